@@ -1,0 +1,35 @@
+"""The exceptions that retick adds. Ordinary misuse raises `TypeError`, `ValueError` or `OverflowError`."""
+
+from numbers import Rational, Real
+
+
+class RetickError(Exception):
+    """The base of every exception that retick defines."""
+
+
+class PoolFull(RetickError):
+    """A row was spawned in a pool that has no room for it."""
+
+
+class StaleError(RetickError):
+    """A killed row was used, or a column taken before its pool changed."""
+
+
+def is_float(value: object) -> bool:
+    """Whether this is a Python or numpy float, or a numpy array of them."""
+    if isinstance(value, Real):
+        return not isinstance(value, Rational)
+    return getattr(getattr(value, "dtype", None), "kind", "") == "f"
+
+
+def float_refused(value: object) -> TypeError:
+    """The error for a float that met fixed-point arithmetic."""
+    if isinstance(value, Real):
+        return TypeError(
+            f'cannot use the float {value}, because floats differ between machines; write Fixed("{value}"), '
+            "or Fixed.from_float(x) to convert on purpose"
+        )
+    return TypeError(
+        "cannot use an array of floats, because floats differ between machines; "
+        "use a FixedArray, or FixedArray.from_float(x) to convert on purpose"
+    )

@@ -1,0 +1,32 @@
+"""Handles: integers that name one row for as long as it lives, and never another.
+
+From the top, a handle holds the row's serial number in its table or pool, the number of that table or
+pool, and a zero bit. A pool sets that last bit in its own copy to mark a killed row.
+"""
+
+from typing import TYPE_CHECKING, Any, Generic
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    R_co = TypeVar("R_co", covariant=True, default=Any)
+else:
+    from typing import TypeVar
+
+    R_co = TypeVar("R_co", covariant=True)
+
+SERIAL_SHIFT = 12
+MAX_CONTAINERS = (1 << (SERIAL_SHIFT - 1)) - 1
+
+
+class Handle(int, Generic[R_co]):
+    """A reference to a row that is safe to keep in the state. `get` on its table or pool follows it."""
+
+    __slots__ = ()
+
+    def __repr__(self) -> str:
+        return f"Handle({int(self)})" if self else "NO_HANDLE"
+
+
+NO_HANDLE: Handle[Any] = Handle(0)
+"""The handle of nothing: zero, false, and never issued."""

@@ -1,0 +1,202 @@
+"""One running copy of a game, behind the three calls that everything else needs: step, save and load."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from xxhash import xxh3_64_intdigest
+
+from .arena import FINISHED, HEADER_BYTES, MAX_STATE_BYTES, PRESENT, RNG, Arena, Layout
+from .context import Context, Effect
+from .declare import whole_number
+from .game import Game
+from .inputs import NEUTRAL
+from .state import State
+
+Emitted = Sequence[tuple[Effect, Hashable]]
+_CACHE_ENTRIES = 1024
+
+
+def checksum(state: Any) -> int:
+    """The xxh3-64 hash of a state's bytes. Equal states have equal checksums, on every machine."""
+    if isinstance(state, State):
+        state._arena.settle()
+        return xxh3_64_intdigest(state._arena.view)
+    if not callable(getattr(state, "save", None)):
+        raise TypeError(f"checksum needs a state, or a simulation with save(), not {type(state).__name__}")
+    return xxh3_64_intdigest(state.save())
+
+
+def seed_of(seed: int) -> int:
+    """A seed, checked."""
+    return whole_number("seed", seed, 0, (1 << 64) - 1)
+
+
+class Machine(ABC):
+    """A game's state with its context. `world` is for the step, and `state` for those who only look."""
+
+    world: Any
+    state: Any
+    max_bytes: int
+
+    def __init__(self, game: Game, players: int, seed: int, header: memoryview) -> None:
+        self.game, self.players = game, players
+        self.context = Context(header, players, game.fps)
+        self.header = header.cast("Q")
+        self.header[RNG] = seed
+        self._pads: dict[int, Any] = {}
+        self._frames: dict[tuple[int, ...], tuple[Any, tuple[int, ...], int]] = {}
+
+    @staticmethod
+    def start(game: Game, players: int, seed: int) -> Machine:
+        """A machine at state 0."""
+        if not isinstance(game, Game):
+            raise TypeError(f"expected an rt.Game, not {game!r}")
+        players, seed = game._seats(players), seed_of(seed)
+        layout = game._layout(players)
+        return _Declared(game, players, seed, layout) if layout else _Existing(game, players, seed)
+
+    @property
+    def finished_at(self) -> int | None:
+        """The first state after the step that called `finish`."""
+        return self.header[FINISHED] or None
+
+    def pad(self, code: int) -> Any:
+        """The pad with this code. A code that no pad has raises `ValueError`."""
+        pad = self._pads.get(code)
+        if pad is None:
+            if len(self._pads) >= _CACHE_ENTRIES:
+                self._pads.clear()
+            pad = self._pads[code] = self.game.input._decode(code or NEUTRAL)
+        return pad
+
+    def _decode(self, codes: tuple[int, ...]) -> tuple[Any, tuple[int, ...], int]:
+        if len(self._frames) >= _CACHE_ENTRIES:
+            self._frames.clear()
+        present = tuple(seat for seat, code in enumerate(codes) if code)
+        decoded = self._frames[codes] = tuple(map(self.pad, codes)), present, sum(1 << s for s in present)
+        return decoded
+
+    def step(self, frame: int, codes: tuple[int, ...]) -> Emitted:
+        """Run one frame, and return its effects. If this raises, the state is torn: load another."""
+        header, context = self.header, self.context
+        if header[FINISHED]:
+            return ()
+        pads, context.present, now = self._frames.get(codes) or self._decode(codes)
+        context.frame, before = frame, header[PRESENT]
+        if now != before:
+            header[PRESENT] = now
+            context.joined = tuple(seat for seat in context.present if not before >> seat & 1)
+            context.left = tuple(seat for seat in range(self.players) if (before & ~now) >> seat & 1)
+        else:
+            context.joined = context.left = ()
+        effects = context._effects = []
+        try:
+            self._step(pads)
+        except Exception as error:
+            shown = [pad if code else None for pad, code in zip(pads, codes, strict=True)]
+            error.add_note(f"in the step of {self.game.name}, on frame {frame}, with the inputs {shown}")
+            raise
+        return effects
+
+    @abstractmethod
+    def _step(self, pads: tuple[Any, ...]) -> None: ...
+
+    @abstractmethod
+    def save(self) -> bytes: ...
+
+    @abstractmethod
+    def load(self, saved: bytes) -> None: ...
+
+    @abstractmethod
+    def restore(self, saved: bytes) -> Any:
+        """A state of its own with these bytes."""
+
+    @abstractmethod
+    def checksum(self, saved: bytes) -> int:
+        """What `checksum` gives for the state with these bytes."""
+
+    @abstractmethod
+    def validate(self, saved: bytes) -> None:
+        """Raise `ValueError` unless these bytes, which come from elsewhere, are safe to load."""
+
+
+class _Declared(Machine):
+    def __init__(self, game: Game, players: int, seed: int, layout: Layout[Any]) -> None:
+        self._arena = Arena(layout)
+        super().__init__(game, players, seed, self._arena.view[:HEADER_BYTES])
+        self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
+        self.max_bytes = layout.size
+        self._rules: Any = game.step
+        if game.setup:
+            game.setup(self.world, self.context)
+            self._arena.settle()
+
+    def _step(self, pads: tuple[Any, ...]) -> None:
+        self._rules(self.world, pads, self.context)
+        for pool in self._arena.pools:
+            pool._settle()
+
+    def save(self) -> bytes:
+        return self._arena.view.tobytes()
+
+    def load(self, saved: bytes) -> None:
+        self._arena.load(saved)
+
+    def restore(self, saved: bytes) -> Any:
+        return self._arena.layout.restore(saved)
+
+    def checksum(self, saved: bytes) -> int:
+        return xxh3_64_intdigest(saved)
+
+    def validate(self, saved: bytes) -> None:
+        self._arena.layout.validate(saved)
+
+
+class _Existing(Machine):
+    """An author's own simulation. Its saved bytes follow retick's header."""
+
+    max_bytes = MAX_STATE_BYTES
+
+    def __init__(self, game: Game, players: int, seed: int) -> None:
+        self._head, self._seed = memoryview(bytearray(HEADER_BYTES)), seed
+        super().__init__(game, players, seed, self._head)
+        make: Any = game.simulation
+        self.world = self.state = make(self.context)
+        for method in ("save", "load", "step"):
+            if not callable(getattr(self.world, method, None)):
+                raise TypeError(f"the simulation {type(self.world).__name__} needs a {method} method")
+
+    def _step(self, pads: tuple[Any, ...]) -> None:
+        self.world.step(pads)
+
+    def save(self) -> bytes:
+        data = self.world.save()
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise TypeError(f"{type(self.world).__name__}.save must return bytes, not {type(data).__name__}")
+        saved = self._head.tobytes() + data
+        if len(saved) > MAX_STATE_BYTES:
+            raise ValueError(f"the simulation saved {len(saved):,} bytes; the limit is {MAX_STATE_BYTES:,}")
+        return saved
+
+    def load(self, saved: bytes) -> None:
+        self._head[:] = saved[:HEADER_BYTES]
+        self.world.load(saved[HEADER_BYTES:])
+
+    def restore(self, saved: bytes) -> Any:
+        other = _Existing(self.game, self.players, self._seed)
+        if other.world is self.world:
+            raise TypeError("simulation= must make a new object on each call")
+        other.load(saved)
+        return other.world
+
+    def checksum(self, saved: bytes) -> int:
+        return xxh3_64_intdigest(memoryview(saved)[HEADER_BYTES:])
+
+    def validate(self, saved: bytes) -> None:
+        try:
+            self.restore(saved)
+        except Exception as error:  # the author's `load` may raise anything on bytes that it did not save
+            raise ValueError(f"the simulation cannot load the state: {error!r}") from error
