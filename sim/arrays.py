@@ -18,6 +18,7 @@ from .checked import Ints, Value
 from .errors import float_refused, is_float
 from .fixed import ONE, RAW_MAX, Fixed, make, overflow
 from .masks import BoolArray, Guard, Mask
+from .operators import Operand, Operator, fixed_only, floor_divide, ints_only, multiply, same_scale
 
 T = TypeVar("T", int, Fixed)
 Selection: TypeAlias = "slice | list[int] | list[bool] | NDArray[Any] | IntArray | BoolArray"
@@ -43,7 +44,7 @@ def integers(values: Any) -> Ints:
     return checked.narrowed(items)
 
 
-def operand(value: object) -> tuple[Value, bool] | None:
+def operand(value: object) -> Operand | None:
     """A number or array as a checked value, and whether it is fixed-point. None for anything else."""
     if isinstance(value, _Array):
         return value._value(), type(value) is FixedArray
@@ -73,68 +74,29 @@ def selector(key: Any) -> Any:
     return tuple(map(selector, key)) if type(key) is tuple else key
 
 
-def _binary(apply: Callable[[Value, bool, Value, bool], Any]) -> tuple[Any, Any, Any]:
+def _binary(apply: Operator) -> tuple[Any, Any, Any]:
     """The plain, reflected and in-place methods of one operator."""
 
     def plain(self: _Array[Any], other: object) -> Any:
         found = operand(other)
-        return NotImplemented if found is None else apply(self._value(), type(self) is FixedArray, *found)
+        return _wrapped(found and apply((self._value(), type(self) is FixedArray), found))
 
     def reflected(self: _Array[Any], other: object) -> Any:
         found = operand(other)
-        return NotImplemented if found is None else apply(*found, self._value(), type(self) is FixedArray)
+        return _wrapped(found and apply(found, (self._value(), type(self) is FixedArray)))
 
     def in_place(self: _Array[Any], other: object) -> Any:
-        self[...] = _defined(plain(self, other), other)
+        result = plain(self, other)
+        if result is NotImplemented:
+            raise TypeError(f"cannot update an array of numbers with {type(other).__name__}")
+        self[...] = result
         return self
 
     return plain, reflected, in_place
 
 
-def _defined(result: Any, other: object) -> Any:
-    if result is NotImplemented:
-        raise TypeError(f"cannot update an array of numbers with {type(other).__name__}")
-    return result
-
-
-def _aligned(a: Value, a_fixed: bool, b: Value, b_fixed: bool) -> tuple[Value, Value]:
-    if a_fixed == b_fixed:
-        return a, b
-    return (a, checked.scaled(b)) if a_fixed else (checked.scaled(a), b)
-
-
-def _same_scale(function: Callable[[Value, Value], Value]) -> Callable[[Value, bool, Value, bool], Any]:
-    def apply(a: Value, a_fixed: bool, b: Value, b_fixed: bool) -> Any:
-        kind = FixedArray if a_fixed or b_fixed else IntArray
-        return kind._of(function(*_aligned(a, a_fixed, b, b_fixed)))
-
-    return apply
-
-
-def _fixed_only(sign: str, function: Callable[[Value, Value], Value]) -> Callable[..., Any]:
-    def apply(a: Value, a_fixed: bool, b: Value, b_fixed: bool) -> Any:
-        if not (a_fixed or b_fixed):
-            raise TypeError(f"int {sign} int can give a float; use // or *, or make one side Fixed")
-        return FixedArray._of(function(*_aligned(a, a_fixed, b, b_fixed)))
-
-    return apply
-
-
-def _ints_only(function: Callable[[Value, Value], Value]) -> Callable[..., Any]:
-    def apply(a: Value, a_fixed: bool, b: Value, b_fixed: bool) -> Any:
-        return NotImplemented if a_fixed or b_fixed else IntArray._of(function(a, b))
-
-    return apply
-
-
-def _multiply(a: Value, a_fixed: bool, b: Value, b_fixed: bool) -> Any:
-    if a_fixed and b_fixed:
-        return FixedArray._of(checked.fixed_multiply(a, b))
-    return (FixedArray if a_fixed or b_fixed else IntArray)._of(checked.multiply(a, b))
-
-
-def _floor_divide(a: Value, a_fixed: bool, b: Value, b_fixed: bool) -> Any:
-    return IntArray._of(checked.floor_divide(*_aligned(a, a_fixed, b, b_fixed)))
+def _wrapped(result: Operand | None) -> Any:
+    return NotImplemented if result is None else (FixedArray if result[1] else IntArray)._of(result[0])
 
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Any:
@@ -332,13 +294,13 @@ class _Array(Generic[T]):
         __lt__ = __le__ = __gt__ = __ge__ = _compare
         __eq__ = __ne__ = _compare  # type: ignore[assignment]
     else:
-        __add__, __radd__, __iadd__ = _binary(_same_scale(checked.add))
-        __sub__, __rsub__, __isub__ = _binary(_same_scale(checked.subtract))
-        __mod__, __rmod__, __imod__ = _binary(_same_scale(checked.modulo))
-        __mul__, __rmul__, __imul__ = _binary(_multiply)
-        __floordiv__, __rfloordiv__, __ifloordiv__ = _binary(_floor_divide)
-        __truediv__, __rtruediv__, __itruediv__ = _binary(_fixed_only("/", checked.fixed_divide))
-        __pow__, __rpow__, __ipow__ = _binary(_fixed_only("**", checked.fixed_power))
+        __add__, __radd__, __iadd__ = _binary(same_scale(checked.add))
+        __sub__, __rsub__, __isub__ = _binary(same_scale(checked.subtract))
+        __mod__, __rmod__, __imod__ = _binary(same_scale(checked.modulo))
+        __mul__, __rmul__, __imul__ = _binary(multiply)
+        __floordiv__, __rfloordiv__, __ifloordiv__ = _binary(floor_divide)
+        __truediv__, __rtruediv__, __itruediv__ = _binary(fixed_only("/", checked.fixed_divide))
+        __pow__, __rpow__, __ipow__ = _binary(fixed_only("**", checked.fixed_power))
         __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
         __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
         __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
@@ -423,8 +385,8 @@ class IntArray(_Array[int]):
         __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = _bits
         __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = _bits
     else:
-        __and__, __rand__, __iand__ = _binary(_ints_only(checked.bit_and))
-        __or__, __ror__, __ior__ = _binary(_ints_only(checked.bit_or))
-        __xor__, __rxor__, __ixor__ = _binary(_ints_only(checked.bit_xor))
-        __lshift__, __rlshift__, __ilshift__ = _binary(_ints_only(checked.shift_left))
-        __rshift__, __rrshift__, __irshift__ = _binary(_ints_only(checked.shift_right))
+        __and__, __rand__, __iand__ = _binary(ints_only(checked.bit_and))
+        __or__, __ror__, __ior__ = _binary(ints_only(checked.bit_or))
+        __xor__, __rxor__, __ixor__ = _binary(ints_only(checked.bit_xor))
+        __lshift__, __rlshift__, __ilshift__ = _binary(ints_only(checked.shift_left))
+        __rshift__, __rrshift__, __irshift__ = _binary(ints_only(checked.shift_right))

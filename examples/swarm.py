@@ -1,0 +1,86 @@
+"""Swarm: discs that bounce off the walls and each other. Each player steers one.
+
+The step is written in more than one style, and all of them give the same bits.
+"""
+
+import math
+
+import retick as rt
+from retick import Fixed, Vec2
+
+RADIUS = 8
+TOP_SPEED = 100  # units a second, on each axis, at the start and under steering
+THRUST = 5
+DT = Fixed("1/60")
+MAX_PLAYERS = 8
+
+
+class Pad(rt.Input):
+    dx: int = rt.held(-1, 1)
+    dy: int = rt.held(-1, 1)
+
+
+class Disc(rt.Record):
+    pos: Vec2
+    vel: Vec2
+
+
+class World(rt.State):
+    side: int
+    collisions: int
+    discs: rt.Table[Disc] = rt.table(1000)
+
+
+def setup(world: World, ctx: rt.Context) -> None:
+    count = len(world.discs)
+    world.side = 16 * math.isqrt(4 * count)
+    pos, vel = world.discs.col(Disc.pos), world.discs.col(Disc.vel)
+    for axis in (pos.x, pos.y):
+        axis[:] = ctx.rng.uniform(RADIUS, world.side - RADIUS, size=count)
+    for axis in (vel.x, vel.y):
+        axis[:] = ctx.rng.uniform(-TOP_SPEED, TOP_SPEED, size=count)
+
+
+def steer(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
+    for seat in ctx.present:
+        if seat < len(world.discs):
+            disc, pad = world.discs[seat], pads[seat]
+            vel = disc.vel + Vec2(pad.dx, pad.dy) * THRUST
+            disc.vel = Vec2(rt.clamp(vel.x, -TOP_SPEED, TOP_SPEED), rt.clamp(vel.y, -TOP_SPEED, TOP_SPEED))
+
+
+def step_columns(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
+    """Every disc at once, through numpy."""
+    steer(world, pads, ctx)
+    pos, vel = world.discs.col(Disc.pos), world.discs.col(Disc.vel)
+    pos += vel * DT
+    for place, speed in ((pos.x, vel.x), (pos.y, vel.y)):
+        leaving = ((place < RADIUS) & (speed < 0)) | ((place > world.side - RADIUS) & (speed > 0))
+        speed[leaving] = -speed[leaving]
+
+    a, b = rt.Grid(pos, 2 * RADIUS).pairs()
+    gap = pos[b] - pos[a]
+    approach, square = (vel[b] - vel[a]).dot(gap), gap.length_squared()
+    hit = (approach < 0) & (square > 0)
+    impulse = gap[hit] * (approach[hit] / square[hit])
+    vel.add_at(a[hit], impulse)
+    vel.add_at(b[hit], -impulse)
+    world.collisions += len(impulse)
+
+
+STYLES = {"columns": step_columns}
+
+
+def game(entities: int = 1000, style: str = "columns") -> rt.Game[World, Pad]:
+    """The game with this many discs."""
+    if style not in STYLES:
+        raise ValueError(f"style must be one of {', '.join(STYLES)}, not {style!r}")
+    return rt.Game(
+        "swarm",
+        state=World,
+        input=Pad,
+        setup=setup,
+        step=STYLES[style],
+        max_players=MAX_PLAYERS,
+        capacity={"discs": entities},
+    )

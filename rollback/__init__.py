@@ -1,0 +1,1 @@
+"""Time: history, prediction, resimulation and effects."""

@@ -1,0 +1,124 @@
+"""Prediction and resimulation, on input codes and saved bytes. `Timeline` and the protocols both use it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..sim.game import Game
+from ..sim.log import Log
+from ..sim.machine import Machine
+from .effects import EffectTracker, Event
+from .history import History
+from .ledger import Ledger
+
+
+class Engine:
+    """Keeps a machine at the state that the ledger's inputs and guesses lead to."""
+
+    def __init__(self, game: Game, players: int, seed: int, history_bytes: int | None = None) -> None:
+        self.machine = Machine.start(game, players, seed)
+        self.ledger = Ledger(game.input, self.machine.players)
+        self.history = History(self.machine.save(), history_bytes)
+        self.seed = seed
+        self.frame = 0  # the present
+        self.reached = 0  # the machine's state: before the present only while a guess makes the step raise
+        self.rollbacks = self.resimulated_frames = self.max_rollback = 0
+        self._effects = EffectTracker()
+        self._stuck = False
+
+    @property
+    def confirmed(self) -> int:
+        """The last state that rests on final inputs alone. Call `play_to` first."""
+        return min(self.ledger.frontier, self.reached)
+
+    @property
+    def finished_at(self) -> int | None:
+        """The game's last state, once that is confirmed."""
+        frame = self.machine.finished_at
+        return frame if frame and frame <= self.confirmed else None
+
+    def play_to(self, frame: int) -> None:
+        """Resimulate from the first wrong guess, if there is one, and then play on to this frame."""
+        ledger = self.ledger
+        if ledger.changed and (wrong := ledger.take_wrong()) is not None:
+            self._roll_back(wrong)
+        self.frame = frame
+        if self.reached < frame and not (self._stuck and self.reached >= ledger.frontier):
+            self._simulate()
+
+    def _roll_back(self, wrong: int) -> None:
+        start = self.history.rewind(wrong)
+        if start < self.reached:
+            self.rollbacks += 1
+            self.resimulated_frames += self.reached - start
+            self.max_rollback = max(self.max_rollback, self.reached - wrong)
+        self._resume(start)
+
+    def _resume(self, frame: int) -> None:
+        self.machine.load(self.history.recent[-1])
+        self.reached = self.ledger.used_to = frame
+        self._stuck = False
+
+    def _simulate(self) -> None:
+        step, save, row = self.machine.step, self.machine.save, self.ledger.row
+        history, recent, emitted = self.history, self.history.recent, self._effects.emitted
+        frame = self.reached
+        try:
+            while frame < self.frame:
+                effects = step(frame, row(frame))
+                if effects or frame in emitted:
+                    emitted[frame] = effects
+                if len(recent) >= history.limit:
+                    history.trim(self._effects.closed_to)
+                recent.append(save())
+                frame += 1
+        except BaseException as error:
+            self._fail(history.start + len(recent) - 1, error)
+        else:
+            self.reached = self.ledger.used_to = frame
+            self._stuck = False
+
+    def _fail(self, frame: int, error: BaseException) -> None:
+        """Leave the last whole state. An error that may come from a wrong guess waits for the real inputs."""
+        self._resume(frame)
+        for later in self._effects.emitted:
+            if later >= frame:
+                self._effects.emitted[later] = ()
+        if frame < self.ledger.frontier or not isinstance(error, Exception):
+            self.frame = frame
+            raise error
+        self._stuck, self.ledger.used_to = True, frame + 1
+
+    def events(self) -> list[Event]:
+        """What has become of the effects since the last call."""
+        effects, confirmed = self._effects, min(self.ledger.frontier, self.reached)
+        if effects.emitted:
+            return effects.collect(self.frame, confirmed)
+        effects.closed_to = confirmed
+        return []
+
+    def saved_at(self, frame: int) -> bytes:
+        """The bytes of any state up to the present."""
+        frame = min(frame, self.reached)
+        start, saved = self.history.nearest(frame)
+        if start == frame:
+            return saved
+        try:
+            self.machine.load(saved)
+            for past in range(start, frame):
+                self.machine.step(past, self.ledger.row(past))
+            return self.machine.save()
+        finally:
+            self.machine.load(self.history.recent[-1])
+
+    def replace(self, frame: int, saved: bytes, *, agreed: int) -> None:
+        """Put other bytes in place of a confirmed state, drop the states since `agreed`, and resimulate."""
+        self.history.restart(frame, saved, keep_to=agreed)
+        self._resume(frame)
+        self.play_to(self.frame)
+
+    def log(self, frames: int) -> Log[Any]:
+        """The first frames of the ledger, which must be final."""
+        log: Log[Any] = Log(self.machine.game, players=self.machine.players, seed=self.seed)
+        log._codes.extend(self.ledger.span(0, frames))
+        return log

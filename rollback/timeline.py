@@ -1,0 +1,108 @@
+"""`Timeline`: rollback without a network. Give it inputs in any order, however late."""
+
+from __future__ import annotations
+
+from typing import Generic
+
+from ..sim.declare import whole_number
+from ..sim.game import Game, P, W
+from ..sim.log import Log
+from .effects import Event
+from .engine import Engine
+
+MAX_FUTURE_FRAMES = 1 << 20
+
+
+class Timeline(Generic[W, P]):
+    """A match with its full history. Missing inputs are predicted, and a wrong guess is resimulated.
+
+    `max_prediction` is how far `frame` may pass `confirmed_frame`; 0 is lockstep. `history_bytes` is the
+    budget for saved states, by default 64 MiB or 64 states, whichever is more.
+    """
+
+    def __init__(
+        self,
+        game: Game[W, P],
+        *,
+        players: int,
+        seed: int = 0,
+        max_prediction: int | None = None,
+        history_bytes: int | None = None,
+    ) -> None:
+        if max_prediction is not None:
+            max_prediction = whole_number("max_prediction", max_prediction, 0, MAX_FUTURE_FRAMES)
+        self._window = max_prediction
+        self._engine = Engine(game, players, seed, history_bytes)
+
+    def _current(self) -> Engine:
+        self._engine.play_to(self._engine.frame)
+        return self._engine
+
+    def add_input(self, seat: int, frame: int, pad: P | None, *, final: bool = True) -> None:
+        """Give a seat's pad for a frame, or None if the seat is empty then.
+
+        An input that is not final may be replaced. Repeating a final input does nothing, and
+        contradicting one raises `ValueError`.
+        """
+        machine, ledger = self._engine.machine, self._engine.ledger
+        seat = whole_number("seat", seat, 0, machine.players - 1)
+        frame = whole_number("frame", frame, 0, self._engine.frame + MAX_FUTURE_FRAMES)
+        code = machine.game.input._encode(pad)
+        if not ledger.is_final(seat, frame):
+            ledger.put(seat, frame, code, final)
+        elif (known := ledger.code(seat, frame)) != code:
+            was = machine.pad(known) if known else None
+            raise ValueError(f"seat {seat} already has the final input {was} on frame {frame}, not {pad}")
+
+    def advance(self) -> list[Event]:
+        """Resimulate from the first wrong guess, step once, and return what became of the effects.
+
+        At the prediction limit it does not step, and `frame` stays as it is.
+        """
+        engine = self._engine
+        stalled = self._window is not None and engine.frame >= engine.ledger.frontier + self._window
+        engine.play_to(engine.frame + (not stalled))
+        return engine.events()
+
+    def poll(self) -> list[Event]:
+        """Like `advance`, without the new step."""
+        return self._current().events()
+
+    @property
+    def frame(self) -> int:
+        """How many frames have been played."""
+        return self._engine.frame
+
+    @property
+    def confirmed_frame(self) -> int:
+        """The last state that rests on final inputs alone."""
+        return self._current().confirmed
+
+    @property
+    def finished_frame(self) -> int | None:
+        """The game's last state, once a step has called `ctx.finish` and is confirmed."""
+        return self._current().finished_at
+
+    @property
+    def state(self) -> W:
+        """The present state: live and read-only."""
+        state: W = self._current().machine.state
+        return state
+
+    @property
+    def log(self) -> Log[P]:
+        """A copy of the confirmed inputs."""
+        return self._engine.log(self.confirmed_frame)
+
+    def _saved(self, frame: int | None) -> bytes:
+        engine = self._current()
+        return engine.saved_at(engine.frame if frame is None else whole_number("frame", frame, 0, engine.frame))
+
+    def state_at(self, frame: int) -> W:
+        """A copy of any state since the start."""
+        state: W = self._engine.machine.restore(self._saved(frame))
+        return state
+
+    def checksum(self, frame: int | None = None) -> int:
+        """The checksum of any state since the start, by default the present one."""
+        return self._engine.machine.checksum(self._saved(frame))
