@@ -1,0 +1,51 @@
+"""Deterministic rollback and lockstep for Python games. The names in `__all__` are the public ones."""
+
+from .net.events import Desynced, MatchBegan, MatchEnded, PeerJoined, PeerLeft, Phase, Reason, Repaired, Stats
+from .net.link import Link
+from .peer import Peer
+from .rollback.effects import Cancelled, Confirmed, Event, Started
+from .rollback.timeline import Timeline
+from .sim.arrays import FixedArray, IntArray
+from .sim.choose import clamp, lerp, where
+from .sim.context import Context, Effect
+from .sim.declare import array, bounded, per_seat, pool, table
+from .sim.errors import NetworkError, PoolFull, RetickError, StaleError
+from .sim.fixed import Fixed
+from .sim.game import Game
+from .sim.grid import Grid
+from .sim.handles import NO_HANDLE, Handle
+from .sim.inputs import Input, Inputs, button, held, tap
+from .sim.log import Log, run
+from .sim.machine import checksum
+from .sim.masks import BoolArray
+from .sim.maths import PI, TAU, acos, asin, atan2, ceil, cos, exp, floor, hypot, log, pow, round, sin, sqrt, tan
+from .sim.pools import Pool
+from .sim.records import Record
+from .sim.rng import Random
+from .sim.state import State
+from .sim.tables import Table
+from .sim.vec2 import Vec2, Vec2Array
+from .start import host, join, local
+
+# fmt: off
+__all__ = [  # noqa: RUF022
+    # Numbers
+    "Fixed", "Vec2", "FixedArray", "IntArray", "BoolArray", "Vec2Array", "Random", "PI", "TAU",
+    "sqrt", "hypot", "sin", "cos", "tan", "asin", "acos", "atan2", "exp", "log", "pow",
+    "floor", "ceil", "round", "clamp", "lerp", "where",
+    # Collisions
+    "Grid",
+    # Declaring a game
+    "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE", "table", "per_seat", "pool", "bounded", "array",
+    "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game",
+    # Running it offline
+    "run", "checksum", "Log", "Timeline",
+    # Playing it
+    "host", "join", "local", "Peer", "Phase", "Reason", "Stats", "Link",
+    # Events
+    "Event", "Started", "Confirmed", "Cancelled",
+    "PeerJoined", "PeerLeft", "MatchBegan", "MatchEnded", "Desynced", "Repaired",
+    # Errors
+    "RetickError", "PoolFull", "StaleError", "NetworkError",
+]
+# fmt: on

@@ -15,6 +15,10 @@ class StaleError(RetickError):
     """A killed row was used, or a column taken before its pool changed."""
 
 
+class NetworkError(RetickError):
+    """An address could not be found or listened on."""
+
+
 def is_float(value: object) -> bool:
     """Whether this is a Python or numpy float, or a numpy array of them."""
     if isinstance(value, Real):

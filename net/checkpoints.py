@@ -1,0 +1,142 @@
+"""The host's checksums and states, and a guest's comparison with them and repair from them."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Collection
+
+from xxhash import xxh3_64_intdigest
+
+from ..rollback.effects import Event
+from ..rollback.engine import Engine
+from ..sim.arena import HEADER_BYTES, RNG
+from . import limits
+from .codec import Malformed
+from .delta import decode_delta, encode_delta
+from .events import Desynced, Repaired, Stats
+from .messages import Checksum, Mismatch, Snapshot
+from .play import Remote
+
+
+class Follower(Remote):
+    """A guest, with what the host must remember to send it states."""
+
+    base_frame, base = -1, b""  # the last state sent, which the next is a delta from
+
+
+class Publisher:
+    """Sends each checkpoint once, when its frame is confirmed."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._period = max(1, engine.machine.game.fps // limits.CHECKSUMS_PER_SECOND)
+        self.next_frame = 0
+        self._next_state = round(limits.STATE_PERIOD_S * engine.machine.game.fps)
+        self._frame, self._saved, self._checksum = -1, b"", 0
+        self._deltas: dict[int, bytes] = {}  # of the newest checkpoint, by the frame of their base
+
+    def publish(self, frame: int, guests: Collection[Follower]) -> None:
+        """Send the checksum of this confirmed state, and the state itself if one is due."""
+        self.next_frame = frame + self._period
+        if not guests or frame == self._frame:
+            return
+        self._frame, self._saved, self._deltas = frame, self._engine.saved_at(frame), {}
+        self._checksum = xxh3_64_intdigest(self._saved)
+        for guest in guests:
+            guest.tell(Checksum(frame, self._checksum))
+            if frame >= self._next_state and guest.channel.backlog < limits.WINDOW_CHUNKS // 2:
+                self.send_state(guest)
+        if self._deltas:
+            period_s = max(
+                limits.STATE_PERIOD_S,
+                max(map(len, self._deltas.values())) / limits.STATE_SENT_BYTES_PER_S,
+                len(self._saved) / limits.STATE_RAW_BYTES_PER_S,
+            )
+            self._next_state = frame + round(period_s * self._engine.machine.game.fps)
+
+    def send_state(self, guest: Follower) -> None:
+        """Send the newest checkpoint's state, unless this guest has been sent it."""
+        if guest.base_frame < self._frame:
+            if guest.base_frame not in self._deltas:
+                self._deltas[guest.base_frame] = encode_delta(self._saved, guest.base)
+            guest.tell(Snapshot(self._frame, self._checksum, len(self._saved), self._deltas[guest.base_frame]))
+            guest.base_frame, guest.base = self._frame, self._saved
+
+
+class Verifier:
+    """Holds each checkpoint until its frame is confirmed here, and then compares."""
+
+    def __init__(self, engine: Engine, host: Remote, peer: int, stats: Stats) -> None:
+        self._engine, self._host, self._peer, self._stats = engine, host, peer, stats
+        self.waiting: deque[tuple[int, int, bytes | None]] = deque()
+        self.agreed = -1  # the last state known to be the host's
+        self.differs = False
+        self._newest = -1
+        self._base_frame, self._base = -1, b""
+        self._repaired_at: deque[float] = deque(maxlen=limits.MAX_REPAIRS_PER_MINUTE + 1)
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether repairs have come too often to be worth going on."""
+        times = self._repaired_at
+        return len(times) == times.maxlen and times[-1] - times[0] < 60
+
+    def on_checksum(self, message: Checksum) -> None:
+        if message.frame > self._newest and len(self.waiting) < limits.MAX_WAITING_CHECKPOINTS:
+            self._newest = message.frame
+            self.waiting.append((message.frame, message.checksum, None))
+
+    def on_snapshot(self, message: Snapshot) -> None:
+        machine = self._engine.machine
+        if message.frame <= self._base_frame:
+            return
+        if not HEADER_BYTES <= message.size <= machine.max_bytes:
+            raise Malformed("a state has the wrong size")
+        saved = decode_delta(message.delta, self._base, message.size)
+        if xxh3_64_intdigest(saved) != message.checksum:
+            raise Malformed("a state does not match its checksum")
+        self._base_frame, self._base = message.frame, saved
+        self._stats.states_received += 1
+        states = [entry for entry in self.waiting if entry[2]]
+        if len(states) >= limits.MAX_WAITING_STATES:
+            self.waiting.remove(states[-1])
+        self.waiting.append((message.frame, message.checksum, saved))
+
+    def compare(self, now: float, confirmed: int) -> list[Event]:
+        """Go through the checkpoints whose frames are confirmed."""
+        events: list[Event] = []
+        while self.waiting and self.waiting[0][0] <= confirmed:
+            frame, checksum, saved = self.waiting.popleft()
+            if frame <= self.agreed or (self.differs and not saved):
+                continue
+            if not self.differs:
+                self._stats.checksums_compared += 1
+                if xxh3_64_intdigest(self._engine.saved_at(frame)) == checksum:
+                    self.agreed = frame
+                    continue
+                self.differs = True
+                self._stats.desyncs += 1
+                self._host.tell(Mismatch(frame))
+                events.append(Desynced(self._peer, frame))
+            if saved and self._repair(now, frame, saved):
+                events.append(Repaired(self._peer, frame))
+        return events
+
+    def _repair(self, now: float, frame: int, saved: bytes) -> bool:
+        try:
+            self._engine.machine.validate(saved)
+        except ValueError:
+            self._stats.malformed_messages += 1
+            return False
+        self._engine.replace(frame, saved, agreed=self.agreed)
+        self.agreed, self.differs = frame, False
+        self._stats.repairs += 1
+        self._repaired_at.append(now)
+        return True
+
+
+def corrupt(engine: Engine, frame: int) -> None:
+    """Change a confirmed state on purpose. The generator is the one value whose difference always lasts."""
+    saved = bytearray(engine.saved_at(frame))
+    saved[8 * RNG] ^= 1
+    engine.replace(frame, bytes(saved), agreed=frame - 1)

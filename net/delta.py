@@ -1,0 +1,43 @@
+"""A state as a compressed difference from an older one.
+
+Both are read as 64-bit words and subtracted. The differences are zigzagged, so that small ones of
+either sign have zero high bytes, and then grouped by byte, so that zlib sees those zeros in long runs.
+"""
+
+from __future__ import annotations
+
+import zlib
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .codec import Malformed
+
+
+def _words(data: bytes, size: int) -> NDArray[np.int64]:
+    return np.frombuffer(data[:size].ljust(size + -size % 8, b"\0"), "<i8")
+
+
+def max_delta_bytes(size: int) -> int:
+    """The most that the delta of a state of this size can take."""
+    return size + size // 100 + 1024
+
+
+def encode_delta(state: bytes, base: bytes) -> bytes:
+    change = _words(state, len(state)) - _words(base, len(state))
+    zigzag = (change << 1) ^ (change >> 63)
+    return zlib.compress(zigzag.view(np.uint8).reshape(-1, 8).T.tobytes(), 1)
+
+
+def decode_delta(delta: bytes, base: bytes, size: int) -> bytes:
+    """The state of this size. No more than that is ever decompressed."""
+    inflater, padded = zlib.decompressobj(), size + -size % 8
+    try:
+        planes = inflater.decompress(delta, padded + 1)
+    except zlib.error:
+        raise Malformed("a state does not decompress") from None
+    if len(planes) != padded or not inflater.eof:
+        raise Malformed("a state has the wrong size")
+    zigzag = np.frombuffer(planes, np.uint8).reshape(8, -1).T.copy().view("<u8").ravel()
+    change = ((zigzag >> 1) ^ -(zigzag & 1)).view("<i8")
+    return (change + _words(base, size)).tobytes()[:size]

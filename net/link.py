@@ -1,0 +1,139 @@
+"""A bad link on purpose: delay, jitter, loss and outages around any transport."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Literal
+
+from .events import Reason
+from .messages import is_control
+from .transport import Transport
+
+LANES = 4  # the connections that take a guest's input messages in turn
+_MIN_RTO_S = 0.2  # Linux's
+_DUPLICATE_SHARE = 0.25  # of the loss rate, on a datagram link
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """Trouble to add between a guest and the host, in both directions.
+
+    Each message is delayed by half of `rtt_ms`, give or take up to `jitter_ms`. On a `tcp` link a lost
+    message is sent again, and holds up its lane meanwhile. On a `datagram` link it is gone, and others
+    may be repeated or overtaken.
+    """
+
+    rtt_ms: float = 0
+    jitter_ms: float = 0
+    loss_percent: float = 0
+    kind: Literal["tcp", "datagram"] = "tcp"
+
+    def __post_init__(self) -> None:
+        for name, high in (("rtt_ms", 10_000), ("jitter_ms", 10_000), ("loss_percent", 90)):
+            value = getattr(self, name)
+            if not isinstance(value, int | float) or not 0 <= value <= high:
+                raise ValueError(f"{name} must be a number from 0 to {high}, not {value!r}")
+        if self.kind not in ("tcp", "datagram"):
+            raise ValueError(f"a link's kind must be 'tcp' or 'datagram', not {self.kind!r}")
+
+
+class Path:
+    """One direction of a link: when each message that is sent now will arrive."""
+
+    def __init__(self, link: Link, rng: Random, lanes: int = LANES) -> None:
+        self._link, self._rng, self._lanes = link, rng, lanes
+        self.cut_until = -math.inf
+        self.losses = 0
+        self._turn = 0
+        self._sent_at, self._free_at = [-math.inf] * (lanes + 1), [-math.inf] * (lanes + 1)
+
+    def _flight_s(self) -> float:
+        link = self._link
+        jitter = self._rng.uniform(-link.jitter_ms, link.jitter_ms) if link.jitter_ms else 0
+        return max(0, link.rtt_ms / 2 + jitter) / 1000
+
+    def _lost(self, when: float) -> bool:
+        lost = when < self.cut_until or 100 * self._rng.random() < self._link.loss_percent
+        self.losses += lost
+        return lost
+
+    def arrivals(self, now: float, control: bool) -> list[float]:
+        if self._link.kind == "datagram":
+            repeated = 100 * self._rng.random() < _DUPLICATE_SHARE * self._link.loss_percent
+            return [] if self._lost(now) else [now + self._flight_s() for _ in range(1 + repeated)]
+        self._turn += not control
+        lane, rtt_s = self._lanes if control else self._turn % self._lanes, self._link.rtt_ms / 1000
+        # A loss is noticed a round trip after the lane's next message gets through, or else by a timeout.
+        gap_s, timeout_s = now - self._sent_at[lane], rtt_s + _MIN_RTO_S
+        self._sent_at[lane] = when = now
+        if self._lost(when):
+            noticed = max(when + gap_s, self.cut_until)
+            while gap_s < timeout_s and 100 * self._rng.random() < self._link.loss_percent:
+                noticed += gap_s
+            when = min(noticed + rtt_s * 1.125, when + timeout_s)
+            while self._lost(when):
+                when += min(gap_s + rtt_s * 1.125, timeout_s) if when >= self.cut_until else timeout_s
+                timeout_s = min(2 * timeout_s, 2.0)
+        self._free_at[lane] = max(self._free_at[lane], when + self._flight_s())
+        return [self._free_at[lane]]
+
+
+class Impaired:
+    """A transport behind a `Link`. It moves messages on whenever its peer calls it."""
+
+    def __init__(self, inner: Transport, link: Link, seed: int | None = None) -> None:
+        self._inner = inner
+        rng = Random(seed)
+        self.up, self.down = Path(link, rng), Path(link, rng)
+        self._outgoing: list[tuple[float, int, tuple[bytes, bytes, bool]]] = []
+        self._incoming: list[tuple[float, int, tuple[bytes, bytes]]] = []
+        self._count = 0
+        self.now = inner.now
+
+    def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
+        now = self.now()
+        for message in messages:
+            for when in self.up.arrivals(now, message[2]):
+                self._count += 1
+                heapq.heappush(self._outgoing, (when, self._count, message))
+        self._release(now)
+
+    def _release(self, now: float) -> None:
+        while self._outgoing and self._outgoing[0][0] <= now:
+            self._inner.send([heapq.heappop(self._outgoing)[2]])
+
+    def receive(self) -> Sequence[tuple[bytes, bytes]]:
+        now, arrived = self.now(), []
+        self._release(now)
+        for message in self._inner.receive():
+            for when in self.down.arrivals(now, is_control(message[1])):
+                self._count += 1
+                heapq.heappush(self._incoming, (when, self._count, message))
+        while self._incoming and self._incoming[0][0] <= now:
+            arrived.append(heapq.heappop(self._incoming)[2])
+        return arrived
+
+    def _until_next(self, timeout_s: float) -> float:
+        times = [queue[0][0] - self.now() for queue in (self._outgoing, self._incoming) if queue]
+        return max(0, min([timeout_s, *times]))
+
+    def wait(self, timeout_s: float) -> None:
+        self._inner.wait(self._until_next(timeout_s))
+
+    def failure(self) -> tuple[Reason, str] | None:
+        return self._inner.failure()
+
+    def close(self, serve: Callable[[], float | None]) -> None:
+        give_up = self.now() + 2.0
+
+        def serve_and_empty() -> float | None:
+            timeout_s = serve()
+            if timeout_s is None and self._outgoing and self.now() < give_up:
+                timeout_s = give_up - self.now()
+            return None if timeout_s is None else self._until_next(timeout_s)
+
+        self._inner.close(serve_and_empty)

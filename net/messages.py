@@ -1,0 +1,172 @@
+"""The messages of the wire format, which docs/protocol.md describes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from itertools import zip_longest
+from typing import get_type_hints
+
+from xxhash import xxh3_64_intdigest
+
+from ..sim.game import Game
+from .codec import Malformed, Reader, varint, write
+from .limits import MAX_CONTROL_BYTES, PROTOCOL_VERSION
+
+# The first byte of every message. Chunks carry the control messages below, in order and exactly once.
+CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG = range(1, 7)
+
+_TERMS_BYTES = MAX_CONTROL_BYTES // 2
+
+
+@dataclass(frozen=True)
+class Hello:
+    """A guest asks to play."""
+
+    version: int
+    seats: int
+    fingerprint: int  # of all the terms
+    terms: tuple[str, ...]  # names and descriptions in turn, as many as fit
+
+
+@dataclass(frozen=True)
+class Bye:
+    """The sender is leaving, or the host turns the guest away."""
+
+    reason: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Welcome:
+    """The host admits a guest."""
+
+    peer: int
+    seats: tuple[int, ...]
+    players: int
+    seed: int
+    max_prediction: int
+    deadline: int  # 1 if the host substitutes late inputs
+    frames: int  # the length of the match plus one, or 0 if the game decides
+
+
+@dataclass(frozen=True)
+class Begin:
+    """Frame 0 is due at this time on the host's clock."""
+
+    origin: int
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Another peer is in the match."""
+
+    peer: int
+    seats: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Departure:
+    """Another peer has gone."""
+
+    peer: int
+    seats: tuple[int, ...]
+    reason: int
+
+
+@dataclass(frozen=True)
+class Checksum:
+    """The host's checksum of a confirmed state."""
+
+    frame: int
+    checksum: int
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The host's confirmed state, as a delta from the last one that it sent to this guest."""
+
+    frame: int
+    checksum: int
+    size: int
+    delta: bytes
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """A guest's state differs from a checkpoint."""
+
+    frame: int
+
+
+@dataclass(frozen=True)
+class Finish:
+    """From the host: this is the last state. From a guest: it has that state too."""
+
+    frame: int
+
+
+@dataclass(frozen=True)
+class LastInputs:
+    """An inputs message that must arrive, because its sender is about to close."""
+
+    message: bytes
+
+
+Control = (
+    Hello | Bye | Welcome | Begin | Arrival | Departure | Checksum | Snapshot | Mismatch | Finish | LastInputs
+)
+# A message's number is its place here. The first two keep their form in every version.
+_KINDS: tuple[type, ...] = Control.__args__  # type: ignore[attr-defined]
+_FIELDS = [tuple(get_type_hints(kind).values()) for kind in _KINDS]
+
+
+def is_control(data: bytes) -> bool:
+    """Whether a message travels on the control lane."""
+    return not data or data[0] <= RECEIPT
+
+
+def encode(message: Control) -> bytes:
+    parts = (write(getattr(message, field.name)) for field in fields(message))
+    return varint(_KINDS.index(type(message))) + b"".join(parts)
+
+
+def decode(data: bytes) -> Control:
+    reader = Reader(data)
+    number = reader.number()
+    if number >= len(_KINDS):
+        raise Malformed("an unknown control message")
+    if _KINDS[number] is Hello and (version := Reader(data[1:]).number()) != PROTOCOL_VERSION:
+        return Hello(version, 0, 0, ())
+    message: Control = _KINDS[number](*(reader.read(kind) for kind in _FIELDS[number]))
+    if reader.rest():
+        raise Malformed("the message has bytes left over")
+    return message
+
+
+def hello(game: Game, seats: int) -> Hello:
+    """What a guest of this game says first."""
+    texts = [text for term in game._terms() for text in term]
+    shown, size = list[str](), 0
+    for text in texts:
+        size += len(write(text))
+        if size > _TERMS_BYTES:
+            break
+        shown.append(Reader(write(text)).read(str))
+    return Hello(PROTOCOL_VERSION, seats, xxh3_64_intdigest("\n".join(texts).encode()), tuple(shown))
+
+
+def disagreement(host: Hello, guest: Hello) -> str | None:
+    """The first thing on which two peers differ, with both values."""
+    if guest.version != host.version:
+        return f"the protocol is {host.version} on the host and {guest.version} on the guest; update retick"
+    if guest.fingerprint == host.fingerprint:
+        return None
+    ours, theirs = (dict(zip(side.terms[::2], side.terms[1::2], strict=False)) for side in (host, guest))
+    for name in (*ours, *theirs):
+        if ours.get(name) != theirs.get(name):
+            here, there = (repr(side[name]) if name in side else "missing" for side in (ours, theirs))
+            return f"{name} is {here} on the host and {there} on the guest"
+    for first, second in zip_longest(ours, theirs):
+        if first != second:
+            return f"the fields are in another order: {first} on the host, {second} on the guest"
+    return "the declarations of the state differ"
