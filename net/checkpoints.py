@@ -59,7 +59,9 @@ class Publisher:
         if guest.base_frame < self._frame:
             if guest.base_frame not in self._deltas:
                 self._deltas[guest.base_frame] = encode_delta(self._saved, guest.base)
-            guest.tell(Snapshot(self._frame, self._checksum, len(self._saved), self._deltas[guest.base_frame]))
+            guest.tell(
+                Snapshot(self._frame, self._checksum, len(self._saved), self._deltas[guest.base_frame])
+            )
             guest.base_frame, guest.base = self._frame, self._saved
 
 
@@ -138,5 +140,5 @@ class Verifier:
 def corrupt(engine: Engine, frame: int) -> None:
     """Change a confirmed state on purpose. The generator is the one value whose difference always lasts."""
     saved = bytearray(engine.saved_at(frame))
-    saved[8 * RNG] ^= 1
+    saved[8 * RNG] = (saved[8 * RNG] + 1) % 256
     engine.replace(frame, bytes(saved), agreed=frame - 1)

@@ -49,7 +49,9 @@ def units(seconds: float) -> int:
     return round(seconds * UNITS_PER_S)
 
 
-def answer_ping(data: bytes, host_time: float, origin: float, others_rtt_s: float) -> tuple[bytes, float | None]:
+def answer_ping(
+    data: bytes, host_time: float, origin: float, others_rtt_s: float
+) -> tuple[bytes, float | None]:
     """The pong for a ping, and the round trip that the guest reports, once it knows it."""
     numbers = varints(data)
     if len(numbers) != 3 or numbers[1] > 127 or numbers[2] > 60_000:

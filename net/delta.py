@@ -40,4 +40,4 @@ def decode_delta(delta: bytes, base: bytes, size: int) -> bytes:
         raise Malformed("a state has the wrong size")
     zigzag = np.frombuffer(planes, np.uint8).reshape(8, -1).T.copy().view("<u8").ravel()
     change = ((zigzag >> 1) ^ -(zigzag & 1)).view("<i8")
-    return (change + _words(base, size)).tobytes()[:size]
+    return bytes((change + _words(base, size)).view(np.uint8)[:size])

@@ -1,4 +1,4 @@
-"""A guest's protocol: it follows the host's clock, sends its inputs, and checks its state against the host's."""
+"""A guest's protocol: it follows the host's clock, sends its inputs, and checks its own state."""
 
 from __future__ import annotations
 
@@ -55,7 +55,9 @@ class Guest(Player):
         if now >= estimate.next_ping:
             self.outbox.append((HOST_KEY, estimate.ping(now), False))
             if self.phase is Phase.PLAYING:
-                self.clock.steer(now, (estimate.host_time(now) - estimate.origin) * self.game.fps, estimate.speed)
+                self.clock.steer(
+                    now, (estimate.host_time(now) - estimate.origin) * self.game.fps, estimate.speed
+                )
             if now >= self._tidy_at:
                 self._tidy(now)
         if self.phase is Phase.PLAYING:
@@ -63,6 +65,8 @@ class Guest(Player):
             self.next_tick = self.clock.next_tick
             if due > 0:
                 self._advance(now, due)
+            else:
+                self.outbox.append((HOST_KEY, self._inputs(), False))
 
     def _tidy(self, now: float) -> None:
         """The chores that need not run on every tick."""
@@ -74,7 +78,9 @@ class Guest(Player):
             stream.forget(self._host.acked)
         if silence_s > self.options.timeout_s and self.phase is Phase.CONNECTING:
             advice = "check the address, that the host is running, and that its port is open"
-            self._stop(Reason.UNREACHABLE, f"no answer from the host in {self.options.timeout_s:g} s; {advice}")
+            self._stop(
+                Reason.UNREACHABLE, f"no answer from the host in {self.options.timeout_s:g} s; {advice}"
+            )
         elif silence_s > self.options.timeout_s:
             self._stop(Reason.HOST_LOST, f"the host has been silent for {self.options.timeout_s:g} s")
 
@@ -95,7 +101,9 @@ class Guest(Player):
             if verifier.agreed == self._end:
                 self._host.tell(Finish(self._end))
                 self._stop(Reason.FINISHED, f"the match finished on frame {self._end}")
-            elif self._host_closed and (self.confirmed == self._end or self.engine.ledger.frontier < self._end):
+            elif self._host_closed and (
+                self.confirmed == self._end or self.engine.ledger.frontier < self._end
+            ):
                 self._stop(Reason.HOST_LEFT, "the host left before the last state was agreed")
 
     def _inputs(self) -> bytes:
@@ -149,8 +157,8 @@ class Guest(Player):
             case Begin(origin) if self.phase is Phase.LOBBY:
                 estimate = self._estimate
                 estimate.origin = max(estimate.origin, origin / UNITS_PER_S)
+                self._follow_link(now, estimate.rtt_s, estimate.others_rtt_s, estimate.jitter_s)
                 self._begin(now + estimate.origin - estimate.host_time(now))
-                self._tidy(now)
             case Arrival(peer, seats):
                 self.events.append(PeerJoined(peer, self._valid(seats)))
             case Departure(peer, seats, reason):
@@ -184,13 +192,19 @@ class Guest(Player):
             self._quit(Reason.REFUSED, f"the host's match of {players} players does not suit this game")
             return
         self._prepare(players, welcome.seed, seats)
-        self.number, self._window, self._deadline = welcome.peer, welcome.max_prediction, bool(welcome.deadline)
+        self.number, self._window, self._deadline = (
+            welcome.peer,
+            welcome.max_prediction,
+            bool(welcome.deadline),
+        )
         if welcome.frames:
             self._end = welcome.frames - 1
         self._heard = tuple(seat for seat in range(players) if self._deadline or seat not in seats)
         self._own = tuple(self._streams[seat] for seat in seats)
         self._verifier = Verifier(self.engine, self._host, self.number, self.stats)
-        self._host.channel.max_bytes = max(limits.MAX_CONTROL_BYTES, max_delta_bytes(self.engine.machine.max_bytes))
+        self._host.channel.max_bytes = max(
+            limits.MAX_CONTROL_BYTES, max_delta_bytes(self.engine.machine.max_bytes)
+        )
 
     def unreachable(self, reason: Reason, message: str) -> None:
         """The transport knows that no connection will be made."""

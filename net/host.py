@@ -76,7 +76,7 @@ class Host(Player):
             self._start(now)
 
     def _start(self, now: float) -> None:
-        wait_s = self.stats.rtt_ms / 1000 + _START_MARGIN_S if self._guests else 0
+        wait_s = 1.5 * self.stats.rtt_ms / 1000 + _START_MARGIN_S if self._guests else 0
         self._origin = now + wait_s - self._epoch
         self._begin(now + wait_s)
         for guest in self._guests:
@@ -252,7 +252,11 @@ class Host(Player):
         echoed = (seat for seat in range(match.players) if match.deadline or seat not in guest.seats)
         guest.streams = tuple(self._streams[seat] for seat in echoed)
         length = 0 if match.frames is None else match.frames + 1
-        guest.tell(Welcome(guest.number, guest.seats, match.players, match.seed, self._window, match.deadline, length))
+        guest.tell(
+            Welcome(
+                guest.number, guest.seats, match.players, match.seed, self._window, match.deadline, length
+            )
+        )
         guest.tell(Arrival(0, self.seats))
         for other in self._guests:
             guest.tell(Arrival(other.number, other.seats))

@@ -82,13 +82,24 @@ class Path:
         return [self._free_at[lane]]
 
 
-class Impaired:
+class Linked:
+    """A transport that has a `Link` in each direction. Up is toward the host."""
+
+    def __init__(self, link: Link, rng: Random, clock: Callable[[], float]) -> None:
+        self.up, self.down, self._clock = Path(link, rng), Path(link, rng), clock
+
+    def cut(self, seconds: float, *, up: bool = True, down: bool = True) -> None:
+        """Lose whatever is sent for a while."""
+        for path in [self.up] * up + [self.down] * down:
+            path.cut_until = max(path.cut_until, self._clock() + seconds)
+
+
+class Impaired(Linked):
     """A transport behind a `Link`. It moves messages on whenever its peer calls it."""
 
     def __init__(self, inner: Transport, link: Link, seed: int | None = None) -> None:
+        super().__init__(link, Random(seed), inner.now)
         self._inner = inner
-        rng = Random(seed)
-        self.up, self.down = Path(link, rng), Path(link, rng)
         self._outgoing: list[tuple[float, int, tuple[bytes, bytes, bool]]] = []
         self._incoming: list[tuple[float, int, tuple[bytes, bytes]]] = []
         self._count = 0

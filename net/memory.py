@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from .events import Reason
-from .link import Link, Path
+from .link import Link, Linked
 
 _CLOSING_STEP_S = 0.01
 
@@ -32,14 +32,15 @@ class Hub:
         self.time = max(self.time, time)
 
 
-class End:
+class End(Linked):
     """One peer's transport. The host's key is empty, and each guest has a link of its own to the host."""
 
-    def __init__(self, hub: Hub, key: bytes, link: Link, *, drift_percent: float = 0, offset_s: float = 0) -> None:
+    def __init__(
+        self, hub: Hub, key: bytes, link: Link, *, drift_percent: float = 0, offset_s: float = 0
+    ) -> None:
+        super().__init__(link, Random(f"{hub.seed} {key.hex()}"), lambda: hub.time)
         self._hub, self._key = hub, key
         self._speed, self._offset_s = 1 + drift_percent / 100, offset_s
-        rng = Random(f"{hub.seed} {key.hex()}")
-        self.up, self.down = Path(link, rng), Path(link, rng)
         self.inbox: list[tuple[float, int, bytes, bytes]] = []
         self.open = True
         hub.ends[key] = self

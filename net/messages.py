@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, fields
 from itertools import zip_longest
-from typing import get_type_hints
+from typing import get_args, get_type_hints
 
 from xxhash import xxh3_64_intdigest
 
@@ -116,7 +116,7 @@ Control = (
     Hello | Bye | Welcome | Begin | Arrival | Departure | Checksum | Snapshot | Mismatch | Finish | LastInputs
 )
 # A message's number is its place here. The first two keep their form in every version.
-_KINDS: tuple[type, ...] = Control.__args__  # type: ignore[attr-defined]
+_KINDS: tuple[type, ...] = get_args(Control)
 _FIELDS = [tuple(get_type_hints(kind).values()) for kind in _KINDS]
 
 

@@ -15,7 +15,7 @@ def deadline(window: int, worst_rtt_s: float, fps: int) -> int:
 
 
 def auto_delay(window: int, rtt_s: float, others_rtt_s: float, jitter_s: float, fps: int) -> int:
-    """The delay that lets a peer's inputs beat the deadline; in lockstep, reach everyone before they are due."""
+    """The delay that lets a peer's inputs beat the deadline, or in lockstep reach everyone in time."""
     if not window:
         return min(MAX_DELAY, math.ceil(((rtt_s + others_rtt_s) / 2 + 2 * jitter_s) * fps) + 2)
     delay = math.ceil(rtt_s * fps / 2) + _MARGIN - deadline(window, max(rtt_s, others_rtt_s), fps)

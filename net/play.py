@@ -85,6 +85,9 @@ class Player(ABC):
         self.clock = FrameClock(self.game.fps, origin)
         self.phase = Phase.PLAYING
         self.events.append(MatchBegan())
+        self._stamped_to = min(self.stats.delay_frames, self._end)
+        for seat in self.seats:  # known before frame 0 is due, so that lockstep need not wait for them
+            self._own_input(seat, NEUTRAL, self._stamped_to)
 
     def _stop(self, reason: Reason, message: str) -> None:
         if self.phase is not Phase.ENDED:
@@ -112,7 +115,9 @@ class Player(ABC):
     def flush(self, now: float) -> None:
         for remote in self._remotes.values():
             if remote.channel.pending:
-                self.outbox += [(remote.key, part, True) for part in remote.channel.transmit(now, remote.rtt_s)]
+                self.outbox += [
+                    (remote.key, part, True) for part in remote.channel.transmit(now, remote.rtt_s)
+                ]
 
     @property
     def drained(self) -> bool:

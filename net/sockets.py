@@ -122,7 +122,11 @@ class HostSockets(_Sockets):
         self._poller.register(self._doorman, zmq.POLLIN)
         self._router = router = self._open(zmq.ROUTER, endpoint)
         router.router_mandatory = router.router_handover = router.curve_server = True
-        router.curve_secretkey, router.sndbuf, router.zap_domain = z85.encode(host_key(secret)), 64 << 10, b"r"
+        router.curve_secretkey, router.sndbuf, router.zap_domain = (
+            z85.encode(host_key(secret)),
+            64 << 10,
+            b"r",
+        )
         self._keys: dict[bytes, bytes] = {}  # by routing id
         self._lanes: dict[bytes, dict[int, bytes]] = {}  # routing ids by key and lane, last heard last
         self._turns: dict[bytes, int] = {}
@@ -165,7 +169,9 @@ class HostSockets(_Sockets):
                 break
             if ready[0][0] is self._doorman:
                 request = self._doorman.recv_multipart()
-                self._doorman.send_multipart([b"1.0", request[1], b"200", b"", request[-1].hex().encode(), b""])
+                self._doorman.send_multipart(
+                    [b"1.0", request[1], b"200", b"", request[-1].hex().encode(), b""]
+                )
                 continue
             route, frame = router.recv(_NOW), router.recv(_NOW, copy=False)
             key = frame.get("User-Id").encode()

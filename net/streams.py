@@ -74,7 +74,11 @@ def decode_inputs(data: bytes, seats: Iterable[int], known_to: list[int]) -> tup
         ack = numbers[1]
         for seat in seats:
             lead, older = numbers[at], numbers[at + 1]
-            end, known, stop = ack + (~(lead >> 1) if lead & 1 else lead >> 1), known_to[seat], at + 3 + 2 * older
+            end, known, stop = (
+                ack + (~(lead >> 1) if lead & 1 else lead >> 1),
+                known_to[seat],
+                at + 3 + 2 * older,
+            )
             if older >= MAX_RUNS:
                 raise Malformed("too many runs of inputs")
             at += 2

@@ -18,7 +18,24 @@ from .sim.inputs import Input, Inputs, button, held, tap
 from .sim.log import Log, run
 from .sim.machine import checksum
 from .sim.masks import BoolArray
-from .sim.maths import PI, TAU, acos, asin, atan2, ceil, cos, exp, floor, hypot, log, pow, round, sin, sqrt, tan
+from .sim.maths import (
+    PI,
+    TAU,
+    acos,
+    asin,
+    atan2,
+    ceil,
+    cos,
+    exp,
+    floor,
+    hypot,
+    log,
+    pow,
+    round,
+    sin,
+    sqrt,
+    tan,
+)
 from .sim.pools import Pool
 from .sim.records import Record
 from .sim.rng import Random
@@ -36,7 +53,8 @@ __all__ = [  # noqa: RUF022
     # Collisions
     "Grid",
     # Declaring a game
-    "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE", "table", "per_seat", "pool", "bounded", "array",
+    "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE",
+    "table", "per_seat", "pool", "bounded", "array",
     "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game",
     # Running it offline
     "run", "checksum", "Log", "Timeline",

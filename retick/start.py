@@ -25,7 +25,9 @@ DEFAULT_WINDOW = 32
 DEFAULT_TIMEOUT_S = 10.0
 
 
-def options_of(delay: Delay = "auto", timeout_s: float = DEFAULT_TIMEOUT_S, history_bytes: int | None = None) -> Options:
+def options_of(
+    delay: Delay = "auto", timeout_s: float = DEFAULT_TIMEOUT_S, history_bytes: int | None = None
+) -> Options:
     """A peer's own options, checked."""
     if isinstance(delay, str) and delay != "auto":
         raise ValueError(f"delay must be a number of frames or 'auto', not {delay!r}")
@@ -60,16 +62,9 @@ def match_of(
         raise ValueError("lockstep always waits, so late='deadline' needs a max_prediction above 0")
     deadline = late == "deadline" or (late is None and window > 0 and players - seats > 1)
     length = None if frames is None else whole_number("frames", frames, 1, 1 << 40)
-    return Match(players, seats, secrets.randbits(32) if seed is None else seed_of(seed), window, deadline, length)
-
-
-def _impaired(transport: Transport, link: Link | None) -> Transport:
-    return transport if link is None else Impaired(transport, link)
-
-
-def _checked_link(link: Link | None) -> None:
-    if not isinstance(link, Link | None):
-        raise TypeError(f"link must be an rt.Link, as in rt.Link(rtt_ms=100), not {link!r}")
+    return Match(
+        players, seats, secrets.randbits(32) if seed is None else seed_of(seed), window, deadline, length
+    )
 
 
 def host(
@@ -100,7 +95,10 @@ def host(
     name, port = parse_address(address)
     if advertise is not None and not parse_address(advertise, default_port=0)[0]:
         raise ValueError(f"advertise needs a host name or an address, not {advertise!r}")
-    player, secret = Host(game, match, options_of(delay, timeout_s, history_bytes), Offline.now()), new_secret()
+    player, secret = (
+        Host(game, match, options_of(delay, timeout_s, history_bytes), Offline.now()),
+        new_secret(),
+    )
     sockets = HostSockets(name, port, secret)
     shown, port = parse_address(advertise, default_port=0) if advertise else (dialable(name), 0)
     return Peer(player, sockets, str(Invite(shown, port or sockets.port, secret)))
@@ -122,8 +120,11 @@ def join(
     """
     seats = whole_number("seats", seats, 0, checked_game(game).max_players)
     options, parsed = options_of(delay, timeout_s, history_bytes), Invite.parse(invite)
-    _checked_link(link)
-    sockets = _impaired(GuestSockets(parsed), link)
+    if not isinstance(link, Link | None):
+        raise TypeError(f"link must be an rt.Link, as in rt.Link(rtt_ms=100), not {link!r}")
+    sockets: Transport = GuestSockets(parsed)
+    if link:
+        sockets = Impaired(sockets, link)
     return Peer(Guest(game, seats, options, sockets.now()), sockets, str(parsed))
 
 
@@ -138,4 +139,6 @@ def local(
 ) -> Peer[W, P]:
     """A match with every seat on this machine, and no network. It has the same loop as the others."""
     match = match_of(game, players, players, seed, frames=frames)
-    return Peer(Host(game, match, options_of(delay, history_bytes=history_bytes), Offline.now()), Offline(), None)
+    return Peer(
+        Host(game, match, options_of(delay, history_bytes=history_bytes), Offline.now()), Offline(), None
+    )

@@ -96,7 +96,9 @@ class Timeline(Generic[W, P]):
 
     def _saved(self, frame: int | None) -> bytes:
         engine = self._current()
-        return engine.saved_at(engine.frame if frame is None else whole_number("frame", frame, 0, engine.frame))
+        return engine.saved_at(
+            engine.frame if frame is None else whole_number("frame", frame, 0, engine.frame)
+        )
 
     def state_at(self, frame: int) -> W:
         """A copy of any state since the start."""

@@ -85,7 +85,9 @@ class Layout(Generic[W]):
         for column in sorted(everything, key=lambda column: -column.leaf.dtype.itemsize):
             column.offset, self.size = self.size, self.size + column.bytes
         if self.size > MAX_STATE_BYTES:
-            raise ValueError(f"{state.__name__} would take {self.size:,} bytes; the limit is {MAX_STATE_BYTES:,}")
+            raise ValueError(
+                f"{state.__name__} would take {self.size:,} bytes; the limit is {MAX_STATE_BYTES:,}"
+            )
 
     def terms(self) -> Iterator[tuple[str, str]]:
         """All that two peers must agree on about the state, as names and descriptions."""
@@ -150,7 +152,9 @@ class Arena(Generic[W]):
                 stores.append(Store(state.__name__, state._leaves, arrays, frozen))
                 continue
             kind: Any = Pool if block.pool else Table
-            stores.append(kind(f"{state.__name__}.{block.name}", block.record, arrays, frozen, number, block.size))
+            stores.append(
+                kind(f"{state.__name__}.{block.name}", block.record, arrays, frozen, number, block.size)
+            )
             if block.pool:
                 stores[-1]._adopt(block.pool[0].over(memory), block.pool[1].over(memory), self._loads)
         if not frozen:

@@ -186,7 +186,7 @@ class _Array(Generic[T]):
         raise TypeError("an array is neither true nor false; use len(), or any() on a comparison")
 
     @overload
-    def __getitem__(self, key: int | tuple[int, ...]) -> T: ...
+    def __getitem__(self, key: int | tuple[int, ...]) -> T: ...  # type: ignore[overload-overlap]
     @overload
     def __getitem__(self, key: Selection | tuple[Selection | int, ...]) -> Self: ...
     def __getitem__(self, key: Any) -> Any:
@@ -272,7 +272,9 @@ class _Array(Generic[T]):
         return self._of, ((self.copy()._data, None),)
 
     def __repr__(self) -> str:
-        text = np.array2string(self._data, separator=", ", formatter={"int": lambda x: str(self._item(int(x)))})
+        text = np.array2string(
+            self._data, separator=", ", formatter={"int": lambda x: str(self._item(int(x)))}
+        )
         return f"{type(self).__name__}({text})"
 
     if TYPE_CHECKING:
@@ -341,7 +343,7 @@ class FixedArray(_Array[Fixed]):
 
     def to_float(self) -> NDArray[np.float64]:
         """The nearest floats, for drawing."""
-        return np.divide(self._read(), ONE, dtype=np.float64)
+        return self._read().astype(np.float64) / ONE
 
     def __array__(self, dtype: object = None, copy: object = None) -> Any:
         raise TypeError("numpy cannot take a FixedArray; use retick's functions, .to_float() or .raw")
@@ -354,7 +356,7 @@ class IntArray(_Array[int]):
     """Many integers at once. Nothing wraps, division by zero raises, and no float gets in."""
 
     __slots__ = ()
-    _item = staticmethod(int)
+    _item = staticmethod(int)  # type: ignore[assignment]
 
     def __init__(self, values: Iterable[Any] = ()) -> None:
         self._data = integers(values)

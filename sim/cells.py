@@ -57,7 +57,7 @@ class Cells:
         return in_order(np.minimum(a, b), np.maximum(a, b))
 
     def near(self, x: Ints, y: Ints, radius: int) -> tuple[Ints, Ints, Ints]:
-        """Other points against these, in no order: the other's index, the index here, the squared distance."""
+        """Other points against these, in no order: their indices, ours, and the squared distances."""
         column, row = (x - self._left) // self._side + 1, (y - self._top) // self._side + 1
         asked = np.flatnonzero((column >= 0) & (column < self._width) & (row >= 0) & (row < self._height))
         column = column[asked].clip(1, self._width - 2)

@@ -1,5 +1,8 @@
 """Choosing between values, and blending them: the same calls for one row and for whole columns."""
 
+# An int is also a valid Fixed operand, so the narrower overloads overlap the wider ones on purpose.
+# mypy: disable-error-code="overload-overlap"
+
 from __future__ import annotations
 
 from typing import Any, TypeVar, overload
@@ -48,7 +51,9 @@ def where(mask: Any, yes: Any, no: Any) -> Any:
         return vectors(where(mask, yes.x, no.x), where(mask, yes.y, no.y))
     first, second = operand(yes), operand(no)
     fixed = first is None or second is None or first[1] or second[1]
-    a, b = (raw_value(yes), raw_value(no)) if first is None or second is None or fixed else (first[0], second[0])
+    a, b = (
+        (raw_value(yes), raw_value(no)) if first is None or second is None or fixed else (first[0], second[0])
+    )
     chosen = np.where(mask, checked.fitted(a), checked.fitted(b)), max(a[1], b[1])
     return FixedArray._of(chosen) if fixed else IntArray._of(chosen)
 

@@ -66,7 +66,9 @@ class Context:
             hash(key)
         for name, value in vars(effect).items():
             if isinstance(value, Record):
-                raise TypeError(f"{type(effect).__name__}.{name}: a row changes later; give its handle or fields")
+                raise TypeError(
+                    f"{type(effect).__name__}.{name}: a row changes later; give its handle or fields"
+                )
         self._effects.append((effect, key))
 
     def finish(self) -> None:

@@ -94,11 +94,12 @@ def annotated_fields(cls: type, scope: Mapping[str, Any]) -> Iterator[tuple[str,
                 continue
             if re.fullmatch(r"(\w+\.)*Handle\[[^\]]*\]", text):  # it may name a class that comes later
                 annotation = Handle
-        if annotation is ClassVar or get_origin(annotation) is ClassVar:
+        origin: Any = get_origin(annotation) or annotation
+        if origin is ClassVar:
             continue
         if name.startswith("_"):
             raise TypeError(f"{cls.__name__}.{name}: a field's name cannot start with an underscore")
-        if get_origin(annotation) is not Handle:
+        if origin is not Handle:
             try:
                 holder = SimpleNamespace(__annotations__={name: annotation})
                 annotation = get_type_hints(holder, module, dict(scope))[name]

@@ -159,7 +159,9 @@ class Fixed:
         try:
             from fixedpoint import FixedPoint
         except ImportError:
-            raise ImportError("to_fixedpoint needs the fixedpoint package: install the testing extra") from None
+            raise ImportError(
+                "to_fixedpoint needs the fixedpoint package: install the testing extra"
+            ) from None
         return FixedPoint(hex(self._raw % (1 << 64)), signed=True, m=48, n=16, rounding="in")
 
     # The four commonest operators repeat `make` and `multiply` inline: a call would add half again.

@@ -70,7 +70,9 @@ def as_log(game: Game[Any, P], inputs: Any, seed: int | None, players: int | Non
         if seed not in (None, inputs.seed) or players not in (None, inputs.players):
             raise ValueError("a Log has its own seed and players; leave those out")
         if list(inputs._game.input._terms()) != list(game.input._terms()):
-            raise ValueError(f"this log holds the inputs of {inputs._game.name}, which {game.name} cannot read")
+            raise ValueError(
+                f"this log holds the inputs of {inputs._game.name}, which {game.name} cannot read"
+            )
         return inputs
     frames = list(inputs)
     if players is None:

@@ -54,7 +54,9 @@ class Pool(Rowset[R]):
     def _require(self, handle: int) -> int:
         at = self._find(handle)
         if at < 0:
-            raise StaleError(f"{self._path}: this row was killed; keep a handle, and check it with get(handle)")
+            raise StaleError(
+                f"{self._path}: this row was killed; keep a handle, and check it with get(handle)"
+            )
         return at
 
     def _row(self, at: int, handle: int) -> R:
@@ -115,7 +117,9 @@ class Pool(Rowset[R]):
         if self._frozen:
             raise read_only(self._path)
         if count > self.free:
-            raise PoolFull(f"{self._path} is full at {self._size} rows; check `free` first, or raise the capacity")
+            raise PoolFull(
+                f"{self._path} is full at {self._size} rows; check `free` first, or raise the capacity"
+            )
         if self._count[USED] + count > len(self._ids):
             self._settle()
         return self._count[USED]
@@ -204,7 +208,9 @@ class Pool(Rowset[R]):
     def _own(self, handles: Any) -> Any:
         """Refuse numbers that never were handles of this pool: they are most likely indices."""
         if np.any((handles != 0) & (handles % (1 << SERIAL_SHIFT) != self._tag)):
-            raise ValueError(f"{self._path}.kill takes its own handles; for indices, write pool.handles[indices]")
+            raise ValueError(
+                f"{self._path}.kill takes its own handles; for indices, write pool.handles[indices]"
+            )
         return handles
 
     def _doomed(self, rows: Any) -> NDArray[np.int64]:
@@ -214,7 +220,9 @@ class Pool(Rowset[R]):
         if many.dtype != np.bool_:
             return np.unique(self.locate(self._own(integers(rows)))[1].raw)
         if many.shape != (len(self),):
-            raise StaleError(f"{self._path} has {len(self)} rows, but the mask has {len(many)}; make it again")
+            raise StaleError(
+                f"{self._path} has {len(self)} rows, but the mask has {len(many)}; make it again"
+            )
         self._settle()
         return np.flatnonzero(many)
 

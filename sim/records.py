@@ -173,11 +173,15 @@ class Record(metaclass=_Declared):
             raise TypeError(f"{where}: tables and pools belong directly in the State; link rows with handles")
         if isinstance(annotation, _Declared) and issubclass(annotation, Record):
             if hasattr(annotation, "_containers") or not (given is MISSING or type(given) is annotation):
-                raise TypeError(f"{where}: a nested field needs a Record, with a default of that class or none")
+                raise TypeError(
+                    f"{where}: a nested field needs a Record, with a default of that class or none"
+                )
             leaves = [replace(leaf, path=f"{name}.{leaf.path}") for leaf in annotation._leaves]
             if given is not MISSING:
                 cells = [cell[given._locate()] for cell in given._cells]
-                leaves = [x if x.shape else replace(x, default=int(c)) for x, c in zip(leaves, cells, strict=False)]
+                leaves = [
+                    x if x.shape else replace(x, default=int(c)) for x, c in zip(leaves, cells, strict=False)
+                ]
             field = Field(name, Kind.RECORD, first, tuple(leaves), annotation)
         else:
             field = plain_field(where, name, annotation, given, first)
@@ -227,7 +231,9 @@ class Record(metaclass=_Declared):
         return self._handle  # not the address, which would order a set of rows differently on each peer
 
     def __reduce__(self) -> Any:
-        raise TypeError(f"{self._path()} is a view of the state, and cannot be copied or pickled; keep its handle")
+        raise TypeError(
+            f"{self._path()} is a view of the state, and cannot be copied or pickled; keep its handle"
+        )
 
     def __repr__(self) -> str:
         store: Any = self._store

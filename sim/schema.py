@@ -66,7 +66,9 @@ class Leaf:
         if self.enum:
             wrong = values[~np.isin(values, list(self.enum))]
             return int(wrong[0]) if wrong.size else None
-        return next((int(end) for end in (values.min(), values.max()) if not self.low <= end <= self.high), None)
+        return next(
+            (int(end) for end in (values.min(), values.max()) if not self.low <= end <= self.high), None
+        )
 
     def refusal(self, where: str, value: int) -> Exception:
         """The error for an integer that this column may not hold."""
@@ -82,7 +84,9 @@ class Leaf:
             return "enum of " + ", ".join(str(value) for value in sorted(map(int, self.enum)))
         words = "Fixed" if self.kind in (Kind.FIXED, Kind.VEC2) else self.kind.name.lower()
         words += " " + "x".join(map(str, self.shape)) if self.shape else ""
-        return words + (f" from {self.low} to {self.high}" if self.limited and self.kind is not Kind.BOOL else "")
+        return words + (
+            f" from {self.low} to {self.high}" if self.limited and self.kind is not Kind.BOOL else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,9 @@ def raw_values(kind: Kind, leaf: Leaf, where: str, value: object) -> tuple[int, 
             return (value._raw,)
         raise TypeError(f"{where}: cannot store {value!r}; use rt.floor or rt.round, or declare it as Fixed")
     if not isinstance(value, Integral | np.bool_):
-        wanted = leaf.enum.__name__ if leaf.enum else {Kind.FIXED: "Fixed", Kind.BOOL: "bool"}.get(kind, "int")
+        wanted = (
+            leaf.enum.__name__ if leaf.enum else {Kind.FIXED: "Fixed", Kind.BOOL: "bool"}.get(kind, "int")
+        )
         advice = "use row.handle, or rt.NO_HANDLE" if kind is Kind.HANDLE else f"the field holds {wanted}"
         raise TypeError(f"{where}: cannot store {type(value).__name__}; {advice}")
     raw = int(value) << 16 if fixed else int(value)
@@ -132,7 +138,9 @@ def scalar_leaf(where: str, name: str, annotation: Any) -> Leaf | None:
         values = [int(member) for member in annotation]
         if not values or min(values) <= RAW_MIN or max(values) > RAW_MAX:
             raise TypeError(f"{where}: {annotation.__name__} needs members, and they must fit 64 bits")
-        return Leaf(name, Kind.ENUM, 0 if 0 in values else values[0], min(values), max(values), enum=annotation)
+        return Leaf(
+            name, Kind.ENUM, 0 if 0 in values else values[0], min(values), max(values), enum=annotation
+        )
     return Leaf(name, kinds[annotation]) if annotation in kinds else None
 
 
@@ -149,10 +157,14 @@ def plain_field(where: str, name: str, annotation: Any, given: Any, first: int) 
     """A field that is not a record, table or pool."""
     if isinstance(given, Range):
         if annotation is not (IntArray if given.shape else int):
-            wanted = "rt.array(...) needs the type rt.IntArray" if given.shape else "rt.bounded(...) needs an int"
+            wanted = (
+                "rt.array(...) needs the type rt.IntArray" if given.shape else "rt.bounded(...) needs an int"
+            )
             raise TypeError(f"{where}: {wanted}, not {type_name(annotation)}")
         kind = Kind.ARRAY if given.shape else Kind.INT
-        return Field(name, kind, first, (Leaf(name, kind, given.default, given.low, given.high, given.shape),))
+        return Field(
+            name, kind, first, (Leaf(name, kind, given.default, given.low, given.high, given.shape),)
+        )
     leaf = scalar_leaf(where, name, annotation)
     if leaf is None:
         advice = {

@@ -31,7 +31,7 @@ class State(Record):
     _containers: ClassVar[dict[str, Container]] = {}
     _arena: Any
     _rowsets: Any
-    __annotations__ = {}  # the two above are not fields  # noqa: RUF012
+    __annotations__ = {}  # the two above are not fields
 
     def __init_subclass__(cls) -> None:
         cls._containers = dict(cls._containers)
@@ -50,9 +50,13 @@ class State(Record):
             )
         record = (get_args(annotation) or (None,))[0]
         if not (isinstance(record, type) and issubclass(record, Record)) or issubclass(record, State):
-            raise TypeError(f"{where}: the rows of a {kind.__name__} must be a Record, as in rt.{kind.__name__}[Ship]")
+            raise TypeError(
+                f"{where}: the rows of a {kind.__name__} must be a Record, as in rt.{kind.__name__}[Ship]"
+            )
         if name in cls._containers or len(cls._containers) == MAX_CONTAINERS:
-            raise TypeError(f"{where}: the name is taken, or there are over {MAX_CONTAINERS} tables and pools")
+            raise TypeError(
+                f"{where}: the name is taken, or there are over {MAX_CONTAINERS} tables and pools"
+            )
         at = len(cls._containers)
         cls._containers[name] = Container(name, record, given)
         setattr(cls, name, property(lambda world: world._rowsets[at], doc=f"The {kind.__name__} {name}."))

@@ -23,7 +23,9 @@ def read_only(where: str) -> TypeError:
 class Store:
     """Columns with one entry per row. Tables and pools extend it."""
 
-    def __init__(self, path: str, leaves: Sequence[Leaf], arrays: Sequence[NDArray[Any]], frozen: bool) -> None:
+    def __init__(
+        self, path: str, leaves: Sequence[Leaf], arrays: Sequence[NDArray[Any]], frozen: bool
+    ) -> None:
         self._path = path
         self._frozen = frozen
         self._leaves = leaves
@@ -34,7 +36,9 @@ class Store:
     @staticmethod
     def _lone(path: str, leaves: Sequence[Leaf]) -> Store:
         """One row of defaults in memory of its own."""
-        return Store(path, leaves, [np.full((1, *leaf.shape), leaf.default, leaf.dtype) for leaf in leaves], False)
+        return Store(
+            path, leaves, [np.full((1, *leaf.shape), leaf.default, leaf.dtype) for leaf in leaves], False
+        )
 
     def _row_path(self, index: int) -> str:
         return self._path

@@ -55,7 +55,9 @@ class Rowset(Store, Generic[R]):
         """One field of every row, as a live array: `world.ships.col(Ship.pos)`. Writes change the state."""
         name = self._record.__name__
         if not isinstance(field, FieldRef) or not issubclass(self._record, field._owner):
-            raise TypeError(f"{self._path}.col needs a field of {name}, written on the class, as in {name}.pos")
+            raise TypeError(
+                f"{self._path}.col needs a field of {name}, written on the class, as in {name}.pos"
+            )
         if field._field.kind is Kind.RECORD:
             raise TypeError(f"{self._path}.col: {field._field.name} is a record; name one of its fields")
         self._settle()
@@ -104,7 +106,9 @@ class Table(Rowset[R]):
 
     def __setitem__(self, row: int, value: R) -> None:
         if type(value) is not self._record:
-            raise TypeError(f"{self._path}[{row}]: cannot store {type(value).__name__}; use a {self._record.__name__}")
+            raise TypeError(
+                f"{self._path}[{row}]: cannot store {type(value).__name__}; use a {self._record.__name__}"
+            )
         copy_row(value, self[row])
 
     def get(self, handle: Handle[R]) -> R | None:

@@ -290,7 +290,7 @@ class Vec2Array(_Geometry[FixedArray]):
         return vectors(self._x - _expect_vectors(other).x, self._y - other.y)
 
     def __rsub__(self, other: Vec2) -> Vec2Array:
-        return vectors(_expect_vectors(other).x - self._x, other.y - self._y)  # type: ignore[arg-type]
+        return vectors(_expect_vectors(other).x - self._x, other.y - self._y)
 
     def __mul__(self, other: FixedLike) -> Vec2Array:
         return NotImplemented if isinstance(other, _Geometry) else vectors(self._x * other, self._y * other)

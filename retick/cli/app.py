@@ -1,0 +1,16 @@
+"""The table of commands."""
+
+import typer
+
+from . import matches
+
+app = typer.Typer(
+    help="Deterministic rollback and lockstep for Python games.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(matches.match)
+app.command()(matches.host)
+app.command()(matches.join)

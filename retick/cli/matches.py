@@ -1,0 +1,156 @@
+"""The commands that play a match on real sockets: match, host and join."""
+
+import os
+import sys
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from .. import start
+from ..net.events import Desynced, Reason
+from ..net.link import Link
+from ..peer import Peer
+from ..testing.headless import Headless, match_report, peer_report
+from ..testing.loading import GameName
+from . import options as o
+from .output import BAD_INPUT, FAILED, Output
+from .processes import run_processes
+from .worker import describe, summary
+
+_DEMO = {"rtt": 100.0, "corrupt": ["2@300"]}
+
+
+def match(
+    context: typer.Context,
+    game: o.OptionalGame = "swarm",
+    peers: o.Peers = None,
+    frames: o.Frames = 600,
+    seed: o.Seed = None,
+    settings: o.Settings = None,
+    json: o.Json = False,
+    rtt: o.Rtt = 0,
+    jitter: o.Jitter = 0,
+    loss: o.Loss = 0,
+    link: o.LinkKind = "tcp",
+    delay: o.DelayText = "auto",
+    max_prediction: o.Window = start.DEFAULT_WINDOW,
+    late: o.LateText = None,
+    corrupt: o.Corruptions = None,
+    outage: o.Outages = None,
+) -> None:
+    """Play a headless match: real processes, over ZeroMQ on loopback, in real time.
+
+    With no arguments at all this is the demo, which adds 100 ms of round trip and corrupts one guest.
+    """
+    out, name, demo = Output(json), GameName(game, tuple(settings or ())), sys.argv[1:] == ["match"]
+    with out.guarded(BAD_INPUT):
+        loaded = name.load()
+        plan = o.plan_of(context.params | (_DEMO if demo else {}), loaded.max_players)
+        plan.check(loaded)
+    out.notes.print(
+        f"{loaded.name}: {plan.peers} processes, {plan.frames} frames at {loaded.fps} Hz, "
+        f"{plan.link.rtt_ms:g} ms of added round trip, seed {plan.seed}"
+        + "\npeer 2's state will be corrupted on frame 300"
+        * demo
+    )
+    with out.guarded(FAILED), out.progress(plan.frames, "frame") as show:
+        report = run_processes(loaded, name, plan, show, out.notes.print)
+    out.report(report)
+
+
+def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
+    """Play until the match ends or the process is told to stop, and report."""
+    player, stopped, desyncs = Headless(peer), False, list[str]()
+    with out.guarded(FAILED):
+        with peer, out.progress(frames, "frame") as show:
+            try:
+                while peer.running:
+                    for event in player.tick():
+                        if line := describe(event):
+                            out.notes.print(line)
+                            desyncs += [line] * isinstance(event, Desynced)
+                    if peer.confirmed_frame and not peer.frame % 10:
+                        show(f"peer {peer.number}", peer.confirmed_frame, summary(peer))
+                    peer.wait()
+            except KeyboardInterrupt:
+                stopped = True
+        ending = peer.ending
+        assert ending
+        if peer.number is None and not stopped:
+            out.fail(BAD_INPUT if ending.reason is Reason.REFUSED else FAILED, ending.message)
+        entry = peer_report(peer, os.getpid())
+        report = match_report(peer.log, [entry], endings=(Reason.FINISHED, Reason.LEFT))
+    if peer.number == 0 and desyncs:
+        report |= {"ok": False, "failures": report["failures"] + desyncs}
+    out.report(report)
+
+
+def host(
+    game: o.GameArgument,
+    address: Annotated[
+        str, Option(metavar="HOST:PORT", help="Where to listen; port 0 is any.")
+    ] = "0.0.0.0:7700",
+    advertise: Annotated[
+        str | None, Option(metavar="HOST[:PORT]", help="The address for the invite.")
+    ] = None,
+    players: Annotated[int, Option(metavar="N", help="The match begins when these seats are taken.")] = 2,
+    seats: o.Seats = 0,
+    frames: Annotated[int | None, Option(metavar="N", help="End after this many frames.")] = None,
+    seed: o.Seed = None,
+    settings: o.Settings = None,
+    json: o.Json = False,
+    timeout: o.Timeout = start.DEFAULT_TIMEOUT_S,
+    delay: o.DelayText = "auto",
+    max_prediction: o.Window = start.DEFAULT_WINDOW,
+    late: o.LateText = None,
+) -> None:
+    """Host a match without a window, and print its invite."""
+    out = Output(json)
+    with out.guarded(BAD_INPUT):
+        peer = start.host(
+            GameName(game, tuple(settings or ())).load(),
+            address,
+            advertise=advertise,
+            players=players,
+            seats=seats,
+            frames=frames,
+            seed=seed,
+            timeout_s=timeout,
+            delay=o.delay_of(delay),
+            max_prediction=max_prediction,
+            late=o.word(late),
+        )
+    (out.notes if json else out.results).print(f"invite: {peer.invite}")
+    _attend(out, peer, frames)
+
+
+def join(
+    context: typer.Context,
+    game: o.GameArgument,
+    invite: Annotated[
+        list[str], Argument(metavar="INVITE", help="What the host printed.", show_default=False)
+    ],
+    seats: o.Seats = 1,
+    settings: o.Settings = None,
+    json: o.Json = False,
+    timeout: o.Timeout = start.DEFAULT_TIMEOUT_S,
+    rtt: o.Rtt = 0,
+    jitter: o.Jitter = 0,
+    loss: o.Loss = 0,
+    link: o.LinkKind = "tcp",
+    delay: o.DelayText = "auto",
+) -> None:
+    """Join a match without a window, and let a bot play."""
+    out = Output(json)
+    with out.guarded(BAD_INPUT):
+        added = o.link_of(context.params)
+        peer = start.join(
+            GameName(game, tuple(settings or ())).load(),
+            " ".join(invite).strip().removeprefix("invite:"),
+            seats=seats,
+            timeout_s=timeout,
+            delay=o.delay_of(delay),
+            link=None if added == Link() else added,
+        )
+    _attend(out, peer, None)

@@ -1,0 +1,148 @@
+"""What every command prints, and how it ends: messages, the report, and the exit status."""
+
+from __future__ import annotations
+
+import json
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, NoReturn
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.table import Table
+
+from ..sim.errors import NetworkError
+from ..testing.loading import explain
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_PLAIN_PROGRESS_S = 2.0
+_ROWS = {
+    "process": "pid",
+    "frames": "confirmed_frame",
+    "rtt, ms": "rtt_ms",
+    "input delay": "delay_frames",
+    "rollbacks": "rollbacks",
+    "deepest": "max_rollback",
+    "resimulated": "resimulated_frames",
+    "stalls": "stalled_ticks",
+    "substituted": "substituted_inputs",
+    "bytes out": "sent_bytes",
+    "bytes in": "received_bytes",
+    "checks": "checksums_compared",
+    "states in": "states_received",
+    "desyncs": "desyncs",
+    "repairs": "repairs",
+}
+_PEERS_PER_TABLE = 4
+
+
+class Failure(Exception):
+    """A failure whose message is ready for the user."""
+
+
+def _interrupt(number: int, frame: object) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+class Output:
+    """Results go to standard output, and all else to standard error, a game's own prints included."""
+
+    def __init__(self, as_json: bool) -> None:
+        self.as_json, self._stdout = as_json, sys.stdout
+        self.results = Console(file=sys.stdout, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self.notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        signal.signal(signal.SIGTERM, _interrupt)
+
+    def finish(self, status: int, report: dict[str, Any]) -> NoReturn:
+        if self.as_json:
+            print(json.dumps(report), file=self._stdout, flush=True)
+        raise SystemExit(status)
+
+    def fail(self, status: int, message: str) -> NoReturn:
+        self.notes.print(f"retick: {message}", style="red")
+        self.finish(status, {"ok": False, "error": message})
+
+    @contextmanager
+    def guarded(self, status: int) -> Iterator[None]:
+        """Turn any exception into one message and this exit status."""
+        try:
+            with redirect_stdout(sys.stderr):
+                yield
+        except KeyboardInterrupt:
+            self.fail(INTERRUPTED, "interrupted")
+        except (Failure, NetworkError) as error:
+            self.fail(status, str(error))
+        except Exception as error:
+            message = explain(error)
+            plain = status == BAD_INPUT and isinstance(error, ValueError | TypeError) and "\n" not in message
+            self.fail(status, str(error) if plain else message)
+
+    @contextmanager
+    def progress(self, total: int | None, unit: str) -> Iterator[Callable[[str, int, str], None]]:
+        """Gives `show(label, done, detail)`: live bars on a terminal, and elsewhere a line now and then."""
+        label, detail = (
+            TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[detail]}")
+        )
+        live = self.notes.is_terminal
+        bars = Progress(
+            label,
+            BarColumn(20),
+            MofNCompleteColumn(),
+            detail,
+            console=self.notes,
+            transient=True,
+            disable=not live,
+        )
+        tasks, printed_at = dict[str, Any](), time.monotonic()
+
+        def show(label: str, done: int, detail: str) -> None:
+            nonlocal printed_at
+            if label not in tasks:
+                tasks[label] = bars.add_task(label, total=total, detail=detail)
+            bars.update(tasks[label], completed=done, detail=detail)
+            if not live and time.monotonic() > printed_at + _PLAIN_PROGRESS_S:
+                printed_at = time.monotonic()
+                self.notes.print(
+                    f"{label}: {unit} {done}{f' of {total}' if total else ''}  {detail}".rstrip()
+                )
+
+        if live:
+            with bars:
+                yield show
+        else:
+            yield show
+
+    def _table(self, peers: list[dict[str, Any]]) -> Table:
+        table = Table(box=box.SIMPLE_HEAD, padding=0, pad_edge=False, show_edge=False)
+        table.add_column("", no_wrap=True)
+        for peer in peers:
+            table.add_column(
+                f"peer {peer['peer']}" + " (host)" * (peer["peer"] == 0), justify="right", min_width=16
+            )
+        for label, key in _ROWS.items():
+            if key != "pid" or peers[0]["pid"]:
+                table.add_row(
+                    label, *(str(peer[key]) if key == "pid" else f"{peer[key]:,.0f}" for peer in peers)
+                )
+        table.add_row("checksum", *(peer["checksum"] for peer in peers))
+        return table
+
+    def report(self, report: dict[str, Any]) -> NoReturn:
+        """End with a match's report."""
+        if not self.as_json:
+            peers, results = report["peers"], self.results
+            fitting = max(1, min(_PEERS_PER_TABLE, (results.width - 11) // 17))
+            for start in range(0, len(peers), fitting):
+                results.print(self._table(peers[start : start + fitting]), "", soft_wrap=False)
+            results.print(
+                f"offline run {report['offline_checksum']}, {report['frames']} frames, seed {report['seed']}"
+            )
+            if report["ok"]:
+                results.print("OK: every peer ended on the bits of the offline run", style="green")
+        for failure in report["failures"]:
+            self.notes.print(f"retick: {failure}", style="red")
+        self.finish(0 if report["ok"] else FAILED, report)

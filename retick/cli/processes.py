@@ -1,0 +1,79 @@
+"""Running a planned match as real processes, and gathering their reports."""
+
+from __future__ import annotations
+
+import multiprocessing
+import signal
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from multiprocessing.connection import wait
+from typing import Any
+
+from ..sim.game import Game
+from ..sim.log import Log
+from ..testing.headless import match_report
+from ..testing.loading import GameName
+from ..testing.plan import Plan
+from .output import Failure
+from .worker import work
+
+_START_S, _STUCK_S = 180.0, 30.0
+
+
+@contextmanager
+def _children(name: GameName, plan: Plan) -> Iterator[dict[Any, Any]]:
+    """The processes by their pipes, the host first. None outlives this block."""
+    context, children = multiprocessing.get_context("spawn"), {}
+    try:
+        for number in range(plan.peers):
+            ours, theirs = context.Pipe()
+            child = context.Process(target=work, args=(theirs, name, plan, number == 0), daemon=True)
+            before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so that it starts up quietly
+            try:
+                child.start()
+                children[ours] = child
+            finally:
+                signal.signal(signal.SIGINT, before)
+            theirs.close()
+        yield children
+    finally:
+        for child in children.values():
+            child.kill()
+        for pipe, child in children.items():
+            child.join()
+            pipe.close()
+
+
+def run_processes(
+    game: Game, name: GameName, plan: Plan, show: Callable[[str, int, str], None], note: Callable[[str], None]
+) -> dict[str, Any]:
+    log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
+    reports, furthest, give_up = [], 0, time.monotonic() + _START_S
+    with _children(name, plan) as children:
+        waiting = list(children)
+        while waiting:
+            if time.monotonic() > give_up:
+                raise Failure(f"the match made no progress past frame {furthest}")
+            pipe: Any
+            for pipe in wait(waiting, timeout=1):
+                try:
+                    kind, body = pipe.recv()
+                except (EOFError, OSError):
+                    raise Failure(f"the peer in process {children[pipe].pid} died") from None
+                if kind == "error":
+                    raise Failure(body)
+                if kind == "invite":
+                    for guest in waiting[1:]:
+                        guest.send(body)
+                elif kind == "note":
+                    note(body)
+                elif kind == "done":
+                    waiting.remove(pipe)
+                    reports.append(body[0])
+                    log._codes.extend(body[1] or ())
+                elif body[0] is not None:
+                    show(f"peer {body[0]}", *body[1:])
+                    if body[1] > furthest:
+                        furthest, give_up = body[1], time.monotonic() + _STUCK_S
+    return match_report(log, reports, plan.faults)

@@ -1,0 +1,68 @@
+"""Small games that several test files share."""
+
+import retick as rt
+from retick import Fixed, Vec2
+
+
+class Pad(rt.Input):
+    dx: int = rt.held(-1, 1)
+    shield: bool = rt.button()
+    fire: bool = rt.tap()
+
+
+class Ship(rt.Record):
+    pos: Vec2
+    hp: int = 3
+
+
+class Bullet(rt.Record):
+    pos: Vec2
+    vel: Vec2
+    owner: rt.Handle[Ship]
+
+
+class World(rt.State):
+    ships: rt.Table[Ship] = rt.per_seat()
+    bullets: rt.Pool[Bullet] = rt.pool(16)
+    shots: int
+    mix: int
+
+
+class Shot(rt.Effect):
+    pos: Vec2
+
+
+def setup(world, ctx):
+    for seat, ship in enumerate(world.ships):
+        ship.pos = Vec2(100 * seat, ctx.rng.below(50))
+
+
+def step(world, pads, ctx):
+    """Every input of every frame leaves a lasting mark in `mix`."""
+    for seat in ctx.present:
+        pad, ship = pads[seat], world.ships[seat]
+        ship.pos += Vec2(Fixed("2.5") * pad.dx, 0)
+        world.mix = (world.mix * 31 + 7 * seat + pad.dx + 2 + 5 * pad.shield) % 1_000_000_007
+        if pad.fire:
+            world.shots += 1
+            ctx.emit(Shot(pos=ship.pos), key=seat)
+            if world.bullets.free:
+                world.bullets.spawn(pos=ship.pos, vel=Vec2(0, ctx.rng.between(20, 40)), owner=ship.handle)
+    for bullet in world.bullets:
+        bullet.pos += bullet.vel
+        if bullet.pos.y > 600:
+            world.bullets.kill(bullet)
+
+
+def shooter(**changes):
+    options = {"state": World, "input": Pad, "setup": setup, "step": step} | changes
+    return rt.Game(options.pop("name", "shooter"), **options)
+
+
+SHOOTER = shooter()
+
+
+def once(state, action, players=1):
+    """The state after one step that does `action(world, ctx)`."""
+    game = rt.Game("once", state=state, input=Pad, step=lambda world, pads, ctx: action(world, ctx))
+    return rt.run(game, [[Pad()] * players])

@@ -1,0 +1,45 @@
+"""Helpers for protocol tests in virtual time."""
+
+from collections import defaultdict
+
+from games import SHOOTER
+
+import retick as rt
+from retick.testing import Network
+from retick.testing.bots import Driver
+
+
+class Table:
+    """A host and its guests, all updated four times a frame."""
+
+    def __init__(self, game=SHOOTER, guests=1, link=None, delay="auto", seed=1, **options):
+        self.game, self.network = game, Network(seed=seed)
+        options.setdefault("players", guests + 1)
+        self.peers = [self.network.host(game, delay=delay, **options)]
+        self.peers += [self.network.join(game, link=link, delay=delay) for _ in range(guests)]
+        self.host, self.events, self.asleep = self.peers[0], defaultdict(list), set()
+        self._drivers = [Driver(game, seat, seed) for seat in range(options["players"])]
+        self.pad = lambda peer, seat: self._drivers[seat].pad(peer.state)
+
+    def run(self, seconds=60, until=None):
+        for _ in range(round(seconds * 240)):
+            for peer in self.peers:
+                if peer not in self.asleep:
+                    self.events[peer] += peer.update(*[self.pad(peer, seat) for seat in peer.seats])
+            if until() if until else not any(peer.running for peer in self.peers):
+                return
+            self.network.advance(1 / 240)
+        assert not until, "it never happened"
+
+    def of(self, peer, kind):
+        return [event for event in self.events[peer] if isinstance(event, kind)]
+
+    def assert_lawful(self, frames, peers=None):
+        """The peers have confirmed this many frames, of the same inputs, with the offline run's result."""
+        log = self.host.log
+        for peer in peers or self.peers:
+            assert peer.confirmed_frame >= frames
+            assert peer.log[:frames] == log[:frames]
+            assert peer.state_at(frames) == rt.run(
+                self.game, log[:frames], seed=log.seed, players=log.players
+            )

@@ -1,0 +1,56 @@
+"""The spatial grid against comparing every pair."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import retick as rt
+from retick import Fixed, Vec2, Vec2Array
+
+
+def square(a, b):
+    return (a.x.raw - b.x.raw) ** 2 + (a.y.raw - b.y.raw) ** 2
+
+
+@st.composite
+def scenes(draw):
+    """Clusters of points on a coarse lattice, so that ties and exact touches are common."""
+    unit = draw(st.sampled_from([1, 65536, 2**27]))
+    centres = draw(
+        st.lists(st.sampled_from([0, 7 * unit, -900 * unit, 2**60, -(2**60)]), min_size=1, max_size=3)
+    )
+    number = st.builds(
+        lambda c, n: Fixed.from_raw(c + n * unit), st.sampled_from(centres), st.integers(-9, 9)
+    )
+    points = st.lists(st.builds(Vec2, number, number), max_size=25)
+    radius = st.integers(1, 15).map(lambda n: Fixed.from_raw(n * unit))
+    return draw(points), draw(points), draw(radius), draw(radius)
+
+
+@settings(max_examples=200)
+@given(scenes())
+def test_every_query_equals_brute_force(scene):
+    points, others, reach, radius = scene
+    grid, rows = rt.Grid(Vec2Array(points), reach), list(enumerate(points))
+    close = [(i, j) for i, a in rows for j, b in rows if i < j and square(a, b) < reach.raw**2]
+    assert list(zip(*grid.pairs(), strict=True)) == close
+    across = [(i, j) for i, a in rows for j, b in enumerate(others) if square(a, b) < reach.raw**2]
+    assert list(zip(*grid.pairs_with(Vec2Array(others)), strict=True)) == across
+    inside = [[i for i, a in rows if square(a, b) < radius.raw**2] for b in others]
+    nearest = [
+        min(found, key=lambda i: square(points[i], b), default=-1)
+        for found, b in zip(inside, others, strict=True)
+    ]
+    assert [grid.within(b, radius).tolist() for b in others] == inside
+    assert (
+        [grid.nearest(b, radius) for b in others]
+        == grid.nearest(Vec2Array(others), radius).tolist()
+        == nearest
+    )
+
+
+def test_limits_are_explained():
+    with pytest.raises(ValueError, match="above 0 and below 32768"):
+        rt.Grid(Vec2Array(), 0)
+    with pytest.raises(OverflowError, match="coordinates"):
+        rt.Grid(Vec2Array([Vec2(2**46, 0)]), 1)

@@ -1,0 +1,155 @@
+"""The wire format: golden bytes, round trips, and what damaged messages do."""
+
+import random
+import zlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from netkit import Table
+
+import retick as rt
+from retick.net import messages
+from retick.net.channel import Channel
+from retick.net.codec import Malformed
+from retick.net.delta import decode_delta, encode_delta
+from retick.net.invite import Invite, new_secret
+from retick.net.streams import Stream, decode_inputs, encode_inputs
+
+
+def stream_of(codes):
+    stream = Stream(2, 17)
+    for frame, code in enumerate(codes):
+        stream.extend(code, frame + 1)
+    return stream
+
+
+def test_the_examples_of_the_protocol_page_are_these_bytes():
+    assert encode_inputs(200, 198, [stream_of([1] * 201 + [5] * 2)]).hex(" ") == "04 c8 01 06 01 05 02 01"
+    channel = Channel(100)
+    channel.send(messages.encode(messages.Checksum(15, 300)))
+    assert [chunk.hex(" ") for chunk in channel.transmit(0, 0)] == ["02 00 06 0f ac 02"]
+
+
+@given(st.lists(st.sampled_from([1, 3, 2**70 + 1]), max_size=300), st.data())
+def test_repeated_messages_deliver_every_input_in_order(codes, data):
+    stream, received = stream_of(codes), []
+    while len(received) < len(codes):
+        stale = max(0, len(received) - data.draw(st.integers(0, 20)))
+        ack, runs = decode_inputs(encode_inputs(77, stale, [stream]), [0], [len(received)])
+        assert ack == 77
+        assert runs
+        for _, code, end in runs:
+            received += [code] * (end - len(received))
+    assert received == codes
+
+
+@given(st.binary(max_size=100), st.binary(max_size=100))
+def test_a_delta_restores_any_state_from_any_base(state, base):
+    assert decode_delta(encode_delta(state, base), base, len(state)) == state
+
+
+def test_a_delta_that_inflates_past_its_size_is_refused():
+    with pytest.raises(Malformed, match="wrong size"):
+        decode_delta(zlib.compress(bytes(50_000_000)), b"", 64)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_channel_delivers_once_and_in_order_through_loss_and_reordering(seed):
+    rng, sender, receiver = random.Random(seed), Channel(0), Channel(10**6)
+    sent, received, flying = [rng.randbytes(rng.choice([1, 100, 16384, 700_000])) for _ in range(8)], [], []
+    for message in sent:
+        sender.send(message)
+    for turn in range(600):
+        flying += sender.transmit(turn / 10, 0.1) + receiver.transmit(turn / 10, 0.1)
+        rng.shuffle(flying)
+        arriving, flying = flying[::2], flying[1::2] + flying[:1]
+        for data in (data for data in arriving if rng.random() > 0.3):
+            if data[0] == messages.RECEIPT:
+                sender.on_receipt(turn / 10, data)
+            else:
+                received += receiver.on_chunk(data)
+    assert received == sent
+    assert not sender.backlog
+
+
+@given(st.integers(0, 12), st.binary(max_size=40))
+def test_any_bytes_decode_or_are_malformed(kind, body):
+    for decode in (
+        lambda: messages.decode(bytes([kind]) + body),
+        lambda: decode_inputs(b"\4" + body, [0, 1], [0, 0]),
+        lambda: decode_delta(body, b"", kind),
+    ):
+        try:
+            assert decode() is not None
+        except Malformed as error:
+            assert str(error)
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [
+        b"",
+        b"\xff" * 50,
+        b"\4",
+        b"\4\0\x80\x80\x40\0\1",
+        b"\4\0\x90\3\0\7",
+        b"\1\xff\x7f",
+        b"\3\x7f\0",
+        b"\5",
+        b"\6",
+    ],
+)
+def test_a_malformed_message_is_dropped_and_counted(junk):
+    table = Table(frames=120, link=rt.Link(rtt_ms=50))
+    table.run(until=lambda: table.host.frame > 20)
+    host, guest = table.peers
+    guest._transport.send([(b"", junk, False)])
+    host._transport.send([(guest._transport._key, junk, False)])
+    table.run()
+    table.assert_lawful(120)
+    assert [peer.stats.malformed_messages for peer in table.peers] == [1, 1]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_mutated_traffic_never_raises_into_the_game_loop(seed):
+    rng, table = random.Random(seed), Table(guests=2, frames=150, timeout_s=1, link=rt.Link(rtt_ms=40))
+    liar = table.peers[seed % 2]
+    send = liar._transport.send
+
+    def mutated(data):
+        at = rng.randrange(len(data))
+        return data[:at] + rng.randbytes(rng.randrange(3)) + data[at + rng.randrange(2) :]
+
+    liar._transport.send = lambda batch: send(
+        [(k, mutated(d) if rng.random() < 0.1 else d, c) for k, d, c in batch]
+    )
+    table.run(seconds=4)
+    assert sum(peer.stats.malformed_messages for peer in table.peers)
+
+
+INVITE = Invite("192.168.1.5", 7700, "0123456789ABCDEF")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [str.lower, " {}\n".format, "{}.".format, '"{}"'.format, "tcp://{}".format, "\ufeff{}".format]
+    + [lambda text, new=new: text.replace("-", new) for new in ("", " ", "–")]
+    + [lambda text: text.replace("/01", "/Ol")],
+)
+def test_an_invite_works_as_people_type_it(typed):
+    assert Invite.parse(typed(str(INVITE))) == INVITE
+
+
+@pytest.mark.parametrize("host", ["::1", "fe80::1%eth0", "game.example.org"])
+def test_an_invite_carries_any_kind_of_address(host):
+    invite = Invite(host, 1, new_secret())
+    assert Invite.parse(str(invite)) == invite
+
+
+def test_any_one_wrong_character_or_swap_is_a_typing_mistake():
+    code = str(INVITE).partition("/")[2].replace("-", "")
+    wrong = [code[:at] + "Z" + code[at + 1 :] for at in range(17) if code[at] != "Z"]
+    for text in wrong + [code[:at] + code[at + 1] + code[at] + code[at + 2 :] for at in range(16)]:
+        with pytest.raises(ValueError, match="typing mistake"):
+            Invite.parse(f"h:1/{text}")
