@@ -28,8 +28,8 @@ class Channel:
 
     @property
     def backlog(self) -> int:
-        """How many chunks are not acknowledged yet."""
-        return len(self._queue) + len(self._flying)
+        """How many bytes are not acknowledged yet."""
+        return sum(map(len, self._queue)) + sum(map(len, self._flying.values()))
 
     def send(self, message: bytes) -> None:
         for start in range(0, len(message), CHUNK_BYTES):

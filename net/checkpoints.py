@@ -44,7 +44,7 @@ class Publisher:
         self._checksum = xxh3_64_intdigest(self._saved)
         for guest in guests:
             guest.tell(Checksum(frame, self._checksum))
-            if frame >= self._next_state and guest.channel.backlog < limits.WINDOW_CHUNKS // 2:
+            if frame >= self._next_state and guest.channel.backlog < limits.CHUNK_BYTES:
                 self.send_state(guest)
         if self._deltas:
             period_s = max(

@@ -208,7 +208,8 @@ def test_a_step_that_fails_only_on_a_wrong_guess_does_not_end_the_match():
     def rules(world, pads, ctx):
         step(world, pads, ctx)
         if ctx.frame == 60 and not pads[1].shield:
-            failures.append(1 // 0 if failures.append(ctx.frame) is None else 0)
+            failures.append(ctx.frame)
+            raise ZeroDivisionError
 
     table = Table(shooter(step=rules), link=rt.Link(rtt_ms=300), delay=0, frames=120)
     table.pad = lambda peer, seat: Pad(shield=peer.frame > 56)

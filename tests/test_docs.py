@@ -1,0 +1,32 @@
+"""The code in the manual runs."""
+
+import re
+from pathlib import Path
+
+import retick as rt
+
+ROOT = Path(__file__).parents[1]
+
+
+def blocks(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_readme_shows_the_whole_tag_example_and_its_loop_plays():
+    game, loop = blocks("README.md")
+    assert (ROOT / "examples/tag.py").read_text().endswith(game)
+    drawn = []
+    scope = {"__name__": __name__, "draw": drawn.append}
+    exec(game + loop.replace('"0.0.0.0:7700", players=2', '"127.0.0.1:0", players=1, frames=20'), scope)
+    assert scope["peer"].state == rt.run(scope["game"], scope["peer"].log)
+    assert len(drawn) >= 5
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
