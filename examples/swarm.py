@@ -1,6 +1,6 @@
 """Swarm: discs that bounce off the walls and each other. Each player steers one.
 
-The step is written in more than one style, and all of them give the same bits.
+The step is written by rows and by columns. Both, and the rows compiled, give the same bits.
 """
 
 import math
@@ -68,7 +68,32 @@ def step_columns(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     world.collisions += len(impulse)
 
 
-STYLES = {"columns": step_columns}
+def bounce(place: Fixed, speed: Fixed, side: int) -> Fixed:
+    leaving = (place < RADIUS and speed < 0) or (place > side - RADIUS and speed > 0)
+    return -speed if leaving else speed
+
+
+def step_rows(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
+    """One disc at a time, in plain Python."""
+    steer(world, pads, ctx)
+    discs, side = world.discs, world.side
+    for disc in discs:
+        disc.pos = pos = disc.pos + disc.vel * DT
+        disc.vel = Vec2(bounce(pos.x, disc.vel.x, side), bounce(pos.y, disc.vel.y, side))
+
+    before = discs.col(Disc.vel).copy()
+    first, second = rt.Grid(discs.col(Disc.pos), 2 * RADIUS).pairs()
+    for a, b in zip(first, second, strict=True):
+        gap = discs[b].pos - discs[a].pos
+        approach, square = (before[b] - before[a]).dot(gap), gap.length_squared()
+        if approach < 0 and square > 0:
+            impulse = gap * (approach / square)
+            discs[a].vel += impulse
+            discs[b].vel -= impulse
+            world.collisions += 1
+
+
+STYLES = {"rows": step_rows, "columns": step_columns, "compiled": rt.compiled(step_rows)}
 
 
 def game(entities: int = 1000, style: str = "columns") -> rt.Game[World, Pad]:

@@ -7,9 +7,10 @@ from .rollback.effects import Cancelled, Confirmed, Event, Started
 from .rollback.timeline import Timeline
 from .sim.arrays import FixedArray, IntArray
 from .sim.choose import clamp, lerp, where
+from .sim.compiler.entry import compiled
 from .sim.context import Context, Effect
 from .sim.declare import array, bounded, per_seat, pool, table
-from .sim.errors import NetworkError, PoolFull, RetickError, StaleError
+from .sim.errors import CompileError, NetworkError, PoolFull, RetickError, StaleError
 from .sim.fixed import Fixed
 from .sim.game import Game
 from .sim.grid import Grid
@@ -55,7 +56,7 @@ __all__ = [  # noqa: RUF022
     # Declaring a game
     "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE",
     "table", "per_seat", "pool", "bounded", "array",
-    "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game",
+    "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game", "compiled",
     # Running it offline
     "run", "checksum", "Log", "Timeline",
     # Playing it
@@ -64,6 +65,6 @@ __all__ = [  # noqa: RUF022
     "Event", "Started", "Confirmed", "Cancelled",
     "PeerJoined", "PeerLeft", "MatchBegan", "MatchEnded", "Desynced", "Repaired",
     # Errors
-    "RetickError", "PoolFull", "StaleError", "NetworkError",
+    "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError",
 ]
 # fmt: on

@@ -12,6 +12,7 @@ from .net.play import Player
 from .net.transport import Transport
 from .rollback.effects import Event
 from .rollback.engine import Engine
+from .sim.compiler.entry import Switches
 from .sim.declare import whole_number
 from .sim.game import P, W
 from .sim.log import Log
@@ -41,9 +42,13 @@ class Peer(Generic[W, P]):
             player.unreachable(*failure)
         if not self._closed:
             now = transport.now()
-            for key, data in transport.receive():
-                player.receive(now, key, data)
-            player.update(now)
+            Switches.playing = True
+            try:
+                for key, data in transport.receive():
+                    player.receive(now, key, data)
+                player.update(now)
+            finally:
+                Switches.playing = False
             if player.outbox:
                 self._send()
         events, player.events = player.events, []

@@ -15,6 +15,7 @@ from .net.play import Options
 from .net.sockets import GuestSockets, HostSockets, Offline, dialable
 from .net.transport import Transport
 from .peer import Peer
+from .sim.compiler.prepare import prepare
 from .sim.declare import whole_number
 from .sim.game import Game, P, W
 from .sim.machine import seed_of
@@ -38,8 +39,10 @@ def options_of(
 
 
 def checked_game(game: Game[W, P]) -> Game[W, P]:
+    """The game, compiled and ready to play."""
     if not isinstance(game, Game):
         raise TypeError(f"expected an rt.Game, not {game!r}")
+    prepare(game)
     return game
 
 

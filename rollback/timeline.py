@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Generic
 
+from ..sim.compiler.prepare import prepare
 from ..sim.declare import whole_number
 from ..sim.game import Game, P, W
 from ..sim.log import Log
@@ -33,6 +34,7 @@ class Timeline(Generic[W, P]):
             max_prediction = whole_number("max_prediction", max_prediction, 0, MAX_FUTURE_FRAMES)
         self._window = max_prediction
         self._engine = Engine(game, players, seed, history_bytes)
+        prepare(game)
 
     def _current(self) -> Engine:
         self._engine.play_to(self._engine.frame)

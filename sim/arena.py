@@ -160,7 +160,8 @@ class Arena(Generic[W]):
         if not frozen:
             self.pools = [store for store in stores if isinstance(store, Pool)]
         world = state._view(stores[0], 0, 0, False)
-        world._arena, world._rowsets = self, stores[1:]
+        world._arena = self
+        world._rowsets = stores[0]._rowsets = stores[1:]
         return world
 
     def settle(self) -> None:

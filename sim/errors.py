@@ -15,6 +15,10 @@ class StaleError(RetickError):
     """A killed row was used, or a column taken before its pool changed."""
 
 
+class CompileError(RetickError):
+    """A function under `@compiled` uses something that cannot be compiled."""
+
+
 class NetworkError(RetickError):
     """An address could not be found or listened on."""
 

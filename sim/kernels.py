@@ -12,6 +12,8 @@ import numpy as np
 
 Raw: TypeAlias = Any  # an int, or an int64 array
 
+TRUSTED = True  # compiled, this file's arithmetic needs no checks
+
 _PI = 0x3243F6A8885A308D313198A2E03707344  # π · 2**128
 _LN2 = 0xB17217F7D1CF79ABC9E3B39803F2F6AF  # ln 2 · 2**128
 _UNIT = 1 << 30

@@ -23,6 +23,11 @@ def read_only(where: str) -> TypeError:
 class Store:
     """Columns with one entry per row. Tables and pools extend it."""
 
+    # For compiled code: the table of addresses, the row of a lone store, and a state's other stores.
+    _descriptor: Any = None
+    _owner: Any = None
+    _rowsets: Sequence[Store] = ()
+
     def __init__(
         self, path: str, leaves: Sequence[Leaf], arrays: Sequence[NDArray[Any]], frozen: bool
     ) -> None:

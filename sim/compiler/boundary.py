@@ -1,0 +1,232 @@
+"""Python objects as compiled values, and back."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from ..arrays import FixedArray, IntArray
+from ..context import Context
+from ..errors import float_refused, is_float
+from ..fixed import RAW_MAX, RAW_MIN, Fixed, make
+from ..grid import Grid
+from ..handles import Handle
+from ..inputs import Input
+from ..masks import BoolArray
+from ..pools import LIVE, SPAWNED, USED, Pool
+from ..records import Record
+from ..rng import Random
+from ..schema import Kind
+from ..store import Store
+from ..tables import Table
+from ..vec2 import Vec2, Vec2Array, vector, vectors
+from . import values as t
+from .entry import Mismatch
+from .memory import address_of, words_at
+
+# A descriptor tells compiled code where a store is. After these words comes the address of each column,
+# and after a state's columns, the descriptor of each of its tables and pools.
+SIZE, TAG, COUNTERS, IDS, ROOM, LEAVES, ROW_BYTES, COLUMNS = range(8)
+
+RANDOM = t.Struct(Random, (t.INT,), ("_address",))
+GRID = t.Struct(Grid, (t.INT,), ("_address",))
+RANGE = t.Struct(range, (t.INT,) * 3, ("start", "stop", "step"))
+CONTEXT = t.Struct(
+    Context,
+    (t.INT, t.INT, t.INT, t.Span(t.INT), t.Span(t.INT), t.Span(t.INT), RANDOM),
+    ("frame", "fps", "players", "present", "joined", "left", "rng"),
+)
+_stores: WeakValueDictionary[int, Store] = WeakValueDictionary()
+
+
+def descriptor(store: Any) -> int:
+    """The address of a store's descriptor, which lasts as long as the store."""
+    if store._descriptor is None:
+        sizes = np.array([leaf.dtype.itemsize * math.prod(leaf.shape) for leaf in store._leaves], np.int64)
+        words = [getattr(store, "_size", 1), getattr(store, "_tag", 0), 0, 0, 0, len(sizes), address_of(sizes)]
+        if isinstance(store, Pool):
+            words[COUNTERS : ROOM + 1] = *map(address_of, (store._counters, store._id_array)), len(store._ids)
+        table = np.array([*words, *map(address_of, store._arrays), *map(descriptor, store._rowsets)], np.int64)
+        store._descriptor = address_of(table), table, sizes
+        _stores[store._descriptor[0]] = store
+    address: int = store._descriptor[0]
+    return address
+
+
+def store_at(address: int) -> Any:
+    return _stores[address]
+
+
+def field_names(cls: Any) -> tuple[str, ...] | None:
+    """The members of a named tuple or a frozen dataclass. None for other classes."""
+    if issubclass(cls, tuple):
+        return getattr(cls, "_fields", None)
+    if dataclasses.is_dataclass(cls) and cls.__dataclass_params__.frozen:  # type: ignore[union-attr]
+        return tuple(field.name for field in dataclasses.fields(cls))
+    return None
+
+
+def input_type(cls: type[Input]) -> t.Struct:
+    leaves = [field.leaves[0] for field in cls._fields.values()]
+    items = tuple(t.VEC2 if leaf.kind is Kind.VEC2 else t.leaf_type(leaf) for leaf in leaves)
+    return t.Struct(cls, items, tuple(cls._fields))
+
+
+def class_type(cls: Any) -> t.Type | None:
+    """The type of every instance of a class, if they all have the same."""
+    if cls in (int, bool, Fixed, Handle) or t.is_enum(cls):
+        return t.Scalar(cls)
+    if issubclass(cls, Record | Input):
+        return t.Row(cls) if issubclass(cls, Record) else input_type(cls)
+    return {Vec2: t.VEC2, Context: CONTEXT, Random: RANDOM, Grid: GRID, range: RANGE}.get(cls)
+
+
+def type_of(obj: Any, *, literal: bool = False) -> t.Type:
+    """The type of an object. Only a literal may be a list, because compiled code gets a copy."""
+    cls = type(obj)
+    if is_float(obj):
+        raise t.Unsupported(str(float_refused(obj)))
+    if (kind := class_type(cls)) is not None:
+        if t.is_whole(kind) and not RAW_MIN <= obj <= RAW_MAX:
+            raise t.Unsupported(f"{obj} does not fit the 64 bits of a compiled int")
+        return kind
+    if cls in (Table, Pool):
+        return t.Rowset(cls, obj._record)
+    if cls in (FixedArray, IntArray, BoolArray):
+        leaf = getattr(obj._guard, "_leaf", t.FIXEDS if cls is FixedArray else t.INTS)
+        return t.Array(t.cell_leaf(leaf), obj._data.ndim)
+    if cls is Vec2Array:
+        return t.Struct(cls, (type_of(obj.x), type_of(obj.y)), ("x", "y"))
+    if (names := field_names(cls)) is not None:
+        return t.Struct(cls, tuple(type_of(getattr(obj, name), literal=literal) for name in names), names)
+    if cls is tuple or (cls is list and literal):
+        items = tuple(type_of(item, literal=literal) for item in obj)
+        kinds = set(items)
+        if len(kinds) > 1:
+            return t.Span(t.NUMBER) if kinds == {t.INT, t.FIXED} else t.Struct(tuple, items)
+        return t.Span(items[0] if items else t.INT)
+    if obj is None or cls is str or callable(obj) or isinstance(obj, property):
+        return t.Const(obj)
+    raise t.Unsupported(f"compiled code cannot hold a {cls.__name__}")
+
+
+class Packer:
+    """Turns objects into parts. `kept` holds the memory that those parts point to."""
+
+    def __init__(self) -> None:
+        self.kept: list[Any] = []
+        self.frozen = False
+
+    def pack(self, kind: t.Type, obj: Any) -> list[int]:
+        cls = type(obj)
+        if isinstance(kind, t.Scalar):
+            if kind == t.FIXED and cls is Fixed:
+                return [obj._raw]
+            if isinstance(obj, kind.cls) and RAW_MIN <= obj <= RAW_MAX:
+                return [int(obj)]
+        elif kind is t.NUMBER:
+            return [obj._raw, 0] if cls is Fixed else [*self.pack(t.INT, self.pack(t.INT, obj)[0] << 16), 1]
+        elif isinstance(kind, t.Const):
+            if obj is kind.obj or (cls is str and obj == kind.obj):
+                return []
+        elif isinstance(kind, t.Maybe):
+            return [0] * kind.width if obj is kind.absent.obj else [1, *self.pack(kind.inner, obj)]
+        elif cls is kind.cls or (cls is list and kind.cls is tuple):
+            return self._compound(kind, obj)
+        raise Mismatch
+
+    def _compound(self, kind: t.Type, obj: Any) -> list[int]:
+        if isinstance(kind, t.Row):
+            self.frozen |= obj._frozen
+            if not obj._handle and not obj._prefix:
+                obj._store._owner = obj
+            where = descriptor(obj._store)
+            return [where, obj._first, obj._index, obj._handle, int(obj._pooled), int(bool(obj._prefix))]
+        if isinstance(kind, t.Rowset) and obj._record is kind.record:
+            self.frozen |= obj._frozen
+            return [descriptor(obj)]
+        if isinstance(kind, t.Span):
+            words = np.array([part for item in obj for part in self.pack(kind.item, item)], np.int64)
+            self.kept.append(words)
+            return [address_of(words), len(obj)]
+        if isinstance(kind, t.Array) and type_of(obj) == t.Array(kind.leaf, kind.ndim):
+            return self._array(obj)
+        if kind in (RANDOM, GRID):
+            self.kept.append(obj._state if kind == RANDOM else obj._index())
+            return [address_of(self.kept[-1])]
+        if isinstance(kind, t.Struct):
+            values = [getattr(obj, name) for name in kind.names] if kind.cls is not tuple else obj
+            if len(values) == len(kind.items):
+                pairs = zip(kind.items, values, strict=True)
+                return [part for item, value in pairs for part in self.pack(item, value)]
+        raise Mismatch
+
+    def _array(self, array: Any) -> list[int]:
+        data, store = array._read(), getattr(array._guard, "_store", None)
+        if not data.flags.c_contiguous:
+            raise Mismatch
+        self.frozen |= not data.flags.writeable
+        self.kept.append(data)
+        if array._guard is None:
+            array._bound = None  # compiled code may write to it
+        if not isinstance(store, Pool):
+            return [address_of(data), 0, 0, 0, *data.shape]
+        version = 4 * store._count[SPAWNED] - store._count[LIVE] - store._count[USED]
+        return [address_of(data), 1, descriptor(store), version, *data.shape]
+
+
+def unpack(kind: t.Type, parts: Iterator[int]) -> Any:
+    """The object for the next parts."""
+    if isinstance(kind, t.Scalar):
+        return make(next(parts)) if kind.cls is Fixed else kind.cls(next(parts))
+    if isinstance(kind, t.Struct):
+        return _rebuilt(kind, [unpack(item, parts) for item in kind.items])
+    words = [next(parts) for _ in range(kind.width)]
+    if isinstance(kind, t.Const):
+        return kind.obj
+    if isinstance(kind, t.Maybe):
+        return unpack(kind.inner, iter(words[1:])) if words[0] else None
+    if isinstance(kind, t.Row):
+        if words[5]:
+            raise TypeError("a nested record cannot leave compiled code; give the row that holds it")
+        store = store_at(words[0])
+        return store._row(words[2], words[3]) if words[4] else store[words[2]] if words[3] else store._owner
+    if isinstance(kind, t.Rowset):
+        return store_at(words[0])
+    if isinstance(kind, t.Array):
+        return kind.cls._of((words_at(words[0], words[4]).copy(), None))
+    if isinstance(kind, t.Span | t.List):
+        address, count = words if isinstance(kind, t.Span) else words_at(words[0], 2).tolist()
+        item = kind.item or t.INT
+        inner = iter(words_at(address, count * item.width).tolist())
+        return kind.cls([unpack(item, inner) for _ in range(count)])
+    return words[0] >> 16 if words[1] else make(words[0])
+
+
+def _rebuilt(kind: t.Struct, values: list[Any]) -> Any:
+    if kind.cls is t.Text:
+        convert: dict[int, Any] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
+        pieces = zip(values[::3], values[1::3], values[2::3], strict=True)
+        return "".join(format(convert[how](v) if how in convert else v, spec) for v, how, spec in pieces)
+    if kind.cls is Vec2:
+        return vector(values[0]._raw, values[1]._raw)
+    if kind.cls in (tuple, range, Vec2Array):
+        return tuple(values) if kind.cls is tuple else (range if kind.cls is range else vectors)(*values)
+    return kind.cls(**dict(zip(kind.names, values, strict=True)))
+
+
+def check_leaving(kind: t.Type) -> None:
+    """Refuse a value that `unpack` could not give to Python as the interpreter would have it."""
+    live = isinstance(kind, t.Array) and kind.tag != t.SCRATCH
+    local = isinstance(kind, t.Const) and isinstance(kind.obj, t.Transient)
+    if live or local or isinstance(kind, t.Clash) or kind in (RANDOM, GRID):
+        advice = "; use a .copy() of it" if live else ""
+        raise t.Unsupported(f"this {kind} cannot leave compiled code{advice}")
+    for inner in (*getattr(kind, "items", ()), getattr(kind, "item", None), getattr(kind, "inner", None)):
+        if inner is not None:
+            check_leaving(inner)

@@ -1,0 +1,126 @@
+"""Compiling all that a game may call before its match starts."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, get_args, get_origin
+
+from ..context import Context
+from ..errors import CompileError
+from ..game import Game
+from ..inputs import NEUTRAL
+from ..machine import Machine
+from .entry import Compiled, Switches
+from .source import is_foreign, is_ours
+
+_MAX_VISITS = 20_000
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _names(inner)
+
+
+def _mentioned(function: FunctionType) -> Iterator[Any]:
+    """What a function's names may stand for, by way of modules too."""
+    names, spaces = set(_names(function.__code__)), [function.__globals__]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):
+            yield cell.cell_contents
+    for space in spaces:
+        for found in (space[name] for name in sorted(names & space.keys())):
+            if not isinstance(found, ModuleType):
+                yield found
+            elif not any(vars(found) is seen for seen in spaces):
+                spaces.append(vars(found))
+
+
+def _next_to(obj: Any) -> Iterator[Any]:
+    yield from getattr(obj, "_kernels", ()) if is_ours(obj) else ()
+    if isinstance(obj, tuple | list | dict):
+        yield from filter(callable, obj.values() if isinstance(obj, dict) else obj)
+    elif isinstance(obj, functools.partial | MethodType | property | staticmethod | classmethod):
+        yield from (getattr(obj, name, None) for name in ("func", "__func__", "fget"))
+    elif is_ours(obj) or is_foreign(obj) or isinstance(obj, Compiled):
+        return
+    elif isinstance(obj, FunctionType):
+        yield from _mentioned(obj)
+    elif isinstance(obj, type):
+        yield from (*vars(obj).values(), *obj.__bases__)
+        yield from (container.record for container in getattr(obj, "_containers", {}).values())
+    else:
+        yield type(obj)
+
+
+def reachable(game: Game) -> list[Compiled]:
+    """The compiled functions that the interpreter may call in this game."""
+    found: list[Any] = [game.step, game.setup, game.simulation, game.state]
+    seen = set(map(id, found))
+    for obj in found:
+        for other in _next_to(obj):
+            if id(other) not in seen and len(found) < _MAX_VISITS:
+                seen.add(id(other))
+                found.append(other)
+    return [obj for obj in found if isinstance(obj, Compiled)]
+
+
+def _annotated(annotation: Any) -> Any:
+    """The compiler's type for an annotation, or None."""
+    from . import boundary
+    from . import values as t
+
+    cls, inner = get_origin(annotation) or annotation, get_args(annotation)
+    if cls is tuple:
+        items = [_annotated(item) for item in inner if item is not ...]
+        if not items or None in items:
+            return None
+        return t.Span(items[0]) if ... in inner else t.Struct(tuple, tuple(items))
+    if cls in (t.Table, t.Pool):
+        return t.Rowset(cls, inner[0]) if inner else None
+    arrays = {t.IntArray: t.Array(t.INTS), t.FixedArray: t.Array(t.FIXEDS)}
+    arrays[boundary.Vec2Array] = t.Struct(boundary.Vec2Array, (t.Array(t.FIXEDS),) * 2, ("x", "y"))  # type: ignore[index, assignment]
+    if cls is t.Fixed or cls in arrays:
+        return arrays.get(cls, t.NUMBER)
+    if not isinstance(cls, type) or cls in (boundary.Record, boundary.Input):
+        return None
+    return boundary.class_type(cls)
+
+
+def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
+    if function is game.step:
+        return [_annotated(x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]
+    if function is game.setup:
+        return [_annotated(x) for x in (game.state, Context)]
+    try:
+        hints = inspect.get_annotations(function.__wrapped__, eval_str=True)
+    except NameError:
+        return None
+    kinds = [_annotated(hints.get(name)) for name in inspect.signature(function).parameters]
+    return None if None in kinds else kinds
+
+
+def prepare(game: Game) -> None:
+    """Compile by the parameters' annotations. Where those do not say enough, try one step and see."""
+    if not Switches.enabled:
+        return
+    unsure = False
+    for function in reachable(game):
+        if function.usable():
+            kinds = _declared_types(function, game)
+            unsure |= kinds is None
+            if kinds is not None:
+                function.compile(kinds)
+    if unsure:
+        machine = Machine.start(game, game.max_players, 0)
+        try:
+            machine.step(0, (NEUTRAL,) * machine.players)
+        except CompileError:
+            raise
+        except Exception:  # the match itself will meet this, if it has such a frame
+            return

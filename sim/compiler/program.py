@@ -1,0 +1,75 @@
+"""All that the functions of one compilation share, and that a call needs afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from operator import is_
+from typing import Any, NamedTuple
+
+from . import values as t
+from .boundary import Packer
+from .memory import Workspace
+
+
+class Place(NamedTuple):
+    """A line of an author's code."""
+
+    file: str
+    line: int
+    function: str
+
+
+class Site(NamedTuple):
+    """Where compiled code can fail: the author's calls that lead there, and how to make the error."""
+
+    trace: tuple[Place, ...]
+    error: Callable[..., BaseException] | None
+    details: int
+
+
+class Routine(NamedTuple):
+    """A function of retick's own that is compiled once, and called."""
+
+    name: str
+    result: t.Type | None
+    can_fail: bool
+
+
+class Retry(Exception):
+    """The type of a list's items has widened, so the code written so far is out of date."""
+
+
+@dataclass
+class Program:
+    lists: dict[Any, t.List]  # by the place that makes each; they outlast a retry
+    literals: dict[Any, tuple[Any, ...]]  # so that a constant tuple is one object on every visit
+    functions: list[str] = field(default_factory=list)
+    tags: dict[str, int] = field(default_factory=dict)
+    routines: dict[Any, Routine] = field(default_factory=dict)
+    sites: list[Site] = field(default_factory=list)
+    services: list[Callable[[Workspace], None]] = field(default_factory=list)
+    constants: Packer = field(default_factory=Packer)
+    assumptions: dict[Any, Callable[[], bool]] = field(default_factory=dict)
+    writes: bool = False
+
+    def assume(self, key: Any, read: Callable[[], object]) -> t.Value:
+        """A constant from outside the function. The code is good only while `read` gives the same object."""
+        obj = read()
+        self.assumptions[key] = lambda: read() is obj
+        self.watch(obj)
+        return t.const(obj)
+
+    def watch(self, obj: Any) -> None:
+        """Assume that no list, dict or set in a constant changes."""
+        if type(obj) not in (list, dict, set) and not isinstance(obj, tuple) or id(obj) in self.assumptions:
+            return
+
+        def contents() -> list[Any]:
+            return [*obj, *obj.values()] if type(obj) is dict else list(obj)
+
+        before = contents()
+        if not isinstance(obj, tuple):
+            self.assumptions[id(obj)] = lambda: len(now := contents()) == len(before) and all(map(is_, now, before))
+        for item in before:
+            self.watch(item)

@@ -1,0 +1,103 @@
+"""Finding the source of a function, and being sure that it is the source of the code that would run."""
+
+from __future__ import annotations
+
+import __future__
+
+import ast
+import linecache
+import sys
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+_PACKAGE = __name__.partition(".")[0]
+Definition = ast.FunctionDef | ast.Lambda
+
+
+class NoSource(Exception):
+    """A function cannot be read, so it can only be interpreted."""
+
+
+def is_ours(function: Any) -> bool:
+    """Whether this is part of retick, whose lines mean nothing to an author."""
+    module = getattr(function, "__module__", None) or ""
+    return module.startswith(f"{_PACKAGE}.") and not module.startswith(f"{_PACKAGE}.examples")
+
+
+def is_foreign(function: Any) -> bool:
+    """Whether this is part of Python or numpy, and not of a game whose module has the same name."""
+    name = (getattr(function, "__module__", None) or "").partition(".")[0]
+    if name == "__main__" or name not in sys.stdlib_module_names:
+        return name == "numpy"
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return file is None or file.startswith(sys.base_prefix)
+
+
+def _within(code: CodeType) -> Iterator[CodeType]:
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield inner
+            yield from _within(inner)
+
+
+@lru_cache(maxsize=128)
+def _compiled(text: str, flags: int, line: int | None) -> tuple[ast.Module, tuple[CodeType, ...]]:
+    """A file, or only its statement around one line, which is how a notebook compiles."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(text)
+        if line is not None:
+            tree.body = [node for node in tree.body if line <= (node.end_lineno or 0)][:1]
+        return tree, tuple(_within(compile(tree, "", "exec", flags, dont_inherit=True)))
+
+
+def _starts_at(node: Definition, code: CodeType) -> bool:
+    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+    if (first, getattr(node, "name", "<lambda>")) != (code.co_firstlineno, code.co_name):
+        return False
+    if isinstance(node, ast.FunctionDef):
+        return True
+    body = node.body  # two lambdas may share a line
+    return (body.lineno, body.end_lineno, body.col_offset, body.end_col_offset) in set(code.co_positions())
+
+
+def definition(function: Any) -> Definition:
+    code: CodeType = function.__code__
+    linecache.checkcache(code.co_filename)
+    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
+    if not text:
+        raise NoSource(f"the source of {function.__name__} is not in a file")
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    for line in (None, code.co_firstlineno):
+        try:
+            tree, codes = _compiled(text, flags, line)
+        except SyntaxError:
+            break
+        if code in codes or any("@pytest_ar" in inner.co_names for inner in (code, *_within(code))):
+            nodes = [node for node in _definitions(tree) if _starts_at(node, code)]
+            if nodes:
+                return nodes[0]
+    raise NoSource(f"{code.co_filename} has changed since {function.__name__} was imported")
+
+
+@lru_cache(maxsize=128)
+def _definitions(tree: ast.Module) -> list[Definition]:
+    return [node for node in ast.walk(tree) if isinstance(node, Definition)]
+
+
+@lru_cache(maxsize=4096)
+def names(node: ast.AST, context: type) -> tuple[str, ...]:
+    """The variables that a piece of code reads or assigns, once for each time, inner scopes left out."""
+    found: list[str] = []
+    if isinstance(node, ast.Name) and isinstance(node.ctx, context):
+        found.append(node.id)
+    for child in ast.iter_child_nodes(node):
+        if context is ast.Store and isinstance(child, Definition | ast.MatchAs | ast.comprehension):
+            found += filter(None, [getattr(child, "name", None)])
+            if not isinstance(child, ast.MatchAs):
+                continue
+        found += names(child, context)
+    return tuple(found)
