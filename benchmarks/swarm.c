@@ -1,14 +1,14 @@
 /* The swarm's step in C, with the same bits as examples/swarm.py and no overflow checks.
  *
- * It uses the tricks of retick's grid: points sorted into cells, half of the neighbourhood, and three
- * candidates at a time without a branch. It also knows what retick cannot: the size of the world, that a
+ * It uses the tricks of retick's grid: points sorted into cells by counting, in short loops, and half
+ * of the neighbourhood. It also knows what retick cannot: the size of the world, that a
  * cell's side is a power of two, and that the order of the pairs does not matter. */
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { RADIUS = 8 << 16, REACH_BITS = 20, REACH = 1 << REACH_BITS, DT = 1092, SPARE = 8 };
+enum { RADIUS = 8 << 16, REACH_BITS = 20, REACH = 1 << REACH_BITS, DT = 1092 };
 
 typedef struct { int64_t x, y, number; } Point;
 typedef struct { uint32_t a, b; } Pair;
@@ -29,7 +29,7 @@ Swarm *swarm_new(int64_t count, int64_t side) {
     s->before_y = malloc(count * sizeof(int64_t));
     s->keys = malloc(count * sizeof(uint32_t));
     s->starts = malloc((s->stride * s->stride + 1) * sizeof(uint32_t));
-    s->points = calloc(count + SPARE, sizeof(Point));
+    s->points = calloc(count, sizeof(Point));
     s->pairs = malloc(s->room * sizeof(Pair));
     return s;
 }
@@ -39,7 +39,17 @@ static inline int64_t cell(int64_t x, int64_t y, int64_t stride) {
 }
 
 static inline int64_t bounce(int64_t place, int64_t speed, int64_t side) {
+    if (__builtin_expect(place >= RADIUS && place <= side - RADIUS, 1)) return speed;
     return (place < RADIUS && speed < 0) || (place > side - RADIUS && speed > 0) ? -speed : speed;
+}
+
+static inline int near(const Point *p, int64_t x, int64_t y) {
+    return (p->x - x) * (p->x - x) + (p->y - y) * (p->y - y) < (int64_t)REACH * REACH;
+}
+
+static inline void add(Swarm *s, int64_t used, uint32_t a, uint32_t b) {
+    if (used == s->room) s->pairs = realloc(s->pairs, (s->room *= 2) * sizeof(Pair));
+    s->pairs[used] = (Pair){a, b};
 }
 
 static int64_t find_pairs(Swarm *s) {
@@ -49,20 +59,10 @@ static int64_t find_pairs(Swarm *s) {
     int64_t used = 0;
     for (int64_t at = 0; at < count; at++) {
         int64_t x = points[at].x, y = points[at].y, key = cell(x, y, stride);
-        int64_t beside = starts[key + 2] - at - 1, below = starts[key + stride - 1];
-        int64_t total = beside + starts[key + stride + 2] - below, turn = 0;
-        if (used + total + 3 > s->room)
-            s->pairs = realloc(s->pairs, (s->room = 2 * s->room + total) * sizeof(Pair));
-        Pair *pairs = s->pairs;
-        do {
-#pragma GCC unroll 3
-            for (int step = 0; step < 3; step++, turn++) {
-                int64_t other = at + 1 + turn + (-(int64_t)(turn >= beside) & (below - beside - at - 1));
-                int64_t dx = points[other].x - x, dy = points[other].y - y;
-                pairs[used] = (Pair){at, other};
-                used += (dx * dx + dy * dy < (int64_t)REACH * REACH) & (turn < total);
-            }
-        } while (turn < total);
+        for (int64_t other = at + 1, end = starts[key + 2]; other < end; other++)
+            if (near(&points[other], x, y)) add(s, used++, at, other);
+        for (int64_t other = starts[key + stride - 1], end = starts[key + stride + 2]; other < end; other++)
+            if (near(&points[other], x, y)) add(s, used++, at, other);
     }
     return used;
 }
@@ -78,11 +78,13 @@ int64_t swarm_step(Swarm *s, int64_t *restrict x, int64_t *restrict y, int64_t *
         y[at] += multiply(vy[at], DT);
         before_x[at] = vx[at] = bounce(x[at], vx[at], side);
         before_y[at] = vy[at] = bounce(y[at], vy[at], side);
-        starts[keys[at] = cell(x[at], y[at], stride)]++;
+        keys[at] = cell(x[at], y[at], stride);
     }
+    for (int64_t at = 0; at < count; at++) starts[keys[at]]++;
     uint32_t total = 0;
     for (int64_t key = 0; key <= cells; key++) starts[key] = total += starts[key];
-    for (int64_t at = 0; at < count; at++) s->points[--starts[keys[at]]] = (Point){x[at], y[at], at};
+    for (int64_t at = 0; at < count; at++) keys[at] = --starts[keys[at]];
+    for (int64_t at = 0; at < count; at++) s->points[keys[at]] = (Point){x[at], y[at], at};
 
     for (int64_t at = 0, found = find_pairs(s); at < found; at++) {
         const Point *a = &s->points[s->pairs[at].a], *b = &s->points[s->pairs[at].b];

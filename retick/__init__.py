@@ -38,8 +38,11 @@ from .sim.maths import (
     tan,
 )
 from .sim.pools import Pool
+from .sim.rays import Hit, raycast
 from .sim.records import Record
 from .sim.rng import Random
+from .sim.shapes import Box, Circle, TileMap, overlaps, separation
+from .sim.slides import Slide, move_and_slide
 from .sim.state import State
 from .sim.tables import Table
 from .sim.vec2 import Vec2, Vec2Array
@@ -52,7 +55,8 @@ __all__ = [  # noqa: RUF022
     "sqrt", "hypot", "sin", "cos", "tan", "asin", "acos", "atan2", "exp", "log", "pow",
     "floor", "ceil", "round", "clamp", "lerp", "where",
     # Collisions
-    "Grid",
+    "Grid", "Circle", "Box", "TileMap", "overlaps", "separation",
+    "raycast", "Hit", "move_and_slide", "Slide",
     # Declaring a game
     "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE",
     "table", "per_seat", "pool", "bounded", "array",

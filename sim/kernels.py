@@ -67,11 +67,11 @@ def shifted_root(value: Raw, shift: int) -> Raw:
     return root + (rest > 2 * root) - (rest < 0)
 
 
-def _pick(condition: Raw, yes: Raw, no: Raw) -> Raw:
+def pick(condition: Raw, yes: Raw, no: Raw) -> Raw:
     return no ^ ((yes ^ no) & (condition * -1))
 
 
-def _positive(value: Raw) -> Raw:
+def positive(value: Raw) -> Raw:
     return value * (value > 0)
 
 
@@ -79,7 +79,7 @@ def _magnitude(value: Raw) -> Raw:
     return abs(value + (value == _INT_MIN))
 
 
-def _signed(value: Raw, negative: Raw) -> Raw:
+def signed(value: Raw, negative: Raw) -> Raw:
     return value * (1 - 2 * negative)
 
 
@@ -127,11 +127,11 @@ def _turns(x: Raw) -> Raw:
 def _sine(turns: Raw) -> Raw:
     quarter = _UNIT - abs((turns & 0x7FFFFFFF) - _UNIT)
     size = (_polynomial(_SINE, (quarter * quarter) >> 30) * quarter) >> 30
-    return _signed(size, (turns >> 31) & 1)
+    return signed(size, (turns >> 31) & 1)
 
 
 def sin(x: Raw) -> Raw:
-    return _signed(_to_raw(_sine(_turns(x))), x < 0)
+    return signed(_to_raw(_sine(_turns(x))), x < 0)
 
 
 def cos(x: Raw) -> Raw:
@@ -142,21 +142,21 @@ def tan(x: Raw) -> Raw:
     turns = _turns(x)
     top, bottom = _sine(turns), _sine(turns + _UNIT)
     size = abs(bottom) + (bottom == 0)
-    return _signed(((abs(top) << 17) + size) // (2 * size), (top < 0) ^ (bottom < 0) ^ (x < 0))
+    return signed(((abs(top) << 17) + size) // (2 * size), (top < 0) ^ (bottom < 0) ^ (x < 0))
 
 
 def atan2(y: Raw, x: Raw) -> Raw:
     rise, run = _magnitude(y), _magnitude(x)
     steep = rise > run
-    long, short = _pick(steep, rise, run), _pick(steep, run, rise)
-    excess = _positive(bit_length(long) - 31)
+    long, short = pick(steep, rise, run), pick(steep, run, rise)
+    excess = positive(bit_length(long) - 31)
     long, short = (long >> excess) + (long == 0), short >> excess
     # Past an eighth of a turn, measure from the diagonal, where the series converges fast.
     far = (short << 30) > long * _TAN_EIGHTH
-    slope = (_pick(far, short - long, short) << 30) // _pick(far, short + long, long)
+    slope = (pick(far, short - long, short) << 30) // pick(far, short + long, long)
     angle = ((_polynomial(_ARCTANGENT, (slope * slope) >> 30) * slope) >> 30) + far * _QUARTER_PI_30
-    angle = _pick(steep, _HALF_PI_30 - angle, angle)
-    return _signed(_to_raw(_pick(x < 0, _PI_30 - angle, angle)), y < 0)
+    angle = pick(steep, _HALF_PI_30 - angle, angle)
+    return signed(_to_raw(pick(x < 0, _PI_30 - angle, angle)), y < 0)
 
 
 def _legs(x: Raw) -> tuple[Raw, Raw]:
@@ -164,8 +164,8 @@ def _legs(x: Raw) -> tuple[Raw, Raw]:
     size = _magnitude(x)
     if anywhere(size > 0x10000 + _ARC_SLACK):
         raise ValueError("asin and acos need a number from -1 to 1")
-    size = _pick(size > 0x10000, 0x10000, size) << 14
-    return _signed(size, x < 0), shifted_root((1 << 60) - size * size, 0)
+    size = pick(size > 0x10000, 0x10000, size) << 14
+    return signed(size, x < 0), shifted_root((1 << 60) - size * size, 0)
 
 
 def asin(x: Raw) -> Raw:
@@ -178,8 +178,8 @@ def acos(x: Raw) -> Raw:
     return atan2(other, leg)
 
 
-def _clip(value: Raw, limit: Raw) -> Raw:
-    return _pick(value > limit, limit, _pick(value < -limit, -limit, value))
+def clip(value: Raw, limit: Raw) -> Raw:
+    return pick(value > limit, limit, pick(value < -limit, -limit, value))
 
 
 def _exponential(x: Raw) -> Raw:
@@ -188,19 +188,19 @@ def _exponential(x: Raw) -> Raw:
     if anywhere(twos >= 47):
         raise OverflowError("the result does not fit: a Fixed holds about ±1.4e14")
     mantissa = _polynomial(_EXPONENTIAL, ((x << 10) - twos * _LN2_40) >> 10)
-    mantissa = _clip(mantissa, 2 * _UNIT - 1)
-    down = _clip(_positive(14 - twos), 40)
-    return ((mantissa + ((1 << down) >> 1)) >> down) << _positive(twos - 14)
+    mantissa = clip(mantissa, 2 * _UNIT - 1)
+    down = clip(positive(14 - twos), 40)
+    return ((mantissa + ((1 << down) >> 1)) >> down) << positive(twos - 14)
 
 
 def exp(x: Raw) -> Raw:
-    return _exponential(_clip(x, 64 << 16) << 14)
+    return _exponential(clip(x, 64 << 16) << 14)
 
 
 def _logarithm(x: Raw) -> Raw:
     """ln x with 30 fractional bits, for a positive raw x."""
     bits = bit_length(x)
-    mantissa = (x >> _positive(bits - 31)) << _positive(31 - bits)
+    mantissa = (x >> positive(bits - 31)) << positive(31 - bits)
     high = mantissa > _ROOT_TWO
     centre = _UNIT + high * _UNIT
     z = ((mantissa - centre) << 30) // (mantissa + centre)
@@ -222,18 +222,18 @@ def power(base: Raw, exponent: Raw) -> Raw:
         raise ZeroDivisionError("zero has no negative power")
     scale = _logarithm(_magnitude(base) + (base == 0))
     # An exponent past this limit gives zero or an overflow all the same.
-    product = (_clip(exponent, (1 << 53) // (abs(scale) + 1)) * scale) >> 16
+    product = (clip(exponent, (1 << 53) // (abs(scale) + 1)) * scale) >> 16
     size = _exponential(product * (base != 0)) * (base != 0)
-    return _signed(size, (base < 0) & ((exponent >> 16) & 1 == 1))
+    return signed(size, (base < 0) & ((exponent >> 16) & 1 == 1))
 
 
 def normalize(x: Raw, y: Raw) -> tuple[Raw, Raw]:
     """The unit vector along (x, y), never longer than 1; (0, 0) for (0, 0)."""
     wide, high = _magnitude(x), _magnitude(y)
     bits = bit_length(wide | high)
-    down, up = _positive(bits - 30), _positive(30 - bits)
+    down, up = positive(bits - 30), positive(30 - bits)
     wide, high = (wide >> down) << up, (high >> down) << up
     square = wide * wide + high * high
     length = shifted_root(square, 0)
     length += (length * length < square) | (square == 0)
-    return _signed((wide << 16) // length, x < 0), _signed((high << 16) // length, y < 0)
+    return signed((wide << 16) // length, x < 0), signed((high << 16) // length, y < 0)

@@ -1,11 +1,15 @@
 """The spatial grid against comparing every pair."""
 
+from contextlib import nullcontext
+
 import pytest
+from compilekit import really_compiled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import retick as rt
 from retick import Fixed, Vec2, Vec2Array
+from retick.sim.compiler.entry import interpreted
 
 
 def square(a, b):
@@ -27,10 +31,15 @@ def scenes(draw):
     return draw(points), draw(points), draw(radius), draw(radius)
 
 
+@pytest.mark.parametrize("backend", [interpreted, nullcontext], ids=["numpy", "compiled"])
 @settings(max_examples=200)
 @given(scenes())
-def test_every_query_equals_brute_force(scene):
-    points, others, reach, radius = scene
+def test_every_query_equals_brute_force(backend, scene):
+    with backend():
+        check_queries(*scene)
+
+
+def check_queries(points, others, reach, radius):
     grid, rows = rt.Grid(Vec2Array(points), reach), list(enumerate(points))
     close = [(i, j) for i, a in rows for j, b in rows if i < j and square(a, b) < reach.raw**2]
     assert list(zip(*grid.pairs(), strict=True)) == close
@@ -47,6 +56,27 @@ def test_every_query_equals_brute_force(scene):
         == grid.nearest(Vec2Array(others), radius).tolist()
         == nearest
     )
+
+
+def queries(points, others, reach):
+    grid = rt.Grid(points, reach)
+    return *grid.pairs(), *grid.pairs_with(others), grid.nearest(others, 90), grid.within(others[0], 200)
+
+
+@pytest.mark.parametrize(("wide", "high"), [(500, 500), (9000, 9000), (10**6, 9), (9, 10**6), (10**9, 10**9)])
+@pytest.mark.parametrize("count", [300, 6000])
+def test_numpy_and_machine_code_agree_on_dense_sparse_and_narrow_worlds(wide, high, count):
+    rng, fast = rt.Random(wide), really_compiled(queries)
+    centres = Vec2Array(rng.uniform(-wide, wide, size=count // 3), rng.uniform(-high, high, size=count // 3))
+    points, others = (
+        centres[rng.below(count // 3, size=count)]
+        + Vec2Array(*(rng.uniform(-9, 9, size=count) for _ in "xy"))
+        for _ in range(2)
+    )
+    with interpreted():
+        expected = [found.tolist() for found in queries(points, others, Fixed("6.3"))]
+    assert [found.tolist() for found in fast(points, others, Fixed("6.3"))] == expected
+    assert all(expected)
 
 
 def test_limits_are_explained():

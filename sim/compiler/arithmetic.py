@@ -93,7 +93,9 @@ def multiply(e: Emitter, a: Part, b: Part) -> Part:
 def divide(e: Emitter, a: Part, b: Part) -> Part:
     e.require(e.ne(b, 0), _by_zero)
     small = e.below(a + ((1 << 47) - 1), (1 << 48) - 1)
-    return e.usually(small, lambda: e.value(f"sdiv i64 {shown(a << 16)}, {shown(b)}"), lambda: _wide(e, a, ONE, b))
+    return e.usually(
+        small, lambda: e.value(f"sdiv i64 {shown(a << 16)}, {shown(b)}"), lambda: _wide(e, a, ONE, b)
+    )
 
 
 def _truncating(e: Emitter, a: Part, b: Part) -> tuple[Part, Part]:
@@ -144,7 +146,9 @@ def power(e: Emitter, base: Part, exponent: Part) -> Part:
         return multiply(e, base, base)
 
     def repeated() -> Part:
-        return e.routine(runtime.whole_power, scalar(FIXED, base), scalar(INT, exponent >> 16), scalar(FIXED, ONE)).word
+        return e.routine(
+            runtime.whole_power, scalar(FIXED, base), scalar(INT, exponent >> 16), scalar(FIXED, ONE)
+        ).word
 
     natural = (exponent >= 0) & e.eq(exponent & 0xFFFF, 0)
     return e.usually(natural, repeated, lambda: e.kernel(kernels.power, base, exponent))

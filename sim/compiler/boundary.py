@@ -48,10 +48,20 @@ def descriptor(store: Any) -> int:
     """The address of a store's descriptor, which lasts as long as the store."""
     if store._descriptor is None:
         sizes = np.array([leaf.dtype.itemsize * math.prod(leaf.shape) for leaf in store._leaves], np.int64)
-        words = [getattr(store, "_size", 1), getattr(store, "_tag", 0), 0, 0, 0, len(sizes), address_of(sizes)]
+        words = [
+            getattr(store, "_size", 1),
+            getattr(store, "_tag", 0),
+            0,
+            0,
+            0,
+            len(sizes),
+            address_of(sizes),
+        ]
         if isinstance(store, Pool):
             words[COUNTERS : ROOM + 1] = *map(address_of, (store._counters, store._id_array)), len(store._ids)
-        table = np.array([*words, *map(address_of, store._arrays), *map(descriptor, store._rowsets)], np.int64)
+        table = np.array(
+            [*words, *map(address_of, store._arrays), *map(descriptor, store._rowsets)], np.int64
+        )
         store._descriptor = address_of(table), table, sizes
         _stores[store._descriptor[0]] = store
     address: int = store._descriptor[0]
@@ -125,7 +135,7 @@ class Packer:
     def pack(self, kind: t.Type, obj: Any) -> list[int]:
         cls = type(obj)
         if isinstance(kind, t.Scalar):
-            if kind == t.FIXED and cls is Fixed:
+            if kind.cls is Fixed and cls is Fixed:
                 return [obj._raw]
             if isinstance(obj, kind.cls) and RAW_MIN <= obj <= RAW_MAX:
                 return [int(obj)]
@@ -140,13 +150,15 @@ class Packer:
             return self._compound(kind, obj)
         raise Mismatch
 
+    def row(self, row: Any) -> list[int]:
+        self.frozen |= row._frozen
+        if not row._handle and not row._prefix:
+            row._store._owner = row
+        return [descriptor(row._store), row._first, row._index, row._handle, row._pooled, row._prefix != ""]
+
     def _compound(self, kind: t.Type, obj: Any) -> list[int]:
         if isinstance(kind, t.Row):
-            self.frozen |= obj._frozen
-            if not obj._handle and not obj._prefix:
-                obj._store._owner = obj
-            where = descriptor(obj._store)
-            return [where, obj._first, obj._index, obj._handle, int(obj._pooled), int(bool(obj._prefix))]
+            return self.row(obj)
         if isinstance(kind, t.Rowset) and obj._record is kind.record:
             self.frozen |= obj._frozen
             return [descriptor(obj)]
@@ -156,8 +168,8 @@ class Packer:
             return [address_of(words), len(obj)]
         if isinstance(kind, t.Array) and type_of(obj) == t.Array(kind.leaf, kind.ndim):
             return self._array(obj)
-        if kind in (RANDOM, GRID):
-            self.kept.append(obj._state if kind == RANDOM else obj._index())
+        if kind.cls in (Random, Grid):
+            self.kept.append(obj._state if kind.cls is Random else obj._index())
             return [address_of(self.kept[-1])]
         if isinstance(kind, t.Struct):
             values = [getattr(obj, name) for name in kind.names] if kind.cls is not tuple else obj

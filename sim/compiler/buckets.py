@@ -8,13 +8,14 @@ are repeated after the last, so that three cells side by side are always one spa
 from typing import Any
 
 from ..grid import MAX_COORDINATE, TOO_FAR
-from .rules import allocate, halves, high_product, move_bytes, words, zero_bytes
+from .rules import allocate, halves, high_product, move_bytes, rarely, unsigned_below, words, zero_bytes
 
 TRUSTED = True
 
-# The header of an index. The points follow as x, y and number, then the start of each cell.
+# The header of an index. The points follow as x, y and cell with number, then the start of each cell.
 COUNT, REACH, SCALE, LEFT, TOP, COLUMNS, ROWS, STRIDE, CELLS, POINTS, STARTS, HEADER = range(12)
-_SPARE = 8  # points past the last, which may be read but never count
+_LOW = (1 << 32) - 1
+Found = tuple[int, int, int]  # a growing list of words: its address, length and room
 
 
 def _table_size(count: int) -> int:
@@ -26,7 +27,7 @@ def _table_size(count: int) -> int:
 
 def index_words(count: int) -> int:
     """The room that an index needs. Most of it is never touched."""
-    return HEADER + 3 * (2 * count + _SPARE) + _table_size(count) + 8
+    return HEADER + 6 * count + _table_size(count) + 8
 
 
 def _cell(offset: int, scale: int) -> int:
@@ -57,19 +58,23 @@ def build(index: int, xs: int, ys: int, count: int, reach: int) -> None:
     _measure(head, x, y, count)
     left, top, scale, stride, size = head[LEFT], head[TOP], head[SCALE], head[STRIDE], head[CELLS]
     head[POINTS] = index + 8 * HEADER
-    head[STARTS] = head[POINTS] + 24 * (2 * count + _SPARE)
-    points, starts, keys = words(head[POINTS]), halves(head[STARTS]), halves(allocate(4 * count))
+    head[STARTS] = head[POINTS] + 48 * count
+    points, starts = words(head[POINTS]), halves(head[STARTS])
+    keys, places = halves(allocate(4 * count)), halves(allocate(4 * count))
     used = size if head[ROWS] + 2 >= size // stride or head[COLUMNS] >= stride else (head[ROWS] + 2) * stride
     zero_bytes(head[STARTS], 4 * (used + 1))
     for at in range(count):
-        keys[at] = key = (_cell(y[at] - top, scale) * stride + _cell(x[at] - left, scale)) & (size - 1)
-        starts[key] += 1
+        keys[at] = (_cell(y[at] - top, scale) * stride + _cell(x[at] - left, scale)) & (size - 1)
+    for at in range(count):  # each loop is short, so that its loads need not wait for its stores
+        starts[keys[at]] += 1
     total = 0
     for key in range(used + 1):
         starts[key] = total = total + starts[key]
     for at in range(count):
-        starts[keys[at]] = place = starts[keys[at]] - 1
-        points[3 * place], points[3 * place + 1], points[3 * place + 2] = x[at], y[at], at
+        starts[keys[at]] = places[at] = starts[keys[at]] - 1
+    for at in range(count):
+        place = places[at]
+        points[3 * place], points[3 * place + 1], points[3 * place + 2] = x[at], y[at], keys[at] << 32 | at
     if used == size:
         for key in range(stride + 3):
             starts[size + key] = starts[key] + count
@@ -80,13 +85,6 @@ def _square(dx: int, dy: int, radius: int) -> int:
     """The squared distance if it is less than the radius's square, and else at least that."""
     dx, dy = min(abs(dx), radius), min(abs(dy), radius)
     return dx * dx + dy * dy
-
-
-def _room(found: int, used: int, size: int) -> int:
-    """The same words, moved to where there is room for this many."""
-    larger: int = allocate(8 * size)
-    move_bytes(larger, found, 8 * used)
-    return larger
 
 
 def _sorted(found: int, count: int, limit: int) -> int:
@@ -129,41 +127,38 @@ def _split(found: int, count: int, limit: int) -> tuple[Any, Any]:
     both = words(_sorted(found, count, limit), count)
     second = words(allocate(8 * count), count)
     for at in range(count):
-        both[at], second[at] = both[at] >> 32, both[at] & 0xFFFFFFFF
+        both[at], second[at] = both[at] >> 32, both[at] & _LOW
     return both, second
+
+
+def _add(found: Found, word: int) -> Found:
+    address, used, room = found
+    if used == room:
+        room = 2 * room + 16
+        address = allocate(8 * room)
+        move_bytes(address, found[0], 8 * used)
+    words(address)[used] = word
+    return address, used + 1, room
 
 
 def pairs(index: int) -> tuple[Any, Any]:
     head = words(index)
-    count, reach, stride, mask = head[COUNT], head[REACH], head[STRIDE], head[CELLS] - 1
-    left, top, scale = head[LEFT], head[TOP], head[SCALE]
-    points, starts = words(head[POINTS]), halves(head[STARTS])
-    room = count + 64
-    address, used = allocate(8 * room), 0
+    count, reach, stride = head[COUNT], head[REACH], head[STRIDE]
+    points, starts, found = words(head[POINTS]), halves(head[STARTS]), (allocate(0), 0, 0)
     for at in range(count):
-        x, y = points[3 * at], points[3 * at + 1]
-        key = (_cell(y - top, scale) * stride + _cell(x - left, scale)) & mask
-        # The rest of this cell and the next, then three cells of the next row, as one run of candidates.
-        beside, below = starts[key + 2] - at - 1, starts[key + stride - 1]
-        total = beside + starts[key + stride + 2] - below
-        if used + total + 3 > room:
-            room = 2 * room + total
-            address = _room(address, used, room)
-        found, turn = words(address), 0
-        while True:  # three at a time and without a branch, as there are rarely more
-            for step in range(3):
-                other = at + 1 + turn + step if turn + step < beside else below + turn + step - beside
-                found[used] = at << 32 | other
-                near = _square(points[3 * other] - x, points[3 * other + 1] - y, reach) < reach * reach
-                used += near & (turn + step < total)
-            turn += 3
-            if turn >= total:
-                break
-    found = words(address)
-    for at in range(used):
-        a, b = points[3 * (found[at] >> 32) + 2], points[3 * (found[at] & 0xFFFFFFFF) + 2]
-        found[at] = min(a, b) << 32 | max(a, b)
-    return _split(address, used, count)
+        x, y, key = points[3 * at], points[3 * at + 1], points[3 * at + 2] >> 32
+        # The rest of this cell and the next one, then three cells of the next row.
+        for other, end in ((at + 1, starts[key + 2]), (starts[key + stride - 1], starts[key + stride + 2])):
+            while other < end:
+                dx, dy = points[3 * other] - x, points[3 * other + 1] - y
+                if (
+                    rarely(unsigned_below(dx * dx + dy * dy, reach * reach))
+                    and _square(dx, dy, reach) < reach * reach
+                ):
+                    a, b = points[3 * at + 2] & _LOW, points[3 * other + 2] & _LOW
+                    found = _add(found, min(a, b) << 32 | max(a, b))
+                other += 1
+    return _split(found[0], found[1], count)
 
 
 def _reached(low: int, high: int, origin: int, scale: int, cells: int) -> tuple[int, int]:
@@ -192,20 +187,16 @@ def _span(head: Any, first: int, columns: int, row: int) -> tuple[int, int]:
     return starts[key], starts[key + columns]
 
 
-def _gather(index: int, x: int, y: int, radius: int, tag: int, into: tuple[int, int, int]) -> tuple[int, int, int]:
-    """Add the points near one to a list, which is an address, a length and the room."""
-    head, (address, used, room) = words(index), into
+def _gather(index: int, x: int, y: int, radius: int, tag: int, found: Found) -> Found:
+    """Add the points that are near one, each in the top half of a word whose bottom half is the tag."""
+    head = words(index)
     points, (first, columns, rows) = words(head[POINTS]), _spans(head, x, y, radius)
     for row in range(rows):
         start, end = _span(head, first, columns, row)
         for at in range(start, end):
             if _square(points[3 * at] - x, points[3 * at + 1] - y, radius) < radius * radius:
-                if used == room:
-                    room = 2 * room + 8
-                    address = _room(address, used, room)
-                words(address)[used] = points[3 * at + 2] << 32 | tag
-                used += 1
-    return address, used, room
+                found = _add(found, points[3 * at + 2] << 32 | tag)
+    return found
 
 
 def pairs_with(index: int, xs: int, ys: int, count: int) -> tuple[Any, Any]:
@@ -229,8 +220,8 @@ def nearest(index: int, x: int, y: int, radius: int) -> int:
             start, end = _span(head, first, columns, row)
             for at in range(start, end):
                 square = _square(points[3 * at] - x, points[3 * at + 1] - y, reach)
-                if square < least or (square == least and points[3 * at + 2] < best):
-                    best, least = points[3 * at + 2], square
+                if square < least or (square == least and points[3 * at + 2] & _LOW < best):
+                    best, least = points[3 * at + 2] & _LOW, square
         if best >= 0 or reach == radius:
             return best
         reach = radius if columns < 0 else min(2 * reach, radius)

@@ -16,10 +16,10 @@ from ..vec2 import Vec2
 from . import rows, unchecked
 from . import values as t
 from .arithmetic import whole
+from .boundary import field_names
 from .emitter import Join
 from .entry import Compiled
 from .ir import Dead, Word, shown
-from .boundary import field_names
 from .memory import CALLED_AT
 from .program import Routine
 from .rules import PURE, RULES
@@ -56,7 +56,9 @@ def _rule(function: Any) -> Any:
         return None
 
 
-def _bound(node: Definition, defaults: dict[str, Value], given: Any, keywords: Any, name: str) -> dict[str, Value]:
+def _bound(
+    node: Definition, defaults: dict[str, Value], given: Any, keywords: Any, name: str
+) -> dict[str, Value]:
     spec, kinds = node.args, inspect.Parameter
     if spec.kwarg:
         raise Unsupported(f"{name}: compiled code cannot take **{spec.kwarg.arg}")
@@ -66,7 +68,9 @@ def _bound(node: Definition, defaults: dict[str, Value], given: Any, keywords: A
         ([spec.vararg] if spec.vararg else [], kinds.VAR_POSITIONAL),
         (spec.kwonlyargs, kinds.KEYWORD_ONLY),
     )
-    parameters = [kinds(a.arg, kind, default=defaults.get(a.arg, kinds.empty)) for group, kind in groups for a in group]
+    parameters = [
+        kinds(a.arg, kind, default=defaults.get(a.arg, kinds.empty)) for group, kind in groups for a in group
+    ]
     try:
         bound = inspect.Signature(parameters).bind(*given, **keywords)
     except TypeError as error:
@@ -94,10 +98,14 @@ class Calls(Scopes):
         found = inspect.getattr_static(kind.cls, name, _MISSING)
         if isinstance(found, property) and found.fget:
             return self.call(found if _rule(found) else found.fget, value)
-        if isinstance(found, FunctionType) or inspect.ismethoddescriptor(found) and callable(found) and not isinstance(found, staticmethod):
+        if isinstance(found, FunctionType) or (
+            inspect.ismethoddescriptor(found) and callable(found) and not isinstance(found, staticmethod)
+        ):
             return t.struct(Method, (t.const(found), value))
         if found is _MISSING and issubclass(kind.cls, Record):
-            raise Unsupported(no_such(str(kind), name, [*kind.cls._fields, *getattr(kind.cls, "_containers", ())]))
+            raise Unsupported(
+                no_such(str(kind), name, [*kind.cls._fields, *getattr(kind.cls, "_containers", ())])
+            )
         if found is _MISSING or inspect.isdatadescriptor(found):
             raise Unsupported(f"in compiled code, {kind} has no attribute {name!r}")
         return self._constant_attribute(t.const(kind.cls), kind.cls, name)
@@ -108,7 +116,11 @@ class Calls(Scopes):
             raise Unsupported("this row is outside the state; pass it as an argument")
         if not isinstance(obj, type | ModuleType | FieldRef):
             if isinstance(found, FunctionType) or _rule(found):
-                return self.call(found, value) if isinstance(found, property) else t.struct(Method, (t.const(found), value))
+                return (
+                    self.call(found, value)
+                    if isinstance(found, property)
+                    else t.struct(Method, (t.const(found), value))
+                )
             if isinstance(found, property) and not is_ours(found.fget) and not is_foreign(found.fget):
                 return self.call(found.fget, value)
         try:
@@ -117,12 +129,12 @@ class Calls(Scopes):
             raise Unsupported(str(error)) from None
         settled = isinstance(obj, FieldRef | Enum | Fixed | Vec2) or isinstance(result, Enum | FieldRef)
         library = isinstance(obj, ModuleType) and obj.__name__ in ("math", __name__.partition(".")[0])
-        if settled or library or is_ours(self.scope.function) or getattr(obj, name) is not result:
-            if not (settled or library or callable(result) or is_ours(self.scope.function)):
+        if not (settled or library or isinstance(obj, tuple) or is_ours(self.scope.function)):
+            if getattr(obj, name) is result:
+                self.program.assumptions.attribute(obj, name)
+            elif not callable(result):
                 raise Unsupported(f"{name} is not the same object each time it is read")
-            return checked_constant(result)
-        checked_constant(result)
-        return self.program.assume((id(obj), name), lambda: getattr(obj, name))
+        return checked_constant(result)
 
     def call(self, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
         if isinstance(function, Value):
@@ -150,7 +162,9 @@ class Calls(Scopes):
             return self._construct(function, arguments, keywords)
         if isinstance(function, LocalFunction):
             scope = Scope(function.parent.function, function.node, function.parent)
-            return self._inline(scope, _bound(function.node, function.defaults, arguments, keywords, "function"))
+            return self._inline(
+                scope, _bound(function.node, function.defaults, arguments, keywords, "function")
+            )
         if not isinstance(function, FunctionType) or is_foreign(function):
             raise Unsupported(f"compiled code cannot call {_name(function)}")
         return self._call_source(function, arguments, keywords)
@@ -162,11 +176,13 @@ class Calls(Scopes):
         if not plain or not any(function is pure for pure in PURE):
             return None
         try:
-            result = function(*(a.type.obj for a in arguments), **{k: v.type.obj for k, v in keywords.items()})
-        except ArithmeticError:
+            result = function(
+                *(a.type.obj for a in arguments), **{k: v.type.obj for k, v in keywords.items()}
+            )
+        except (ArithmeticError, TypeError, ValueError) as error:
+            if isinstance(error, TypeError) or any(kind.cls is str for kind in kinds):
+                raise Unsupported(str(error)) from None
             return None
-        except (TypeError, ValueError) as error:
-            raise Unsupported(str(error)) from None
         return checked_constant(result)
 
     def _call_source(self, function: FunctionType, arguments: Any, keywords: Any) -> Value:
@@ -175,8 +191,8 @@ class Calls(Scopes):
         defaults = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
         defaults |= function.__kwdefaults__ or {}
         if not is_ours(function):
-            self.program.assume((id(function), "code"), lambda: function.__code__)
-            self.program.watch(tuple(defaults.values()))
+            self.program.assumptions.attribute(function, "__code__")
+            self.program.assumptions.contents(tuple(defaults.values()))
         values = {name: t.const(default) for name, default in defaults.items()}
         variables = _bound(node, values, arguments, keywords, _name(function))
         try:
@@ -207,7 +223,11 @@ class Calls(Scopes):
     def _construct(self, cls: type, arguments: Any, keywords: dict[str, Value]) -> Value:
         if t.is_enum(cls) and len(arguments) == 1 and not keywords:
             number = whole(self, arguments[0])
-            self.require(rows.is_member(self, number, cls), lambda n: ValueError(f"{n} is not a valid {cls.__name__}"), number)
+            self.require(
+                rows.is_member(self, number, cls),
+                lambda n: ValueError(f"{n} is not a valid {cls.__name__}"),
+                number,
+            )
             return t.scalar(t.Scalar(cls), number)
         if issubclass(cls, Record) and not arguments:
             values = [self.usable(value) for value in keywords.values()]
@@ -221,7 +241,10 @@ class Calls(Scopes):
         except TypeError as error:
             raise Unsupported(f"{cls.__name__}: {error}") from None
         defaults = getattr(cls, "_field_defaults", {})
-        members = [bound.arguments.get(name) or t.const(defaults.get(name, getattr(cls, name, _MISSING))) for name in fields]
+        members = [
+            bound.arguments.get(name) or t.const(defaults.get(name, getattr(cls, name, _MISSING)))
+            for name in fields
+        ]
         if any(member.type == t.Const(_MISSING) for member in members):
             raise Unsupported(f"compiled code needs every field of {cls.__name__} that has no plain default")
         return t.struct(cls, members, fields)
@@ -256,7 +279,12 @@ class Calls(Scopes):
             kind: t.Type | None = result.type
         except Dead:
             kind = None
-        name, parameters = f"@{function.__name__}.{len(self.program.functions)}", "".join(f", i64 {w}" for w in words)
+        name, parameters = (
+            f"@{function.__name__}.{len(self.program.functions)}",
+            "".join(f", i64 {w}" for w in words),
+        )
         rare = "noinline cold " * (function in _RARE)
-        self.program.functions.append(f"define internal i64 {name}(i64 %workspace, ptr noalias %out{parameters}) {rare}{self.body_text()}")
+        self.program.functions.append(
+            f"define internal i64 {name}(i64 %workspace, ptr noalias %out{parameters}) {rare}{self.body_text()}"
+        )
         return Routine(name, kind, self.can_fail)

@@ -106,7 +106,9 @@ def _zip(e: Emitter, first: Value, /, *others: Value, strict: Value | None = Non
             return t.struct(tuple, [inner.advance(done) for inner in cursors])
         ended, short = Join(e), Join(e)
         try:
-            return t.struct(tuple, [inner.advance(short if at else ended) for at, inner in enumerate(cursors)])
+            return t.struct(
+                tuple, [inner.advance(short if at else ended) for at, inner in enumerate(cursors)]
+            )
         finally:
             with e.inside(e.here):
                 variables = e.variables

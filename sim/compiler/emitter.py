@@ -8,12 +8,12 @@ from typing import Any, NoReturn
 from ..fixed import RAW_MAX, RAW_MIN, overflow
 from . import memory
 from . import values as t
+from .boundary import Packer, check_leaving, type_of, unpack
 from .entry import Mismatch
 from .ir import Block, Code, Dead, Part, Word, known, shown
-from .boundary import Packer, check_leaving, type_of, unpack
 from .program import Place, Program, Site
-from .values import Unsupported, Value
 from .unify import lifted, unify
+from .values import Unsupported, Value
 
 _WORKSPACE = "workspace"  # the tag of its words
 
@@ -169,7 +169,9 @@ class Emitter(Code):
             if not isinstance(source, t.Maybe) or source.absent != kind.absent:
                 return Value(kind, (1, *self.coerce(value, kind.inner).parts))
             parts = [self.select(value.word, part, 0) for part in value.parts[1:]]
-            return Value(kind, (value.word, *self.coerce(Value(source.inner, tuple(parts)), kind.inner).parts))
+            return Value(
+                kind, (value.word, *self.coerce(Value(source.inner, tuple(parts)), kind.inner).parts)
+            )
         if isinstance(kind, t.Struct):
             return Value(kind, t.struct(kind.cls, map(self.coerce, t.members(value), kind.items)).parts)
         if kind is t.NUMBER:
@@ -181,7 +183,9 @@ class Emitter(Code):
         pairs = zip(self.coerce(yes, kind).parts, self.coerce(no, kind).parts, strict=True)
         return Value(kind, tuple(self.select(condition, a, b) for a, b in pairs))
 
-    def branch(self, condition: Part, yes: Callable[[], Value | None], no: Callable[[], Value | None]) -> Value:
+    def branch(
+        self, condition: Part, yes: Callable[[], Value | None], no: Callable[[], Value | None]
+    ) -> Value:
         """An `if` whose arms may assign variables, give a value, or not return at all."""
         if known(condition):
             return (yes if condition else no)() or t.const(None)

@@ -10,7 +10,7 @@ import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -54,6 +54,7 @@ class Compiled:
     def __init__(self, function: Any, *, quiet: bool = False, fallback: Any = None) -> None:
         functools.update_wrapper(self, function)
         self._fallback, self._signature = fallback or function, inspect.signature(function)
+        self._count = len(self._signature.parameters)
         self._variants: list[Variant] = []
         self._compilations, self._told, self._given_up = 0, quiet, False
         self._quiet = quiet
@@ -67,26 +68,25 @@ class Compiled:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if Switches.enabled and not self._given_up:
             values = arguments
-            if keywords or len(arguments) != len(self._signature.parameters):
+            if keywords or len(arguments) != self._count:
                 bound = self._signature.bind(*arguments, **keywords)
                 bound.apply_defaults()
                 values = tuple(bound.arguments.values())
-            for variant in self._candidates(values):
-                try:
-                    return variant(values)
-                except Mismatch:
-                    continue
+            for variant in self._variants:
+                if variant.is_current():
+                    try:
+                        return variant(values)
+                    except Mismatch:
+                        continue
+            if self.usable() and (new := self.compile(self._types(values))):
+                with suppress(Mismatch):
+                    return new(values)
         return self._fallback(*arguments, **keywords)
 
-    def _candidates(self, values: Sequence[Any]) -> Iterator[Variant]:
-        for variant in self._variants:
-            if variant.is_current():
-                yield variant
-        if self.usable():
-            from .variant import argument_types
+    def _types(self, values: Sequence[Any]) -> Sequence[Any]:
+        from .variant import argument_types
 
-            if new := self.compile(argument_types(self.__wrapped__, values)):
-                yield new
+        return argument_types(self.__wrapped__, values)
 
     def _tell(self, reason: str) -> None:
         if not self._told:

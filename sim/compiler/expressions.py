@@ -45,7 +45,9 @@ class Expressions(Calls):
     def bind(self, target: ast.expr, value: Value) -> None:
         raise NotImplementedError
 
-    def loop(self, node: ast.AST, begin: Callable[[Join], None], body: Callable[[], object]) -> tuple[Join, Join]:
+    def loop(
+        self, node: ast.AST, begin: Callable[[Join], None], body: Callable[[], object]
+    ) -> tuple[Join, Join]:
         raise NotImplementedError
 
     def visit(self, node: ast.AST) -> Any:
@@ -70,7 +72,9 @@ class Expressions(Calls):
         """The truth of an expression. Here the sides of `and` and `or` need not have one type."""
         if not isinstance(node, ast.BoolOp):
             return logic.truth(self, self.evaluate(node))
-        return self.chain([lambda side=side: self.test(side) for side in node.values], isinstance(node.op, ast.And))  # type: ignore[misc]
+        return self.chain(
+            [lambda side=side: self.test(side) for side in node.values], isinstance(node.op, ast.And)
+        )  # type: ignore[misc]
 
     def chain(self, tests: list[Callable[[], Part]], every: bool) -> Part:
         """Whether every test holds, or any. It stops at the first that decides."""
@@ -123,7 +127,9 @@ class Expressions(Calls):
         objects = _plain(*values)
         if objects is None:
             return t.struct(tuple, values)
-        return t.const(self.program.literals.setdefault((node, *objects, *map(type, objects)), tuple(objects)))
+        return t.const(
+            self.program.literals.setdefault((node, *objects, *map(type, objects)), tuple(objects))
+        )
 
     def _list(self, node: ast.List) -> Value:
         values, made = self._spread(node.elts), self.new_list()
@@ -178,13 +184,17 @@ class Expressions(Calls):
         return rest(node.values)
 
     def _ifexp(self, node: ast.IfExp) -> Value:
-        return self.branch(self.test(node.test), lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse))
+        return self.branch(
+            self.test(node.test), lambda: self.evaluate(node.body), lambda: self.evaluate(node.orelse)
+        )
 
     def _contains(self, container: Value, item: Value) -> Part:
         container = self.usable(container)
         if isinstance(container.type, t.Rowset):
             item = self.ready(item)
-            return rows.get(self, container, self.attribute(item, "handle") if issubclass(item.type.cls, Record) else item).word
+            return rows.get(
+                self, container, self.attribute(item, "handle") if issubclass(item.type.cls, Record) else item
+            ).word
         if container.type.cls in (set, frozenset) and isinstance(container.type, t.Const):
             container = t.const(tuple(sorted(container.type.obj)))
         items = sequences.items_of(container)
@@ -202,7 +212,9 @@ class Expressions(Calls):
         if isinstance(sign, ast.Eq | ast.NotEq):
             holds = logic.equal(self, a, b)
         else:
-            holds = logic.identical(self, a, b) if isinstance(sign, ast.Is | ast.IsNot) else self._contains(b, a)
+            holds = (
+                logic.identical(self, a, b) if isinstance(sign, ast.Is | ast.IsNot) else self._contains(b, a)
+            )
         return holds ^ isinstance(sign, ast.NotEq | ast.IsNot | ast.NotIn)
 
     def _compare(self, node: ast.Compare) -> Value:
@@ -223,8 +235,12 @@ class Expressions(Calls):
     def local_function(self, node: Definition) -> Value:
         spec = node.args
         pairs = [*zip((*spec.posonlyargs, *spec.args)[::-1], spec.defaults[::-1], strict=False)]
-        pairs += [(a, default) for a, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if default]
-        return t.const(LocalFunction(node, self.scope, {a.arg: self.evaluate(default) for a, default in pairs}))
+        pairs += [
+            (a, default) for a, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if default
+        ]
+        return t.const(
+            LocalFunction(node, self.scope, {a.arg: self.evaluate(default) for a, default in pairs})
+        )
 
     _lambda = local_function
 

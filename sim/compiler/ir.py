@@ -165,7 +165,9 @@ class Code:
 
     def overflowing(self, operation: str, a: Part, b: Part) -> tuple[Part, Part]:
         """The wrapped result of "add", "sub" or "mul", and whether it is exact."""
-        pair = self.value(f"call {{i64, i1}} @llvm.s{operation}.with.overflow.i64(i64 {shown(a)}, i64 {shown(b)})")
+        pair = self.value(
+            f"call {{i64, i1}} @llvm.s{operation}.with.overflow.i64(i64 {shown(a)}, i64 {shown(b)})"
+        )
         wrapped = self.value(f"zext i1 {self.value(f'extractvalue {{i64, i1}} {pair}, 1')} to i64")
         return self.value(f"extractvalue {{i64, i1}} {pair}, 0"), 1 ^ wrapped
 

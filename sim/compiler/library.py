@@ -17,9 +17,9 @@ from ..vec2 import Vec2, Vec2Array
 from . import arithmetic, logic, sequences, standins, unchecked
 from . import values as t
 from .arithmetic import number, raw, whole
+from .boundary import RANGE
 from .emitter import Emitter
 from .ir import known
-from .boundary import RANGE
 from .memory import Workspace
 from .rules import PURE, RULES, bit_length, rule
 from .values import FIXED, INT, Unsupported, Value, scalar
@@ -107,7 +107,9 @@ def _clamp(e: Emitter, x: Value, low: Value, high: Value) -> Value:
     return _extreme(False, e, _extreme(True, e, x, low), high)
 
 
-def _extreme(highest: bool, e: Emitter, *values: Value, key: Value | None = None, default: Value | None = None) -> Value:
+def _extreme(
+    highest: bool, e: Emitter, *values: Value, key: Value | None = None, default: Value | None = None
+) -> Value:
     if len(values) > 1 and key is None and default is None:
         best = values[0]
         for value in values[1:]:
@@ -131,7 +133,11 @@ def _len(e: Emitter, value: Value, /) -> Value:
     items = sequences.items_of(value := e.usable(value))
     if value.type.cls is Vec2:
         raise Unsupported("a Vec2 has no len(); its size is .length()")
-    return t.const(len(items)) if items is not None else scalar(INT, sequences.length(e, sequences.sequence(e, value)))
+    return (
+        t.const(len(items))
+        if items is not None
+        else scalar(INT, sequences.length(e, sequences.sequence(e, value)))
+    )
 
 
 @rule(range)
@@ -146,10 +152,14 @@ def _range(e: Emitter, first: Value, second: Value | None = None, third: Value |
 def _isinstance(e: Emitter, value: Value, classes: Value, /) -> Value:
     options = [getattr(item.type, "obj", None) for item in sequences.items_of(classes) or [classes]]
     kind = value.type.inner if isinstance(value.type, t.Maybe) else e.usable(value).type
-    if kind is t.NUMBER or (kind == INT and any(o is not int and issubclass(o, int) for o in options if isinstance(o, type))):
+    if kind is t.NUMBER or (
+        kind == INT and any(o is not int and issubclass(o, int) for o in options if isinstance(o, type))
+    ):
         raise Unsupported("compiled code cannot tell which kind of number this is")
     if isinstance(value.type, t.Maybe):
-        return logic.as_bool(e.select(value.word, issubclass(kind.cls, tuple(options)), isinstance(None, tuple(options))))  # type: ignore[arg-type]
+        return logic.as_bool(
+            e.select(value.word, issubclass(kind.cls, tuple(options)), isinstance(None, tuple(options)))
+        )  # type: ignore[arg-type]
     return t.const(issubclass(kind.cls, tuple(options)))  # type: ignore[arg-type]
 
 
@@ -174,7 +184,9 @@ def _zeros(leaf: t.Leaf, e: Emitter, count: Value) -> Value:
 
 rule(IntArray.zeros)(partial(_zeros, t.INTS))
 rule(FixedArray.zeros)(partial(_zeros, t.FIXEDS))
-rule(Vec2Array.zeros)(lambda e, count: t.struct(Vec2Array, [_zeros(t.FIXEDS, e, count) for _ in "xy"], ("x", "y")))
+rule(Vec2Array.zeros)(
+    lambda e, count: t.struct(Vec2Array, [_zeros(t.FIXEDS, e, count) for _ in "xy"], ("x", "y"))
+)
 
 
 def _emitted(workspace: Workspace, effect: Effect, key: Any) -> None:

@@ -30,7 +30,9 @@ def truth(e: Emitter, value: Value) -> Part:
         return e.usually(value.word, lambda: truth(e, inner), lambda: 0)
     if method := special(value, "bool") or special(value, "len"):
         return truth(e, e.call(method, value))
-    if isinstance(kind, t.Const) and isinstance(kind.obj, int | str | tuple | list | dict | t.Transient | None):
+    if isinstance(kind, t.Const) and isinstance(
+        kind.obj, int | str | tuple | list | dict | t.Transient | None
+    ):
         return bool(kind.obj)
     value = e.ready(value)
     kind = value.type
@@ -52,7 +54,9 @@ def _with_none(e: Emitter, a: Value, b: Value, test: Any) -> Part | None:
     for first, second in ((a, b), (b, a)):
         if isinstance(first.type, t.Maybe):
             present = Value(first.type.inner, first.parts[1:])
-            return e.usually(first.word, lambda: test(e, present, second), lambda: test(e, t.const(None), second))  # noqa: B023
+            return e.usually(
+                first.word, lambda: test(e, present, second), lambda: test(e, t.const(None), second)
+            )  # noqa: B023
     return a.type == b.type if t.NONE in (a.type, b.type) else None
 
 
@@ -64,7 +68,9 @@ def identical(e: Emitter, a: Value, b: Value) -> Part:
     a, b = e.ready(a), e.ready(b)
     if isinstance(a.type, t.Row) and isinstance(b.type, t.Row):
         return rows.same_row(e, a, b)
-    if a.type == b.type and (a.type == BOOL or t.is_enum(a.type.cls) or isinstance(a.type, t.Rowset | t.List)):
+    if a.type == b.type and (
+        a.type == BOOL or t.is_enum(a.type.cls) or isinstance(a.type, t.Rowset | t.List)
+    ):
         return e.eq(a.word, b.word)
     raise Unsupported(f"`is` cannot compare {a.type} with {b.type}; use ==")
 
@@ -75,7 +81,9 @@ def _compared_members(e: Emitter, a: Value, b: Value) -> Any:
         return None if first is None or second is None else (first, second)
     cls = a.type.cls
     plain = dataclasses.is_dataclass(cls) and all(field.compare for field in dataclasses.fields(cls))
-    if cls is b.type.cls and (cls is Vec2 or issubclass(cls, Input) or (plain and cls.__eq__ is not object.__eq__)):
+    if cls is b.type.cls and (
+        cls is Vec2 or issubclass(cls, Input) or (plain and cls.__eq__ is not object.__eq__)
+    ):
         return t.members(e.ready(a)), t.members(e.ready(b))
     return None
 

@@ -39,7 +39,9 @@ class Workspace:
         self.kept: list[Any] = []
         self._callback = _CALLBACK(self._called)
         self.cells[CALLBACK] = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
-        self.cells[CHECK_SIGNALS] = ctypes.cast(ctypes.pythonapi.PyErr_CheckSignals, ctypes.c_void_p).value or 0
+        self.cells[CHECK_SIGNALS] = (
+            ctypes.cast(ctypes.pythonapi.PyErr_CheckSignals, ctypes.c_void_p).value or 0
+        )
         self._chunks: list[Any] = []
         self.grow(_FIRST_SCRATCH_BYTES)
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from operator import is_
 from typing import Any, NamedTuple
 
 from . import values as t
+from .assumptions import Assumptions
 from .boundary import Packer
 from .memory import Workspace
 
@@ -50,26 +50,5 @@ class Program:
     sites: list[Site] = field(default_factory=list)
     services: list[Callable[[Workspace], None]] = field(default_factory=list)
     constants: Packer = field(default_factory=Packer)
-    assumptions: dict[Any, Callable[[], bool]] = field(default_factory=dict)
+    assumptions: Assumptions = field(default_factory=Assumptions)
     writes: bool = False
-
-    def assume(self, key: Any, read: Callable[[], object]) -> t.Value:
-        """A constant from outside the function. The code is good only while `read` gives the same object."""
-        obj = read()
-        self.assumptions[key] = lambda: read() is obj
-        self.watch(obj)
-        return t.const(obj)
-
-    def watch(self, obj: Any) -> None:
-        """Assume that no list, dict or set in a constant changes."""
-        if type(obj) not in (list, dict, set) and not isinstance(obj, tuple) or id(obj) in self.assumptions:
-            return
-
-        def contents() -> list[Any]:
-            return [*obj, *obj.values()] if type(obj) is dict else list(obj)
-
-        before = contents()
-        if not isinstance(obj, tuple):
-            self.assumptions[id(obj)] = lambda: len(now := contents()) == len(before) and all(map(is_, now, before))
-        for item in before:
-            self.watch(item)

@@ -11,12 +11,12 @@ from ..records import FieldRef, Record, no_such
 from ..schema import Field, Kind, Leaf
 from ..tables import Rowset, Table
 from ..vec2 import Vec2Array
-from . import values as t
 from . import unchecked
+from . import values as t
 from .arithmetic import raw, whole
+from .boundary import COLUMNS, COUNTERS, IDS, ROOM, SIZE, TAG, store_at
 from .emitter import Emitter
 from .ir import CONSTANT, Part, known
-from .boundary import COLUMNS, COUNTERS, IDS, ROOM, SIZE, TAG, store_at
 from .rules import rule
 from .values import INT, Unsupported, Value, scalar
 
@@ -147,7 +147,10 @@ def read_field(e: Emitter, row: Value, name: str) -> Value | None:
     index, first = _locate(e, row), first + field.first
     if field.kind is Kind.RECORD:
         return Value(t.Row(field.record), (store, first, index, handle, pooled, 1))
-    columns, leaf = [described(e, store, first + (COLUMNS + n)) for n in range(len(field.leaves))], field.leaves[0]
+    columns, leaf = (
+        [described(e, store, first + (COLUMNS + n)) for n in range(len(field.leaves))],
+        field.leaves[0],
+    )
     if field.kind is Kind.ARRAY:
         return _array(e, store, pooled, field, 0, columns[0] + index * _row_bytes(leaf), leaf.shape)
     parts = tuple(load_cell(e, column, index, leaf, _tag(field, n)) for n, column in enumerate(columns))
@@ -187,14 +190,19 @@ def copy_row(e: Emitter, source: Value, target: Value) -> None:
     e.program.writes = True
     start, end = _locate(e, source), _locate(e, target)
     for n, (leaf, _) in enumerate(_cells(target.type.cls)):
-        size, to, origin = _row_bytes(leaf), *(described(e, x.word, x.parts[1] + (COLUMNS + n)) for x in (target, source))
+        size, to, origin = (
+            _row_bytes(leaf),
+            *(described(e, x.word, x.parts[1] + (COLUMNS + n)) for x in (target, source)),
+        )
         e.invoke("move_bytes", to + end * size, origin + start * size, size)
 
 
 @rule(vars(Record)["handle"].fget)
 def _handle(e: Emitter, row: Value) -> Value:
     handle, nested = row.parts[3], row.parts[5]
-    e.require(e.ne(handle, 0) & (1 ^ nested), lambda: TypeError("only the rows of a table or pool have handles"))
+    e.require(
+        e.ne(handle, 0) & (1 ^ nested), lambda: TypeError("only the rows of a table or pool have handles")
+    )
     return scalar(t.HANDLE, handle)
 
 

@@ -70,3 +70,9 @@ def words(e: Emitter, address: Value, count: Value | None = None) -> Value:
 def halves(e: Emitter, address: Value) -> Value:
     """The 32-bit integers at an address."""
     return Value(t.Array(t.Leaf("", t.Kind.INT, high=(1 << 32) - 1, low=0)), (address.word, 0, 0, 0, 0))
+
+
+@primitive
+def rarely(e: Emitter, condition: Value) -> Value:
+    """The condition, with a hint that it seldom holds."""
+    return t.scalar(t.INT, e.invoke("llvm.expect.i64", condition.word, 0))

@@ -53,7 +53,9 @@ class Scopes(Emitter):
 
     def trace(self) -> tuple[Place, ...]:
         return tuple(
-            Place(scope.function.__code__.co_filename, (scope.at or scope.node).lineno, scope.function.__name__)  # type: ignore[union-attr]
+            Place(
+                scope.function.__code__.co_filename, (scope.at or scope.node).lineno, scope.function.__name__
+            )  # type: ignore[union-attr]
             for scope in self.stack
             if not is_ours(scope.function)
         )
@@ -103,13 +105,15 @@ class Scopes(Emitter):
     def _outside(self, name: str) -> Value:
         function = self.scope.function
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
-        space = cells[name] if name in cells else function.__globals__
-        if name in cells:
-            read = lambda: space.cell_contents  # noqa: E731
-        else:
-            read = lambda: space[name] if name in space else _BUILTINS[name]  # noqa: E731
         try:
-            value = checked_constant(read())
+            space = function.__globals__
+            found = (
+                cells[name].cell_contents if name in cells else (space if name in space else _BUILTINS)[name]
+            )
         except (KeyError, ValueError):
             raise Unsupported(f"the name {name} is not defined") from None
-        return value if is_ours(function) else self.program.assume((id(space), name), read)
+        if name in cells:
+            self.program.assumptions.attribute(cells[name], "cell_contents")
+        elif not is_ours(function):
+            self.program.assumptions.name(space, name)
+        return checked_constant(found)

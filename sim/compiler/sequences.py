@@ -11,12 +11,12 @@ from ..vec2 import Vec2, Vec2Array
 from . import rows, unchecked
 from . import values as t
 from .arithmetic import floor_divide, whole
+from .boundary import store_at
 from .emitter import Emitter
 from .ir import Part, known
-from .boundary import store_at
 from .program import Retry
-from .values import INT, Unsupported, Value, scalar
 from .unify import lifted, unify
+from .values import INT, Unsupported, Value, scalar
 
 _ITEMS, _HEADER = "items", "list"  # tags
 
@@ -55,7 +55,10 @@ def sequence(e: Emitter, value: Value) -> Value:
     value = e.usable(value)
     items = items_of(value)
     value = e.ready(value) if items is None else _as_span(e, value, items)
-    if not isinstance(value.type, t.Span | t.List | t.Array | t.Rowset) and value.type.cls not in (range, Vec2Array):
+    if not isinstance(value.type, t.Span | t.List | t.Array | t.Rowset) and value.type.cls not in (
+        range,
+        Vec2Array,
+    ):
         raise Unsupported(f"compiled code cannot index or loop over {value.type}")
     return value
 
@@ -85,7 +88,9 @@ def length(e: Emitter, value: Value) -> Part:
     if kind.cls is range:
         start, stop, step = value.parts
         reach = e.checked("sub", stop, start)
-        count = reach if known(step) and step == 1 else 0 - floor_divide(e, e.checked("sub", 0, reach), step)[0]
+        count = (
+            reach if known(step) and step == 1 else 0 - floor_divide(e, e.checked("sub", 0, reach), step)[0]
+        )
         return e.select(count > 0, count, 0)
     return length(e, t.members(value)[0]) if kind.cls is Vec2Array else value.parts[1]
 
@@ -105,7 +110,10 @@ def item_at(e: Emitter, value: Value, index: Part) -> Value:
     if isinstance(kind, t.Span | t.List):
         if kind.item is None:
             e.fail(lambda: IndexError("the list is empty"))
-        address, width = value.word if isinstance(kind, t.Span) else e.load(value.word, 0, _HEADER), kind.item.width
+        address, width = (
+            value.word if isinstance(kind, t.Span) else e.load(value.word, 0, _HEADER),
+            kind.item.width,
+        )
         return Value(kind.item, tuple(e.load(address, index * width + at, _ITEMS) for at in range(width)))
     if kind.cls is range:
         return scalar(INT, value.word + index * value.parts[2])
@@ -127,7 +135,10 @@ def _checked_index(e: Emitter, value: Value, key: Value) -> Part:
     def from_the_end() -> Part:
         wrapped = index + count
         e.require(
-            e.below(wrapped, count), lambda at, n: IndexError(f"there is no item {at} among {n}"), index, count
+            e.below(wrapped, count),
+            lambda at, n: IndexError(f"there is no item {at} among {n}"),
+            index,
+            count,
         )
         return wrapped
 
@@ -205,7 +216,13 @@ def empty_list(e: Emitter, kind: t.List) -> Value:
 
 
 def _fitted(e: Emitter, kind: t.List, value: Value) -> Value:
-    item = unify(kind.item, value.type) if kind.item else lifted(value.type) if value.type.cls is not tuple else value.type
+    item = (
+        unify(kind.item, value.type)
+        if kind.item
+        else lifted(value.type)
+        if value.type.cls is not tuple
+        else value.type
+    )
     if isinstance(item, t.Clash):
         raise Unsupported(f"a list cannot mix {item.first} and {item.second}")
     if isinstance(item, t.Const) and isinstance(item.obj, t.Transient):

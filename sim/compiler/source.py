@@ -1,7 +1,6 @@
 """Finding the source of a function, and being sure that it is the source of the code that would run."""
 
 from __future__ import annotations
-
 import __future__
 
 import ast

@@ -1,18 +1,42 @@
-"""`Grid` in compiled code."""
+"""The grid and the collision kit in compiled code."""
 
 from __future__ import annotations
 
-from .. import grid
+from typing import Any
+
+from .. import grid, rays, shapes, slides
+from ..contacts import MISS, Shape
 from ..grid import BAD_RADIUS, MAX_RADIUS, Grid
 from ..vec2 import Vec2Array
 from . import buckets, sequences
 from . import values as t
 from .arithmetic import raw
+from .boundary import GRID
 from .emitter import Emitter
 from .ir import Part
-from .boundary import GRID
-from .rules import rule
+from .rules import rule, stands_in
 from .values import INT, Unsupported, Value, scalar
+
+COMPILABLE = True
+
+rule(shapes.raw)(lambda e, value: scalar(INT, raw(e, value)))
+rule(shapes.as_vector)(lambda e, x, y: Value(t.VEC2, (e.ready(x).word, e.ready(y).word)))
+rule(shapes._alike)(lambda e, a, b: t.struct(tuple, (a, b)))
+
+
+@stands_in(slides.boxes_near)
+def _every_box(boxes: Any, area: Shape) -> range:
+    return range(len(boxes.pos))
+
+
+@stands_in(rays.first_of_many)
+def _first_of_many(ray: rays.Ray, targets: Any) -> int:
+    best, least = -1, MISS
+    for at in range(len(targets.pos)):
+        distance = rays.distance_to(ray, targets, shapes.raw_shape(shapes.shape_at(targets, at)))
+        if distance < least:
+            best, least = at, distance
+    return best
 
 
 def _ints(*parts: Part) -> list[Value]:

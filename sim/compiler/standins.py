@@ -10,8 +10,8 @@ from ..fixed import ONE, Fixed
 from ..maths import cos, sin
 from ..rng import Random
 from ..vec2 import Vec2, _Geometry
-from . import values as t
 from . import unchecked
+from . import values as t
 from .emitter import Emitter
 from .rules import primitive, stands_in
 from .values import Value
@@ -122,7 +122,10 @@ def _sorted(items: Any, /, *, key: Any = None, reverse: bool = False) -> list[An
             right = middle
             for at in range(start, end):
                 late = left == middle or (
-                    right < end and (source[left][1] < source[right][1] if reverse else source[right][1] < source[left][1])
+                    right < end
+                    and (
+                        source[left][1] < source[right][1] if reverse else source[right][1] < source[left][1]
+                    )
                 )
                 target[at] = source[right if late else left]
                 left, right = left + (not late), right + late

@@ -16,8 +16,8 @@ from .emitter import Join, Slots, variable_type
 from .expressions import Expressions
 from .ir import Dead, Part, known
 from .source import Definition, is_ours, names
-from .values import Unsupported, Value
 from .unify import unify
+from .values import Unsupported, Value
 
 _SIGNAL_TURNS = 1 << 20
 
@@ -85,7 +85,9 @@ class Translator(Expressions):
             if isinstance(value.type, t.Rowset) and hasattr(value.type.cls, "kill"):
                 raise Unsupported("a pool cannot be unpacked; loop over it")
             found = sequences.length(self, value)
-            self.require(self.eq(found, count), lambda n: ValueError(f"expected {count} values, got {n}"), found)
+            self.require(
+                self.eq(found, count), lambda n: ValueError(f"expected {count} values, got {n}"), found
+            )
             return [sequences.item_at(self, value, at) for at in range(count)]
         if len(items) != count:
             raise Unsupported(f"cannot unpack {len(items)} values into {count}")
@@ -138,7 +140,10 @@ class Translator(Expressions):
         def attempt(cases: list[ast.match_case]) -> None:
             if cases:
                 case, guard = cases[0], cases[0].guard
-                tests = [lambda: self._matches(case.pattern, subject), lambda: self.test(guard) if guard else 1]
+                tests = [
+                    lambda: self._matches(case.pattern, subject),
+                    lambda: self.test(guard) if guard else 1,
+                ]
                 self.branch(self.chain(tests, True), lambda: self.run(case.body), lambda: attempt(cases[1:]))
 
         attempt(node.cases)
@@ -153,7 +158,10 @@ class Translator(Expressions):
         if not callable(make):
             raise Unsupported("compiled code raises an exception by its class, as in `raise ValueError(...)`")
         constants = [getattr(argument.type, "obj", None) for argument in arguments]
-        if not any(argument.parts or constant is None for argument, constant in zip(arguments, constants, strict=True)):
+        if not any(
+            argument.parts or constant is None
+            for argument, constant in zip(arguments, constants, strict=True)
+        ):
             self.fail(lambda: make(*constants))
         self.python(_raise, [error, *arguments])
         raise Dead
@@ -190,7 +198,9 @@ class Translator(Expressions):
         self.scope.loops.pop()
         again.land()
 
-    def loop(self, node: ast.AST, begin: Callable[[Join], None], body: Callable[[], object]) -> tuple[Join, Join]:
+    def loop(
+        self, node: ast.AST, begin: Callable[[Join], None], body: Callable[[], object]
+    ) -> tuple[Join, Join]:
         """The paths that leave a loop at its end, and by `break`.
 
         The loop is written again until the types of its variables at the top hold those at the bottom.
@@ -201,7 +211,11 @@ class Translator(Expressions):
             name: variable_type(entering.get(name, Value(t.UNBOUND)).type) for name in names(node, ast.Store)
         }
         everywhere, inside = names(scope.node, ast.Load), names(node, ast.Load)
-        updated = {n.target.id for n in ast.walk(scope.node) if isinstance(n, ast.AugAssign) and isinstance(n.target, ast.Name)}
+        updated = {
+            n.target.id
+            for n in ast.walk(scope.node)
+            if isinstance(n, ast.AugAssign) and isinstance(n.target, ast.Name)
+        }
         private = {name for name in kinds if everywhere.count(name) == inside.count(name)} - updated
         while True:
             slots, top = {name: Slots(self, kind) for name, kind in kinds.items()}, self.block()
@@ -216,7 +230,8 @@ class Translator(Expressions):
                 return done, broken
             ignored = {name for name in private - scope.read_unassigned if kinds[name] == t.UNBOUND}
             wider = {
-                name: kind if name in ignored else unify(kind, self.variables[name].type) for name, kind in kinds.items()
+                name: kind if name in ignored else unify(kind, self.variables[name].type)
+                for name, kind in kinds.items()
             }
             if wider == kinds:
                 self._carry(slots, self.variables, top)
@@ -254,11 +269,15 @@ class Translator(Expressions):
     def _for(self, node: ast.For) -> None:
         iterable = self.usable(self.evaluate(node.iter))
         items = sequences.items_of(iterable)
-        if items is None or (items and not isinstance(sequences.common_type(items), t.Clash) and any(
-            isinstance(item.type, t.Const) for item in items
-        )):
+        if items is None or (
+            items
+            and not isinstance(sequences.common_type(items), t.Clash)
+            and any(isinstance(item.type, t.Const) for item in items)
+        ):
             rest = cursor(self, iterable)
-            joins = self.loop(node, lambda done: self.bind(node.target, rest.advance(done)), lambda: self.run(node.body))
+            joins = self.loop(
+                node, lambda done: self.bind(node.target, rest.advance(done)), lambda: self.run(node.body)
+            )
             self._finish(*joins, node.orelse)
             return
         done, broken = Join(self), Join(self)

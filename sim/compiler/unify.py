@@ -39,7 +39,9 @@ def unify(a: t.Type, b: t.Type) -> t.Type:
     if isinstance(b, t.Clash):
         return b
     for absent in (t.UNBOUND, t.NONE):
-        present = [x.inner if isinstance(x, t.Maybe) and x.absent == absent else x for x in (a, b) if x != absent]
+        present = [
+            x.inner if isinstance(x, t.Maybe) and x.absent == absent else x for x in (a, b) if x != absent
+        ]
         if present != [a, b]:
             inner = unify(present[0], present[-1])
             if _transient(inner):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 from collections.abc import Sequence
+from struct import Struct
 from types import NoneType, TracebackType
 from typing import Any
 
@@ -11,9 +12,9 @@ from ..context import Context
 from ..errors import CompileError
 from . import library, native, spatial  # noqa: F401  (the first and the last register their rules)
 from . import values as t
+from .boundary import Packer, type_of, unpack
 from .entry import Mismatch
 from .ir import Dead, metadata
-from .boundary import Packer, type_of, unpack
 from .memory import CALLED_AT, FAILED_AT, VALUES, Workspace
 from .program import Place, Program, Retry
 from .statements import Translator
@@ -60,7 +61,9 @@ def _translate(function: Any, kinds: Sequence[t.Type], program: Program) -> tupl
     arguments = t.members(t.Value(signature, tuple(e.read(VALUES + at) for at in range(signature.width))))
     try:
         count, names = function.__code__.co_argcount, function.__code__.co_varnames
-        result = e.call(function, *arguments[:count], **dict(zip(names[count:], arguments[count:], strict=False)))
+        result = e.call(
+            function, *arguments[:count], **dict(zip(names[count:], arguments[count:], strict=False))
+        )
         e.give_back(result)
     except Dead:
         result = t.const(None)
@@ -82,16 +85,10 @@ class Variant:
             except t.Unsupported as error:
                 raise refusal(str(error), getattr(error, "trace", ()) or [place_of(function)]) from None
         self.kinds, self._code = tuple(kinds), native.build(text)
-        self._assumptions = list(self._program.assumptions.values())
+        self.is_current = self._program.assumptions.hold
+        self._write = Struct(f"{sum(kind.width for kind in kinds)}q").pack_into
         self._pads: dict[int, tuple[list[int], Any, Packer]] = {}
         self._seats: dict[Any, tuple[list[int], Packer]] = {}
-
-    def is_current(self) -> bool:
-        """Whether every name that the code took from outside still means the same."""
-        try:
-            return all([holds() for holds in self._assumptions])  # noqa: C419  (a list is quicker)
-        except (LookupError, AttributeError, ValueError):
-            return False
 
     def _context(self, kind: Any, context: Context) -> list[int]:
         key = context.present, context.joined, context.left, context.rng
@@ -115,7 +112,9 @@ class Variant:
         """Run the code. `Mismatch` means that it did not start, as the arguments do not suit it."""
         packer, context, words = Packer(), None, list[int]()
         for kind, argument in zip(self.kinds, arguments, strict=True):
-            if type(argument) is Context and kind.cls is Context:
+            if type(kind) is t.Row and type(argument) is kind.cls:
+                words += packer.row(argument)
+            elif type(argument) is Context and kind.cls is Context:
                 words += self._context(kind, context := argument)
             elif type(kind) is t.Span and type(argument) is tuple and hasattr(kind.item.cls, "_code"):
                 words += self._span(kind, argument)
@@ -126,7 +125,7 @@ class Variant:
         space = _idle.pop() if _idle else Workspace()
         try:
             space.services, space.context, cells = self._program.services, context, space.cells
-            space.words[VALUES : VALUES + len(words)] = words
+            self._write(cells, 8 * VALUES, *words)
             cells[CALLED_AT] = -1
             if self._code(space.address):
                 raise self._failure(space)
@@ -143,4 +142,6 @@ class Variant:
             error = site.error(*cells[VALUES : VALUES + site.details].tolist())
         else:  # only Ctrl-C can end a callback before it has noted why
             error, space.error = space.error or KeyboardInterrupt(), None
-        return error.with_traceback(_traceback((site if cells[CALLED_AT] < 0 else sites[cells[CALLED_AT]]).trace))
+        return error.with_traceback(
+            _traceback((site if cells[CALLED_AT] < 0 else sites[cells[CALLED_AT]]).trace)
+        )
