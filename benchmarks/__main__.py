@@ -2,12 +2,23 @@
 
 import sys
 
-from . import steps
+from . import chart, overhead, rollbacks, steps
 
-SUITES = {"columns": steps.columns, "saving": steps.saving}
+SUITES = {
+    "headline": rollbacks.headline,
+    "compiled": steps.compiled,
+    "columns": steps.columns,
+    "timeline": rollbacks.timeline,
+    "today": rollbacks.today,
+    "saving": steps.saving,
+    "update": overhead.update,
+    "multiply": overhead.multiply,
+    "hour": overhead.hour,
+    "chart": chart.draw,
+}
 
 if unknown := set(sys.argv[1:]) - set(SUITES):
     raise SystemExit(f"there is no benchmark {', '.join(sorted(unknown))}; there are: {', '.join(SUITES)}")
 print("| Measure | Result | Target |\n|---|---|---|")
-for name in sys.argv[1:] or SUITES:
+for name in sys.argv[1:] or list(SUITES)[:-1]:  # the chart is drawn only on request
     SUITES[name]()

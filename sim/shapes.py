@@ -27,7 +27,7 @@ class Circle(NamedTuple, Generic[V]):
 
 
 class Box(NamedTuple, Generic[V]):
-    """An upright box that reaches `half` from its centre `pos` on each axis, or one at each of many points."""
+    """An upright box that reaches `half` from its centre `pos`, or one around each of many points."""
 
     pos: V
     half: Vec2 | Vec2Array

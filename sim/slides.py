@@ -61,7 +61,7 @@ def boxes_near(boxes: Any, area: Shape) -> Iterable[int]:
     """The indices of at least those boxes that touch the area."""
     x, y, wide, high, _ = raw_shape(boxes)
     near = (abs(x - area[0]) <= wide + area[2]) & (abs(y - area[1]) <= high + area[3])
-    return np.flatnonzero(near).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(near).tolist()
 
 
 def _against_box(best: Contact, mover: Shape, dx: int, dy: int, box: Any) -> Contact:
@@ -102,7 +102,7 @@ def _share(move: int, gap: int, length: int) -> int:
     return -part if move < 0 else part
 
 
-def _slide_one(box: Any, motion: Vec2, obstacles: Any, y_up: bool) -> Slide[Vec2, bool]:
+def _slide_one(box: Any, motion: Any, obstacles: Any, y_up: bool) -> Slide[Vec2, bool]:
     (x, y, wide, high, _), dx, dy = raw_shape(box), motion.x.raw, motion.y.raw
     contacts.check_move(dx, dy)
     if not wide or not high:

@@ -60,7 +60,7 @@ def check_queries(points, others, reach, radius):
 
 def queries(points, others, reach):
     grid = rt.Grid(points, reach)
-    return *grid.pairs(), *grid.pairs_with(others), grid.nearest(others, 90), grid.within(others[0], 200)
+    return *grid.pairs(), *grid.pairs_with(others), grid.nearest(others, 90), grid.within(points[0], 200)
 
 
 @pytest.mark.parametrize(("wide", "high"), [(500, 500), (9000, 9000), (10**6, 9), (9, 10**6), (10**9, 10**9)])

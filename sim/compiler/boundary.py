@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args, get_origin
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -94,6 +94,29 @@ def class_type(cls: Any) -> t.Type | None:
     if issubclass(cls, Record | Input):
         return t.Row(cls) if issubclass(cls, Record) else input_type(cls)
     return {Vec2: t.VEC2, Context: CONTEXT, Random: RANDOM, Grid: GRID, range: RANGE}.get(cls)
+
+
+def annotated_type(annotation: Any) -> t.Type | None:
+    """The type for an annotation, if that says enough. A `Fixed` parameter takes an int too."""
+    cls, inner = get_origin(annotation) or annotation, get_args(annotation)
+    if cls is tuple:
+        items: list[Any] = [annotated_type(item) for item in inner if item is not ...]
+        if not items or None in items:
+            return None
+        return t.Span(items[0]) if ... in inner else t.Struct(tuple, tuple(items))
+    if cls in (Table, Pool):
+        return t.Rowset(cls, inner[0]) if inner else None
+    if not isinstance(cls, type) or cls in (Record, Input):
+        return None
+    numbers = t.Array(t.FIXEDS)
+    points = t.Struct(Vec2Array, (numbers, numbers), ("x", "y"))
+    kinds: dict[type, t.Type] = {
+        Fixed: t.NUMBER,
+        IntArray: t.Array(t.INTS),
+        FixedArray: numbers,
+        Vec2Array: points,
+    }
+    return kinds.get(cls) or class_type(cls)
 
 
 def type_of(obj: Any, *, literal: bool = False) -> t.Type:

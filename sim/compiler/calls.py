@@ -284,7 +284,6 @@ class Calls(Scopes):
             "".join(f", i64 {w}" for w in words),
         )
         rare = "noinline cold " * (function in _RARE)
-        self.program.functions.append(
-            f"define internal i64 {name}(i64 %workspace, ptr noalias %out{parameters}) {rare}{self.body_text()}"
-        )
+        head = f"define internal i64 {name}(i64 %workspace, ptr noalias %out{parameters})"
+        self.program.functions.append(f"{head} {rare}{self.body_text()}")
         return Routine(name, kind, self.can_fail)

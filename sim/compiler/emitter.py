@@ -190,8 +190,8 @@ class Emitter(Code):
         if known(condition):
             return (yes if condition else no)() or t.const(None)
         join, before = Join(self), self.variables
-        for self.here, arm in zip(self.fork(condition), (yes, no), strict=True):
-            self.variables = dict(before)
+        for block, arm in zip(self.fork(condition), (yes, no), strict=True):
+            self.here, self.variables = block, dict(before)
             try:
                 join.arrive(arm() or t.const(None))
             except Dead:

@@ -127,7 +127,7 @@ class Compiled:
 
 def kernel(fallback: Any = None) -> Callable[[F], F]:
     """Compile one of retick's own functions, if that can be done. Otherwise `fallback` is called."""
-    return lambda function: cast(F, Compiled(function, quiet=True, fallback=fallback))
+    return lambda function: cast(Any, Compiled(function, quiet=True, fallback=fallback))
 
 
 def compiled(function: F) -> F:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..fixed import Fixed
@@ -72,9 +73,7 @@ class Expressions(Calls):
         """The truth of an expression. Here the sides of `and` and `or` need not have one type."""
         if not isinstance(node, ast.BoolOp):
             return logic.truth(self, self.evaluate(node))
-        return self.chain(
-            [lambda side=side: self.test(side) for side in node.values], isinstance(node.op, ast.And)
-        )  # type: ignore[misc]
+        return self.chain([partial(self.test, side) for side in node.values], isinstance(node.op, ast.And))
 
     def chain(self, tests: list[Callable[[], Part]], every: bool) -> Part:
         """Whether every test holds, or any. It stops at the first that decides."""
@@ -255,7 +254,7 @@ class Expressions(Calls):
             items = cursor(self, self.evaluate(clause.iter)) if depth else first
 
             def body() -> None:
-                wanted = self.chain([lambda c=c: self.test(c) for c in clause.ifs], True) if clause.ifs else 1  # type: ignore[misc]
+                wanted = self.chain([partial(self.test, c) for c in clause.ifs], True) if clause.ifs else 1
                 self.branch(wanted, lambda: run(depth + 1), lambda: None)
 
             self.loop(clause, lambda done: self.bind(clause.target, items.advance(done)), body)[0].land()

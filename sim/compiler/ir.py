@@ -120,7 +120,8 @@ class Code:
         if known(condition):
             return quick() if condition else slow()
         result, end = self.slot(), self.block()
-        for self.here, make in zip(self.fork(condition, likely=True), (quick, slow), strict=True):
+        for block, make in zip(self.fork(condition, likely=True), (quick, slow), strict=True):
+            self.here = block
             try:
                 self.put(result, make())
             except Dead:

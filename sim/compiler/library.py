@@ -13,6 +13,7 @@ from ..arrays import FixedArray, IntArray, _Array
 from ..context import Context, Effect
 from ..fixed import Fixed
 from ..handles import Handle
+from ..schema import Leaf
 from ..vec2 import Vec2, Vec2Array
 from . import arithmetic, logic, sequences, standins, unchecked
 from . import values as t
@@ -150,7 +151,7 @@ def _range(e: Emitter, first: Value, second: Value | None = None, third: Value |
 
 @rule(isinstance)
 def _isinstance(e: Emitter, value: Value, classes: Value, /) -> Value:
-    options = [getattr(item.type, "obj", None) for item in sequences.items_of(classes) or [classes]]
+    options: Any = [getattr(item.type, "obj", None) for item in sequences.items_of(classes) or [classes]]
     kind = value.type.inner if isinstance(value.type, t.Maybe) else e.usable(value).type
     if kind is t.NUMBER or (
         kind == INT and any(o is not int and issubclass(o, int) for o in options if isinstance(o, type))
@@ -159,8 +160,8 @@ def _isinstance(e: Emitter, value: Value, classes: Value, /) -> Value:
     if isinstance(value.type, t.Maybe):
         return logic.as_bool(
             e.select(value.word, issubclass(kind.cls, tuple(options)), isinstance(None, tuple(options)))
-        )  # type: ignore[arg-type]
-    return t.const(issubclass(kind.cls, tuple(options)))  # type: ignore[arg-type]
+        )
+    return t.const(issubclass(kind.cls, tuple(options)))
 
 
 @rule(print)
@@ -174,7 +175,7 @@ def _shape(e: Emitter, array: Value) -> Value:
     return t.struct(tuple, [scalar(INT, side) for side in array.parts[4:]])
 
 
-def _zeros(leaf: t.Leaf, e: Emitter, count: Value) -> Value:
+def _zeros(leaf: Leaf, e: Emitter, count: Value) -> Value:
     size = whole(e, count)
     e.require(size >= 0, lambda: ValueError("negative dimensions are not allowed"))
     address = e.allocate(e.checked("mul", size, 8))

@@ -51,12 +51,10 @@ def truth(e: Emitter, value: Value) -> Part:
 
 def _with_none(e: Emitter, a: Value, b: Value, test: Any) -> Part | None:
     """The comparison of two values if one is or may be None."""
-    for first, second in ((a, b), (b, a)):
-        if isinstance(first.type, t.Maybe):
-            present = Value(first.type.inner, first.parts[1:])
-            return e.usually(
-                first.word, lambda: test(e, present, second), lambda: test(e, t.const(None), second)
-            )  # noqa: B023
+    first, second = (a, b) if isinstance(a.type, t.Maybe) else (b, a)
+    if isinstance(first.type, t.Maybe):
+        present, absent = Value(first.type.inner, first.parts[1:]), t.const(None)
+        return e.usually(first.word, lambda: test(e, present, second), lambda: test(e, absent, second))
     return a.type == b.type if t.NONE in (a.type, b.type) else None
 
 

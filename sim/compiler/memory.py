@@ -24,7 +24,7 @@ def address_of(memory: Any) -> int:
 
 
 def words_at(address: int, count: int) -> Ints:
-    return np.frombuffer((ctypes.c_int64 * count).from_address(address), np.int64)
+    return np.frombuffer(memoryview((ctypes.c_int64 * count).from_address(address)), np.int64)
 
 
 class Workspace:

@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from ..context import Context
 from ..errors import CompileError
@@ -70,38 +70,18 @@ def reachable(game: Game) -> list[Compiled]:
     return [obj for obj in found if isinstance(obj, Compiled)]
 
 
-def _annotated(annotation: Any) -> Any:
-    """The compiler's type for an annotation, or None."""
-    from . import boundary
-    from . import values as t
-
-    cls, inner = get_origin(annotation) or annotation, get_args(annotation)
-    if cls is tuple:
-        items = [_annotated(item) for item in inner if item is not ...]
-        if not items or None in items:
-            return None
-        return t.Span(items[0]) if ... in inner else t.Struct(tuple, tuple(items))
-    if cls in (t.Table, t.Pool):
-        return t.Rowset(cls, inner[0]) if inner else None
-    arrays = {t.IntArray: t.Array(t.INTS), t.FixedArray: t.Array(t.FIXEDS)}
-    arrays[boundary.Vec2Array] = t.Struct(boundary.Vec2Array, (t.Array(t.FIXEDS),) * 2, ("x", "y"))  # type: ignore[index, assignment]
-    if cls is t.Fixed or cls in arrays:
-        return arrays.get(cls, t.NUMBER)
-    if not isinstance(cls, type) or cls in (boundary.Record, boundary.Input):
-        return None
-    return boundary.class_type(cls)
-
-
 def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
+    from .boundary import annotated_type
+
     if function is game.step:
-        return [_annotated(x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]
+        return [annotated_type(x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]
     if function is game.setup:
-        return [_annotated(x) for x in (game.state, Context)]
+        return [annotated_type(x) for x in (game.state, Context)]
     try:
         hints = inspect.get_annotations(function.__wrapped__, eval_str=True)
     except NameError:
         return None
-    kinds = [_annotated(hints.get(name)) for name in inspect.signature(function).parameters]
+    kinds = [annotated_type(hints.get(name)) for name in inspect.signature(function).parameters]
     return None if None in kinds else kinds
 
 

@@ -84,7 +84,7 @@ def _tag(field: Field, part: int) -> str:
 
 def _cells(record: Any) -> list[tuple[Leaf, str]]:
     """Each column of a record, with its tag."""
-    found = []
+    found: list[tuple[Leaf, str]] = []
     for field in record._fields.values():
         nested = field.kind is Kind.RECORD
         found += _cells(field.record) if nested else [(x, _tag(field, n)) for n, x in enumerate(field.leaves)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ..schema import Kind, Leaf
 from . import values as t
 from .emitter import Emitter
 from .values import Value
@@ -69,7 +70,7 @@ def words(e: Emitter, address: Value, count: Value | None = None) -> Value:
 @primitive
 def halves(e: Emitter, address: Value) -> Value:
     """The 32-bit integers at an address."""
-    return Value(t.Array(t.Leaf("", t.Kind.INT, high=(1 << 32) - 1, low=0)), (address.word, 0, 0, 0, 0))
+    return Value(t.Array(Leaf("", Kind.INT, high=(1 << 32) - 1, low=0)), (address.word, 0, 0, 0, 0))
 
 
 @primitive

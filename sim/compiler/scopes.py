@@ -25,7 +25,7 @@ class Scope:
     """One call of a function, or a comprehension or local function inside its `parent`."""
 
     function: Any
-    node: ast.AST
+    node: Any
     parent: Scope | None = None
     locals: frozenset[str] = frozenset()
     variables: dict[str, Value] = field(default_factory=dict)  # up to date only while another scope runs
@@ -55,7 +55,7 @@ class Scopes(Emitter):
         return tuple(
             Place(
                 scope.function.__code__.co_filename, (scope.at or scope.node).lineno, scope.function.__name__
-            )  # type: ignore[union-attr]
+            )
             for scope in self.stack
             if not is_ours(scope.function)
         )

@@ -7,6 +7,7 @@ from functools import reduce
 
 from ..errors import StaleError
 from ..pools import Pool
+from ..schema import Kind
 from ..vec2 import Vec2, Vec2Array
 from . import rows, unchecked
 from . import values as t
@@ -188,7 +189,7 @@ def _store_cell(e: Emitter, array: Value, index: Part, value: Value) -> None:
     assert isinstance(kind, t.Array)
     if known(array.word):
         raise Unsupported("this array is outside the state, and compiled code cannot change it")
-    if kind.leaf.kind is t.Kind.BOOL and e.ready(value).type != t.BOOL:
+    if kind.leaf.kind is Kind.BOOL and e.ready(value).type != t.BOOL:
         raise Unsupported(f"a column of bools cannot store {value.type}")
     e.program.writes |= kind.tag != t.SCRATCH and not e.trusted
     cell = e.ready(value).word if e.trusted else rows.cell_values(e, kind.leaf, "this array", value)[0]
@@ -199,12 +200,12 @@ def copy_array(e: Emitter, array: Value) -> Value:
     kind = array.type
     if not isinstance(kind, t.Array):
         return t.struct(Vec2Array, [copy_array(e, axis) for axis in t.members(array)], ("x", "y"))
-    if kind.ndim > 1 or kind.leaf.kind is t.Kind.BOOL:
+    if kind.ndim > 1 or kind.leaf.kind is Kind.BOOL:
         raise Unsupported("compiled code copies only arrays of numbers with one axis")
     count = length(e, array)
     address = e.allocate(8 * count)
     e.repeat(count, lambda at: e.store(address, at, item_at(e, array, at).word, t.SCRATCH))
-    leaf = t.FIXEDS if kind.leaf.kind is t.Kind.FIXED else t.INTS
+    leaf = t.FIXEDS if kind.leaf.kind is Kind.FIXED else t.INTS
     return Value(t.Array(leaf, tag=t.SCRATCH), (address, 0, 0, 0, count))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from ..records import Record
@@ -127,7 +128,7 @@ class Translator(Expressions):
         if isinstance(pattern, ast.MatchSingleton):
             return logic.identical(self, subject, t.const(pattern.value))
         if isinstance(pattern, ast.MatchOr):
-            return self.chain([lambda p=p: self._matches(p, subject) for p in pattern.patterns], False)  # type: ignore[misc]
+            return self.chain([partial(self._matches, p, subject) for p in pattern.patterns], False)
         if not isinstance(pattern, ast.MatchAs) or pattern.pattern:
             raise Unsupported("in compiled code, a `case` holds values, `|`, a name or `_`")
         if pattern.name:
