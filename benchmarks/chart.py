@@ -40,8 +40,7 @@ def draw() -> None:
         baseline = name.startswith(("C", "dataclasses"))
         times = [1000 * result[name] for result in results]
         axes.loglog(SIZES, times, "--" if baseline else "o-", markersize=4, label=name)
-    axes.axhline(1000 / 60 / 9, color="black", linewidth=0.8)
-    axes.text(SIZES[0], 1000 / 60 / 9 * 1.25, "nine steps fill a 60 Hz frame", fontsize=9)
+    axes.axhline(1000 / 60 / 9, color="black", linewidth=0.8, label="nine steps fill 1/60 s")
     axes.set(xlabel="colliding entities", ylabel="milliseconds a step", title="One step of the swarm example")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:,g}")
