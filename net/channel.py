@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
-from .codec import Malformed, Reader, varint, varints
+from ..sim.codec import Malformed, Reader, varint, varints
 from .limits import CHUNK_BYTES, WINDOW_CHUNKS
 from .messages import CHUNK, LAST_CHUNK, RECEIPT
 

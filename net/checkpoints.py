@@ -10,8 +10,8 @@ from xxhash import xxh3_64_intdigest
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.arena import HEADER_BYTES, RNG
+from ..sim.codec import Malformed
 from . import limits
-from .codec import Malformed
 from .delta import decode_delta, encode_delta
 from .events import Desynced, Repaired, Stats
 from .messages import Checksum, Mismatch, Snapshot

@@ -6,7 +6,7 @@ import math
 from collections import deque
 from statistics import median
 
-from .codec import Malformed, varint, varints
+from ..sim.codec import Malformed, varint, varints
 from .messages import PING, PONG
 
 UNITS_PER_S = 4000  # of times on the wire

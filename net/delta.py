@@ -11,7 +11,7 @@ import zlib
 import numpy as np
 from numpy.typing import NDArray
 
-from .codec import Malformed
+from ..sim.codec import Malformed
 
 
 def _words(data: bytes, size: int) -> NDArray[np.int64]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 
+from ..sim.codec import Malformed
 from ..sim.game import Game
 from . import limits
 from .checkpoints import Verifier, corrupt
 from .clock import UNITS_PER_S, HostEstimate
-from .codec import Malformed
 from .delta import max_delta_bytes
 from .events import PeerJoined, PeerLeft, Phase, Reason
 from .messages import (

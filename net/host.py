@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from ..sim.codec import Malformed
 from ..sim.game import Game
 from ..sim.inputs import ABSENT, NEUTRAL
 from . import limits, pacing
 from .checkpoints import Follower, Publisher
 from .clock import answer_ping, units
-from .codec import Malformed
 from .events import Desynced, PeerJoined, PeerLeft, Phase, Reason
 from .messages import (
     PING,

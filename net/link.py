@@ -15,6 +15,7 @@ from .transport import Transport
 
 LANES = 4  # the connections that take a guest's input messages in turn
 _MIN_RTO_S = 0.2  # Linux's
+_NOTICE, _BURST = 1.125, 3  # round trips until a resend, and the losses in a row that one window makes good
 _DUPLICATE_SHARE = 0.25  # of the loss rate, on a datagram link
 
 
@@ -48,7 +49,7 @@ class Path:
         self._link, self._rng, self._lanes = link, rng, lanes
         self.cut_until = -math.inf
         self.losses = 0
-        self._turn = 0
+        self._turn, self._bursts = 0, [0] * (lanes + 1)
         self._sent_at, self._free_at = [-math.inf] * (lanes + 1), [-math.inf] * (lanes + 1)
 
     def _flight_s(self) -> float:
@@ -74,10 +75,15 @@ class Path:
             noticed = max(when + gap_s, self.cut_until)
             while gap_s < timeout_s and 100 * self._rng.random() < self._link.loss_percent:
                 noticed += gap_s
-            when = min(noticed + rtt_s * 1.125, when + timeout_s)
+            # The window shrinks with each loss, so the end of a burst waits one more round trip.
+            self._bursts[lane] += 1
+            crowded = self._bursts[lane] > _BURST
+            when = min(noticed + rtt_s * _NOTICE, when + timeout_s) + rtt_s * crowded
             while self._lost(when):
-                when += min(gap_s + rtt_s * 1.125, timeout_s) if when >= self.cut_until else timeout_s
+                when += timeout_s if when < self.cut_until or gap_s > rtt_s / 2 else gap_s + rtt_s * _NOTICE
                 timeout_s = min(2 * timeout_s, 2.0)
+        else:
+            self._bursts[lane] = 0
         self._free_at[lane] = max(self._free_at[lane], when + self._flight_s())
         return [self._free_at[lane]]
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields
-from itertools import zip_longest
 from typing import get_args, get_type_hints
 
 from xxhash import xxh3_64_intdigest
 
-from ..sim.game import Game
-from .codec import Malformed, Reader, varint, write
+from ..sim.codec import Malformed, Reader, varint, write
+from ..sim.game import Game, first_difference
 from .limits import MAX_CONTROL_BYTES, PROTOCOL_VERSION
 
 # The first byte of every message. Chunks carry the control messages below, in order and exactly once.
@@ -161,12 +160,8 @@ def disagreement(host: Hello, guest: Hello) -> str | None:
         return f"the protocol is {host.version} on the host and {guest.version} on the guest; update retick"
     if guest.fingerprint == host.fingerprint:
         return None
-    ours, theirs = (dict(zip(side.terms[::2], side.terms[1::2], strict=False)) for side in (host, guest))
-    for name in (*ours, *theirs):
-        if ours.get(name) != theirs.get(name):
-            here, there = (repr(side[name]) if name in side else "missing" for side in (ours, theirs))
-            return f"{name} is {here} on the host and {there} on the guest"
-    for first, second in zip_longest(ours, theirs):
-        if first != second:
-            return f"the fields are in another order: {first} on the host, {second} on the guest"
-    return "the declarations of the state differ"
+    ours, theirs = (list(zip(side.terms[::2], side.terms[1::2], strict=False)) for side in (host, guest))
+    return (
+        first_difference(ours, theirs, "on the host", "on the guest")
+        or "the declarations of the state differ"
+    )

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
+from ..sim.codec import Malformed
 from ..sim.game import Game
 from ..sim.inputs import NEUTRAL, Input
+from ..sim.origin import origin_of
 from . import pacing
 from .channel import Channel
 from .clock import FrameClock
-from .codec import Malformed
 from .events import MatchBegan, MatchEnded, Phase, Reason, Stats
 from .limits import MAX_AHEAD, MAX_CONTROL_BYTES, MAX_STEPS_PER_TICK
 from .messages import CHUNK, INPUTS, LAST_CHUNK, RECEIPT, Control, LastInputs, decode, encode
@@ -76,7 +77,7 @@ class Player(ABC):
         self._remotes: dict[bytes, Remote] = {}
 
     def _prepare(self, players: int, seed: int, seats: tuple[int, ...]) -> None:
-        self.engine = Engine(self.game, players, seed, self.options.history_bytes)
+        self.engine = Engine(self.game, origin_of(self.game, players, seed), self.options.history_bytes)
         self._streams = [Stream(players, self.game.input._bits) for _ in range(players)]
         self.seats, self._latched = seats, [NEUTRAL] * len(seats)
         self.phase = Phase.LOBBY

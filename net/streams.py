@@ -10,8 +10,8 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from ..sim.codec import Malformed, varint, varints
 from ..sim.inputs import NEUTRAL
-from .codec import Malformed, varint, varints
 from .limits import MAX_MESSAGE_BYTES, MAX_RUNS
 from .messages import INPUTS
 

@@ -3,6 +3,7 @@
 from .net.events import Desynced, MatchBegan, MatchEnded, PeerJoined, PeerLeft, Phase, Reason, Repaired, Stats
 from .net.link import Link
 from .peer import Peer
+from .rollback.diffs import Difference, diff
 from .rollback.effects import Cancelled, Confirmed, Event, Started
 from .rollback.timeline import Timeline
 from .sim.arrays import FixedArray, IntArray
@@ -10,12 +11,13 @@ from .sim.choose import clamp, lerp, where
 from .sim.compiler.entry import compiled
 from .sim.context import Context, Effect
 from .sim.declare import array, bounded, per_seat, pool, table
-from .sim.errors import CompileError, NetworkError, PoolFull, RetickError, StaleError
+from .sim.errors import CompileError, NetworkError, PoolFull, ReplayError, RetickError, StaleError
 from .sim.fixed import Fixed
+from .sim.forms import Command, Profile, Settings, many, text
 from .sim.game import Game
 from .sim.grid import Grid
 from .sim.handles import NO_HANDLE, Handle
-from .sim.inputs import Input, Inputs, button, held, tap
+from .sim.inputs import Input, Inputs, button, commands, held, tap
 from .sim.log import Log, run
 from .sim.machine import checksum
 from .sim.masks import BoolArray
@@ -61,14 +63,15 @@ __all__ = [  # noqa: RUF022
     "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE",
     "table", "per_seat", "pool", "bounded", "array",
     "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game", "compiled",
+    "Settings", "Profile", "Command", "commands", "text", "many",
     # Running it offline
-    "run", "checksum", "Log", "Timeline",
+    "run", "checksum", "diff", "Difference", "Log", "Timeline",
     # Playing it
     "host", "join", "local", "Peer", "Phase", "Reason", "Stats", "Link",
     # Events
     "Event", "Started", "Confirmed", "Cancelled",
     "PeerJoined", "PeerLeft", "MatchBegan", "MatchEnded", "Desynced", "Repaired",
     # Errors
-    "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError",
+    "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError", "ReplayError",
 ]
 # fmt: on

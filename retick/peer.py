@@ -16,6 +16,7 @@ from .sim.compiler.entry import Switches
 from .sim.declare import whole_number
 from .sim.game import P, W
 from .sim.log import Log
+from .sim.origin import origin_of
 
 _LINGER_STEP_S = 0.02
 
@@ -137,7 +138,7 @@ class Peer(Generic[W, P]):
             return self._player.engine
         except AttributeError:  # not admitted yet: there must still be something to draw
             game = self._player.game
-            self._placeholder = self._placeholder or Engine(game, game.max_players, 0)
+            self._placeholder = self._placeholder or Engine(game, origin_of(game, game.max_players, 0))
             return self._placeholder
 
     @property

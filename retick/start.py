@@ -18,7 +18,7 @@ from .peer import Peer
 from .sim.compiler.prepare import prepare
 from .sim.declare import whole_number
 from .sim.game import Game, P, W
-from .sim.machine import seed_of
+from .sim.origin import seed_of
 
 Delay = int | Literal["auto"]
 Late = Literal["wait", "deadline"]

@@ -7,6 +7,7 @@ from typing import Any
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
+from ..sim.origin import Origin
 from .effects import EffectTracker, Event
 from .history import History
 from .ledger import Ledger
@@ -15,13 +16,14 @@ from .ledger import Ledger
 class Engine:
     """Keeps a machine at the state that the ledger's inputs and guesses lead to."""
 
-    def __init__(self, game: Game, players: int, seed: int, history_bytes: int | None = None) -> None:
-        self.machine = Machine.start(game, players, seed)
-        self.ledger = Ledger(game.input, self.machine.players)
-        self.history = History(self.machine.save(), history_bytes)
-        self.seed = seed
-        self.frame = 0  # the present
-        self.reached = 0  # the machine's state: before the present only while a guess makes the step raise
+    def __init__(self, game: Game, origin: Origin, history_bytes: int | None = None) -> None:
+        self.machine, self.origin = Machine.at(game, origin), origin
+        self.ledger = Ledger(game, origin.players, origin.frame)
+        self.history = History(self.machine.save(), history_bytes, origin.frame)
+        self.frame = origin.frame  # the present
+        self.reached = (
+            origin.frame
+        )  # the machine's state: before the present while a guess makes the step raise
         self.rollbacks = self.resimulated_frames = self.max_rollback = 0
         self._effects = EffectTracker()
         self._stuck = False
@@ -117,8 +119,6 @@ class Engine:
         self._resume(frame)
         self.play_to(self.frame)
 
-    def log(self, frames: int) -> Log[Any]:
-        """The first frames of the ledger, which must be final."""
-        log: Log[Any] = Log(self.machine.game, players=self.machine.players, seed=self.seed)
-        log._codes.extend(self.ledger.span(0, frames))
-        return log
+    def log(self, end: int) -> Log[Any]:
+        """The ledger up to this frame, before which it must be final."""
+        return Log._of(self.machine.game, self.origin, self.ledger.span(self.origin.frame, end))

@@ -25,13 +25,13 @@ class History:
     The owner appends to `recent`, and calls `trim` whenever that reaches `limit` entries.
     """
 
-    def __init__(self, first: bytes, budget_bytes: int | None) -> None:
+    def __init__(self, first: bytes, budget_bytes: int | None, start: int = 0) -> None:
         if budget_bytes is None:
             budget_bytes = max(DEFAULT_BYTES, 64 * _cost(first))
         name = f"history_bytes (for a state of {len(first):,} bytes)"
         self._half = whole_number(name, budget_bytes, 4 * _cost(first), 1 << 62) // 2
-        self.recent, self.start, self.limit = [first], 0, 2
-        self._keyframes, self._keyframe_bytes, self._spacing = [(0, first)], _cost(first), _FIRST_SPACING
+        self.recent, self.start, self.limit = [first], start, 2
+        self._keyframes, self._keyframe_bytes, self._spacing = [(start, first)], _cost(first), _FIRST_SPACING
 
     @property
     def bytes_used(self) -> int:
@@ -55,7 +55,7 @@ class History:
         self._keyframe_bytes += _cost(saved)
         while self._keyframe_bytes > self._half and len(self._keyframes) > 1:
             self._spacing *= 2
-            self._keyframes = [entry for entry in self._keyframes if not entry[0] % self._spacing]
+            self._keyframes[1:] = [entry for entry in self._keyframes[1:] if not entry[0] % self._spacing]
             self._keyframe_bytes = sum(_cost(saved) for _, saved in self._keyframes)
 
     def nearest(self, frame: int) -> tuple[int, bytes]:
@@ -77,7 +77,7 @@ class History:
         """Go on from this state. Of the others, only keyframes up to `keep_to` stay."""
         for at, kept in enumerate(self.recent[: max(0, keep_to + 1 - self.start)], self.start):
             self._keep(at, kept)
-        while self._keyframes[-1][0] > max(keep_to, 0):
+        while len(self._keyframes) > 1 and self._keyframes[-1][0] > keep_to:
             self._keyframe_bytes -= _cost(self._keyframes.pop()[1])
         self.recent[:] = [saved]
         self.start, self.limit = frame, 2

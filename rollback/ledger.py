@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..sim.inputs import NEUTRAL, Input
+from ..sim.game import Game
+from ..sim.inputs import NEUTRAL
 from ..sim.log import packed_codes
 
 _GROWTH_FRAMES = 256
@@ -11,16 +12,16 @@ _GROWTH_FRAMES = 256
 class Ledger:
     """Codes by frame and seat. It notices when one changes after a step has used it."""
 
-    def __init__(self, pad: type[Input], players: int) -> None:
-        self.players, self._held = players, pad._held
-        self.final_to = [0] * players  # for each seat, the first frame that is not final
-        self.frontier = 0  # the first frame on which some seat is not final
-        self.used_to = 0  # steps have used the frames before this one
+    def __init__(self, game: Game, players: int, start: int) -> None:
+        self.players, self._held, self._shift = players, game.input._held, 1 - start
+        self.final_to = [start] * players  # for each seat, the first frame that is not final
+        self.frontier = start  # the first frame on which some seat is not final
+        self.used_to = start  # steps have used the frames before this one
         self.changed: dict[int, int] = {}  # what those steps used, where that has since changed
-        # One frame of neutral inputs comes first, for frame 0 to be guessed from.
-        self._codes = packed_codes(pad)
+        # One frame of neutral inputs comes first, for the first frame to be guessed from.
+        self._codes = packed_codes(game)
         self._codes.extend([NEUTRAL] * players)
-        self._room = 0
+        self._room = start
         self._given: dict[int, bool] = {}  # inputs past their seat's `final_to`, and whether each is final
 
     def _grow(self, frame: int) -> None:
@@ -33,10 +34,10 @@ class Ledger:
         if end > self._room:
             self._grow(end)
         players, codes, final_to = self.players, self._codes, self.final_to
-        at, stop = (final_to[seat] + 1) * players + seat, (end + 1) * players
+        at, stop = (final_to[seat] + self._shift) * players + seat, (end + self._shift) * players
         while at < stop:
             if codes[at] != code:
-                if at < (self.used_to + 1) * players:
+                if at < (self.used_to + self._shift) * players:
                     self.changed.setdefault(at, codes[at])
                 codes[at] = code
             if self._given:
@@ -46,16 +47,18 @@ class Ledger:
         self.frontier = min(final_to)
 
     def is_final(self, seat: int, frame: int) -> bool:
-        return frame < self.final_to[seat] or self._given.get((frame + 1) * self.players + seat, False)
+        return frame < self.final_to[seat] or self._given.get(
+            (frame + self._shift) * self.players + seat, False
+        )
 
     def code(self, seat: int, frame: int) -> int:
-        return self._codes[(frame + 1) * self.players + seat]
+        return self._codes[(frame + self._shift) * self.players + seat]
 
     def put(self, seat: int, frame: int, code: int, final: bool) -> None:
         """Set one input that is not final yet, in any order."""
         if frame >= self._room:
             self._grow(frame)
-        at = (frame + 1) * self.players + seat
+        at = (frame + self._shift) * self.players + seat
         if frame < self.used_to and self._codes[at] != code:
             self.changed.setdefault(at, self._codes[at])
         self._codes[at], self._given[at] = code, final
@@ -67,14 +70,14 @@ class Ledger:
         codes = self._codes
         wrong = [at for at, used in self.changed.items() if codes[at] != used]
         self.changed.clear()
-        return min(wrong) // self.players - 1 if wrong else None
+        return min(wrong) // self.players - self._shift if wrong else None
 
     def row(self, frame: int) -> tuple[int, ...]:
         """A frame's codes. An unknown one is guessed: the held part of the one before it."""
         if frame >= self._room:
             self._grow(frame)
         players, codes = self.players, self._codes
-        at = start = (frame + 1) * players
+        at = start = (frame + self._shift) * players
         if frame >= self.frontier:
             for open_from in self.final_to:
                 if frame >= open_from and at not in self._given:
@@ -84,4 +87,4 @@ class Ledger:
 
     def span(self, start: int, end: int) -> list[int]:
         """The codes of some frames, one after another."""
-        return list(self._codes[(start + 1) * self.players : (end + 1) * self.players])
+        return list(self._codes[(start + self._shift) * self.players : (end + self._shift) * self.players])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Generic
 
 from ..sim.compiler.prepare import prepare
 from ..sim.declare import whole_number
+from ..sim.forms import Profile, Settings
 from ..sim.game import Game, P, W
 from ..sim.log import Log
+from ..sim.origin import origin_of
 from .effects import Event
 from .engine import Engine
 
@@ -27,13 +30,15 @@ class Timeline(Generic[W, P]):
         *,
         players: int,
         seed: int = 0,
+        settings: Settings | None = None,
+        profiles: Sequence[Profile | None] | None = None,
         max_prediction: int | None = None,
         history_bytes: int | None = None,
     ) -> None:
         if max_prediction is not None:
             max_prediction = whole_number("max_prediction", max_prediction, 0, MAX_FUTURE_FRAMES)
         self._window = max_prediction
-        self._engine = Engine(game, players, seed, history_bytes)
+        self._engine = Engine(game, origin_of(game, players, seed, settings, profiles), history_bytes)
         prepare(game)
 
     def _current(self) -> Engine:

@@ -23,7 +23,7 @@ from .tables import Table
 W = TypeVar("W", bound=State)
 
 # Every state starts with three 64-bit words: the generator, the seats present on the last frame, and
-# the frame on which the game finished, or zero.
+# the frame on which the game finished, or zero. Each seat's profile follows, if the game has profiles.
 RNG, PRESENT, FINISHED = range(3)
 HEADER_BYTES = 24
 MAX_STATE_BYTES = 256 << 20
@@ -65,7 +65,7 @@ class Block:
 class Layout(Generic[W]):
     """A state's declaration with every size settled. Wider columns come first, so nothing needs padding."""
 
-    def __init__(self, state: type[W], players: int, capacity: Mapping[str, int]) -> None:
+    def __init__(self, state: type[W], players: int, capacity: Mapping[str, int], profile_bytes: int) -> None:
         for name in capacity:
             if name not in state._containers:
                 raise ValueError("capacity: " + no_such(state.__name__, name, state._containers))
@@ -80,7 +80,7 @@ class Layout(Generic[W]):
             columns = [Column(leaf, rows) for leaf in container.record._leaves]
             pool = (Column(_COUNTERS, 3), Column(_IDS, rows)) if container.rows.pooled else None
             self.blocks.append(Block(name, container.record, size, columns, pool))
-        self.size = HEADER_BYTES
+        self.size = self.head_bytes = HEADER_BYTES + players * profile_bytes
         everything = [column for block in self.blocks for column in (*(block.pool or ()), *block.columns)]
         for column in sorted(everything, key=lambda column: -column.leaf.dtype.itemsize):
             column.offset, self.size = self.size, self.size + column.bytes

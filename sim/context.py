@@ -4,12 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import dataclass_transform
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, dataclass_transform
 
-from .arena import FINISHED, RNG
+from .arena import FINISHED, HEADER_BYTES, RNG
+from .codec import Reader, write
 from .errors import float_refused, is_float
 from .records import Record
 from .rng import Random
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    S_co = TypeVar("S_co", covariant=True, default=Any)
+    F_co = TypeVar("F_co", covariant=True, default=Any)
+else:
+    from typing import TypeVar
+
+    S_co, F_co = TypeVar("S_co", covariant=True), TypeVar("F_co", covariant=True)
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -24,10 +36,13 @@ class Effect:
         dataclass(frozen=True, kw_only=True)(cls)
 
 
-class Context:
-    """What a step may know and do besides the state and the pads."""
+class Context(Generic[S_co, F_co]):
+    """What a step may know and do besides the state and the pads. Type it as `Context[Rules, Pick]`."""
 
-    __slots__ = ("_effects", "_header", "fps", "frame", "joined", "left", "players", "present", "rng")
+    __slots__ = (
+        *("_effects", "_header", "_picks", "_profile", "_read", "_seats"),
+        *("fps", "frame", "joined", "left", "players", "present", "rng", "settings"),
+    )
 
     frame: int
     """The number of this step. State `frame` is the world before it."""
@@ -44,12 +59,38 @@ class Context:
     rng: Random
     """The generator, which rolls back with the state."""
 
-    def __init__(self, header: memoryview, players: int, fps: int) -> None:
-        self._header = header.cast("Q")
+    settings: S_co
+    """The host's choices."""
+
+    def __init__(self, header: memoryview, players: int, fps: int, settings: Any, profile: Any) -> None:
+        self._header, self._seats = header[:HEADER_BYTES].cast("Q"), header[HEADER_BYTES:]
+        self.settings, self._profile = settings, profile
+        self._read, self._picks = bytes(len(self._seats)), (profile(),) * players
         self._effects: list[tuple[Effect, Hashable]] = []
         self.frame, self.fps, self.players = 0, fps, players
         self.present, self.joined, self.left = tuple(range(players)), (), ()
         self.rng = Random._over(header[8 * RNG : 8 * RNG + 8])
+
+    @property
+    def profiles(self) -> tuple[F_co, ...]:
+        """Each seat's profile. It changes on the frame on which another player takes the seat."""
+        if self._seats.nbytes and (now := self._seats.tobytes()) != self._read:
+            self._read, self._picks = now, self._profiles_in(now)
+        return self._picks
+
+    def _profiles_in(self, seats: bytes) -> tuple[Any, ...]:
+        size = len(seats) // self.players
+        slots = (seats[seat * size : (seat + 1) * size] for seat in range(self.players * bool(size)))
+        return tuple(self._profile._decode(Reader(slot).read(bytes)) for slot in slots)
+
+    def _set_profile(self, seat: int, profile: bytes) -> None:
+        size = len(self._seats) // self.players
+        self._seats[seat * size : (seat + 1) * size] = write(profile).ljust(size, b"\0")[:size]
+
+    if not TYPE_CHECKING:
+
+        def __class_getitem__(cls, kinds: Any) -> Any:
+            return GenericAlias(cls, kinds)  # which lets the profile's type be left out
 
     def emit(self, effect: Effect, *, key: Hashable = 0) -> None:
         """Tell the game about an effect.

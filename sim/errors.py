@@ -19,6 +19,10 @@ class CompileError(RetickError):
     """A function under `@compiled` uses something that cannot be compiled."""
 
 
+class ReplayError(RetickError):
+    """A replay, a desync report or a trace cannot be written, or cannot be read."""
+
+
 class NetworkError(RetickError):
     """An address could not be found or listened on."""
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Generic
 
 from .arena import Layout
+from .codec import printable
 from .context import Context
 from .declare import whole_number
+from .forms import Profile, Settings
 from .inputs import Input
 from .rng import Random
 from .state import State
@@ -34,8 +37,8 @@ class Game(Generic[W, P]):
     `save() -> bytes`, `load(data)` and `step(pads)`.
 
     Peers play together only if their name, version, fps and declarations agree, so change `version`
-    with the rules. `capacity` overrides the sizes of tables and pools by name. `bot(world, seat, rng)`
-    returns a pad, and drives the headless players of the command line.
+    with the rules. `capacity` overrides the sizes of tables and pools by name. `settings` and `profile`
+    are the classes of the host's and each player's choices. `bot(world, seat, rng)` returns a pad.
     """
 
     def __init__(
@@ -51,6 +54,8 @@ class Game(Generic[W, P]):
         fps: int = 60,
         max_players: int = 8,
         capacity: Mapping[str, int] | None = None,
+        settings: type[Settings] = Settings,
+        profile: type[Profile] = Profile,
         bot: Callable[[W, int, Random], P] | None = None,
     ) -> None:
         for label, text in (("name", name), ("version", version)):
@@ -60,6 +65,9 @@ class Game(Generic[W, P]):
                 raise ValueError(f"a game's {label} must be 1 to {MAX_NAME} printable characters")
         if not (isinstance(input, type) and issubclass(input, Input)):
             raise TypeError(f"input must be a subclass of rt.Input, not {input!r}")
+        for label, kind, base in (("settings", settings, Settings), ("profile", profile, Profile)):
+            if not (isinstance(kind, type) and issubclass(kind, base)):
+                raise TypeError(f"{label} must be a subclass of rt.{base.__name__}, not {kind!r}")
         for label, function in (("step", step), ("setup", setup), ("simulation", simulation), ("bot", bot)):
             if function is not None and not callable(function):
                 raise TypeError(f"{label} must be a function, not {function!r}")
@@ -71,6 +79,11 @@ class Game(Generic[W, P]):
         self.name, self.version = name, version
         self.state, self.input, self.simulation = state, input, simulation
         self.step, self.setup, self.bot = step, setup, bot
+        self.settings, self.profile = settings, profile
+        self._has_extras = bool(input._commands or profile._fields)
+        self._profile_bytes = (
+            (profile._max_bytes + 9) // 8 * 8 * bool(profile._fields)
+        )  # a seat's, in a state
         self.fps = whole_number("fps", fps, 1, 1000)
         self.max_players = whole_number("max_players", max_players, 1, MAX_PLAYERS)
         self.capacity = dict(capacity or {})
@@ -78,7 +91,7 @@ class Game(Generic[W, P]):
 
     def _layout(self, players: int) -> Layout[Any] | None:
         state: Any = self.state
-        return None if state is None else Layout(state, players, self.capacity)
+        return None if state is None else Layout(state, players, self.capacity, self._profile_bytes)
 
     def _seats(self, players: int) -> int:
         return whole_number(f"the players of {self.name}", players, 1, self.max_players)
@@ -91,8 +104,25 @@ class Game(Generic[W, P]):
             ("version", self.version),
             ("fps", str(self.fps)),
             *self.input._terms(),
+            *self.settings._terms("settings"),
+            *self.profile._terms("profile"),
             *(layout.terms() if layout else [("state", "an existing simulation")]),
         ]
 
     def __repr__(self) -> str:
         return f"<Game {self.name} {self.version}>"
+
+
+def first_difference(
+    first: Sequence[tuple[str, str]], second: Sequence[tuple[str, str]], here: str, there: str
+) -> str | None:
+    """The first thing on which two games' terms differ, with both values."""
+    ours, theirs = dict(first), dict(second)
+    for name in (*ours, *theirs):
+        if ours.get(name) != theirs.get(name):
+            a, b = (repr(side[name]) if name in side else "missing" for side in (ours, theirs))
+            return printable(f"{name} is {a} {here} and {b} {there}")
+    for a, b in zip_longest(ours, theirs):
+        if a != b:
+            return printable(f"the fields are in another order: {a} {here}, {b} {there}")
+    return None

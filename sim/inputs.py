@@ -2,22 +2,28 @@
 
 Inside retick an input is a *code*: 0 for an empty seat, and otherwise the packed fields with a 1 below
 them. Fields are packed relative to their defaults, so the neutral input is code 1.
+Above the fields are the *extras*, if there are any: commands, and the profile of a player who joins.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform, get_args
 
-from .declare import MISSING, annotated_fields, class_scope, type_name
+from .codec import Malformed, Reader, write
+from .declare import MISSING, annotated_fields, class_scope, type_name, whole_number
 from .fixed import make
+from .forms import Command
 from .records import no_such
 from .schema import Kind, Leaf, raw_values, scalar_leaf, spread
 from .vec2 import vector
 
 ABSENT, NEUTRAL = 0, 1
 MAX_INPUT_BITS = 1023
+MAX_COMMAND_BYTES = 14 << 10  # of one seat on one frame
+_PROFILE = 0  # the kind of an extra; each command's is its place in the declaration plus one
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,37 @@ def button() -> Any:
 def tap() -> Any:
     """Declare a `bool` that reaches exactly one frame, however briefly it was set. It is never predicted."""
     return _Control(True)
+
+
+@dataclass(frozen=True)
+class Commands:
+    """The field that holds an input's commands."""
+
+    per_frame: int
+    name: str = ""
+    kinds: tuple[type[Command], ...] = ()
+
+
+def commands(*, per_frame: int = 4) -> Any:
+    """Declare a `tuple[Move | Train, ...]` of commands. Each reaches the step once, in order, and never by
+    prediction. Those that do not fit one frame wait for the next."""
+    return Commands(whole_number("per_frame", per_frame, 1, 255))
+
+
+def _commands(where: str, name: str, annotation: Any, given: Commands) -> Commands:
+    item, *rest = get_args(annotation) or (None,)
+    kinds = get_args(item) or (item,)
+    if (
+        rest != [...]
+        or len(kinds) > 127
+        or not all(isinstance(k, type) and issubclass(k, Command) for k in kinds)
+    ):
+        raise TypeError(f"{where}: write `tuple[Move | Train, ...] = rt.commands()`, with rt.Command classes")
+    return Commands(given.per_frame, name, kinds)
+
+
+def profile_extra(profile: bytes) -> bytes:
+    return write(bytes([_PROFILE]) + profile)
 
 
 @dataclass(frozen=True)
@@ -114,6 +151,7 @@ class Input:
     _fields: ClassVar[dict[str, InputField]] = {}
     _bits: ClassVar[int] = 1
     _held: ClassVar[int] = NEUTRAL  # the bits of a code that a prediction keeps
+    _commands: ClassVar[Commands | None] = None
     _code: ClassVar[int] = NEUTRAL
 
     def __init_subclass__(cls) -> None:
@@ -124,6 +162,14 @@ class Input:
             where, control = f"{cls.__name__}.{name}", vars(cls).get(name, MISSING)
             if name in cls._fields:
                 raise TypeError(f"{where}: that name is taken by a base class")
+            if isinstance(control, Commands):
+                if cls._commands:
+                    raise TypeError(
+                        f"{where}: an input has one field of commands, which may hold several kinds"
+                    )
+                cls._commands = _commands(where, name, annotation, control)
+                setattr(cls, name, ())
+                continue
             leaves, shifts = _leaves(where, name, annotation, control), []
             for leaf in leaves:
                 shifts.append(cls._bits)
@@ -132,7 +178,7 @@ class Input:
             field = cls._fields[name] = InputField(name, control.tap, leaves, tuple(shifts))
             setattr(cls, name, field.value([leaf.default for leaf in leaves]))
         for name, value in vars(cls).items():
-            if isinstance(value, _Control):
+            if isinstance(value, _Control | Commands) and name != "_commands":
                 raise TypeError(f"{cls.__name__}.{name}: a field needs a type, as in `{name}: int = ...`")
         if cls._bits - 1 > MAX_INPUT_BITS:
             raise ValueError(f"{cls.__name__} takes {cls._bits - 1} bits; the limit is {MAX_INPUT_BITS}")
@@ -141,8 +187,12 @@ class Input:
         code, owner = NEUTRAL, type(self).__name__
         for name, value in values.items():
             field = self._fields.get(name)
+            if self._commands and name == self._commands.name:
+                vars(self)[name] = given = (value,) if isinstance(value, Command) else tuple(value)
+                code |= self._with_extras(0, self._encoded(self._commands, given))
+                continue
             if field is None:
-                raise TypeError(no_such(owner, name, self._fields))
+                raise TypeError(no_such(owner, name, self._names()))
             raws = _checked(f"{owner}.{name}", field.leaves, value)
             for leaf, shift, raw in zip(field.leaves, field.shifts, raws, strict=True):
                 code |= (raw - leaf.default) % (leaf.high - leaf.low + 1) << shift
@@ -150,10 +200,68 @@ class Input:
         vars(self)["_code"] = code
 
     @classmethod
+    def _names(cls) -> list[str]:
+        return [*cls._fields, *([cls._commands.name] if cls._commands else [])]
+
+    @classmethod
+    def _encoded(cls, field: Commands, given: Sequence[Any]) -> list[bytes]:
+        where = f"{cls.__name__}.{field.name}"
+        for command in given:
+            if type(command) not in field.kinds:
+                raise TypeError(
+                    f"{where} holds {' or '.join(k.__name__ for k in field.kinds)}, not {command!r}"
+                )
+        extras = [write(bytes([field.kinds.index(type(c)) + 1]) + c._encode()) for c in given]
+        if len(given) > field.per_frame or sum(map(len, extras)) > MAX_COMMAND_BYTES:
+            raise ValueError(
+                f"{where} holds at most {field.per_frame} commands and {MAX_COMMAND_BYTES:,} bytes"
+            )
+        return extras
+
+    @classmethod
+    def _with_extras(cls, code: int, extras: Sequence[bytes]) -> int:
+        return code | int.from_bytes(b"".join(extras) + b"\1", "little") << cls._bits if extras else code
+
+    @classmethod
+    def _split(cls, code: int) -> tuple[int, bytes | None, list[bytes]]:
+        """A code's fields, its profile if it has one, and each of its commands as an extra."""
+        if not (number := code >> cls._bits):
+            return code, None, []
+        data = number.to_bytes((number.bit_length() + 7) // 8, "little")
+        reader, profile, found = Reader(data[:-1]), None, list[bytes]()
+        while not reader.done and len(found) < 256 and (body := reader.read(bytes)):
+            if body[0] == _PROFILE and profile is None and not found:
+                profile = body[1:]
+            else:
+                found.append(write(body))
+        fields = code & ((1 << cls._bits) - 1)
+        if cls._with_extras(fields, [profile_extra(profile or b"")] * (profile is not None) + found) != code:
+            raise Malformed("an input has malformed commands")
+        return fields, profile, found
+
+    @classmethod
+    def _take_commands(cls, waiting: deque[bytes]) -> list[bytes]:
+        """The first commands of a queue, as many as one frame holds."""
+        taken, room = list[bytes](), MAX_COMMAND_BYTES
+        while cls._commands and waiting and len(taken) < cls._commands.per_frame and len(waiting[0]) <= room:
+            room -= len(waiting[0])
+            taken.append(waiting.popleft())
+        return taken
+
+    @classmethod
+    def _decoded_commands(cls, extras: list[bytes]) -> dict[str, tuple[Command, ...]]:
+        field, bodies = cls._commands, [Reader(extra).read(bytes) for extra in extras]
+        if not field or not all(1 <= body[0] <= len(field.kinds) for body in bodies):
+            raise Malformed(f"a command that a {cls.__name__} does not hold")
+        given = tuple(field.kinds[body[0] - 1]._decode(body[1:]) for body in bodies)
+        cls._encoded(field, given)
+        return {field.name: given}
+
+    @classmethod
     def _unpack(cls, code: int) -> dict[str, list[int]]:
         """The raw parts of each field. A code that no input has raises `ValueError`."""
-        if not code & 1 or code >> cls._bits:
-            raise ValueError(f"{code} is not the code of a {cls.__name__}")
+        if not code & 1:
+            raise ValueError(f"this is not the code of a {cls.__name__}")
         fields: dict[str, list[int]] = {}
         for name, field in cls._fields.items():
             raws = fields[name] = []
@@ -167,6 +275,8 @@ class Input:
     @classmethod
     def _decode(cls, code: int) -> Self:
         pad = object.__new__(cls)
+        if code >> cls._bits and (extras := cls._split(code)[2]):
+            vars(pad).update(cls._decoded_commands(extras))
         vars(pad).update({name: cls._fields[name].value(raws) for name, raws in cls._unpack(code).items()})
         vars(pad)["_code"] = code
         return pad
@@ -186,6 +296,11 @@ class Input:
             for leaf in field.leaves:
                 words = "tap" if field.tap else f"held {leaf.describe()}"
                 yield f"input {leaf.path}", words + (f", default {leaf.default}" if leaf.default else "")
+        if cls._commands:
+            yield f"input {cls._commands.name}", f"{cls._commands.per_frame} commands a frame"
+            for number, kind in enumerate(cls._commands.kinds):
+                yield f"command {number}", kind.__name__
+                yield from kind._terms(f"command {kind.__name__}")
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} is immutable; make a new one")
@@ -200,7 +315,7 @@ class Input:
         return self._code
 
     def __repr__(self) -> str:
-        changed = (name for name in self._fields if getattr(self, name) != getattr(type(self), name))
+        changed = (name for name in self._names() if getattr(self, name) != getattr(type(self), name))
         return f"{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in changed)})"
 
 

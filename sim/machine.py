@@ -10,12 +10,13 @@ from xxhash import xxh3_64_intdigest
 
 from .arena import FINISHED, HEADER_BYTES, MAX_STATE_BYTES, PRESENT, RNG, Arena, Layout
 from .context import Context, Effect
-from .declare import whole_number
 from .game import Game
 from .inputs import NEUTRAL
+from .origin import Origin, origin_of
 from .state import State
 
 Emitted = Sequence[tuple[Effect, Hashable]]
+_Decoded = tuple[Any, tuple[int, ...], int, list[tuple[int, bytes]]]  # pads, seats, their bits, profiles
 _CACHE_ENTRIES = 1024
 
 
@@ -29,11 +30,6 @@ def checksum(state: Any) -> int:
     return xxh3_64_intdigest(state.save())
 
 
-def seed_of(seed: int) -> int:
-    """A seed, checked."""
-    return whole_number("seed", seed, 0, (1 << 64) - 1)
-
-
 class Machine(ABC):
     """A game's state with its context. `world` is for the step, and `state` for those who only look."""
 
@@ -41,22 +37,30 @@ class Machine(ABC):
     state: Any
     max_bytes: int
 
-    def __init__(self, game: Game, players: int, seed: int, header: memoryview) -> None:
-        self.game, self.players = game, players
-        self.context = Context(header, players, game.fps)
-        self.header = header.cast("Q")
-        self.header[RNG] = seed
+    def __init__(self, game: Game, origin: Origin, header: memoryview) -> None:
+        self.game, self.origin, self.players = game, origin, origin.players
+        settings, self.head_bytes = game.settings._decode(origin.settings), len(header)
+        self.context: Context = Context(header, origin.players, game.fps, settings, game.profile)
+        for seat, profile in enumerate(origin.profiles):
+            self.context._set_profile(seat, game.profile._decode(profile)._encode())
+        self.header = self.context._header
+        self.header[RNG] = origin.seed
         self._pads: dict[int, Any] = {}
-        self._frames: dict[tuple[int, ...], tuple[Any, tuple[int, ...], int]] = {}
+        self._frames: dict[tuple[int, ...], _Decoded] = {}
 
     @staticmethod
     def start(game: Game, players: int, seed: int) -> Machine:
-        """A machine at state 0."""
-        if not isinstance(game, Game):
-            raise TypeError(f"expected an rt.Game, not {game!r}")
-        players, seed = game._seats(players), seed_of(seed)
-        layout = game._layout(players)
-        return _Declared(game, players, seed, layout) if layout else _Existing(game, players, seed)
+        """A machine at state 0, with the default settings and profiles."""
+        return Machine.at(game, origin_of(game, players, seed))
+
+    @staticmethod
+    def at(game: Game, origin: Origin) -> Machine:
+        """A machine at an origin's state."""
+        layout = game._layout(game._seats(origin.players))
+        machine = _Declared(game, origin, layout) if layout else _Existing(game, origin)
+        if origin.state is not None:
+            machine.load(origin.state)
+        return machine
 
     @property
     def finished_at(self) -> int | None:
@@ -69,22 +73,30 @@ class Machine(ABC):
         if pad is None:
             if len(self._pads) >= _CACHE_ENTRIES:
                 self._pads.clear()
-            pad = self._pads[code] = self.game.input._decode(code or NEUTRAL)
+            kind = self.game.input
+            fields, profile, commands = kind._split(code or NEUTRAL)
+            if profile is not None and not (self.game.profile._decode(profile) and self.game._profile_bytes):
+                raise ValueError("this game has no profiles")
+            pad = self._pads[code] = kind._decode(kind._with_extras(fields, commands))
         return pad
 
-    def _decode(self, codes: tuple[int, ...]) -> tuple[Any, tuple[int, ...], int]:
+    def _decode(self, codes: tuple[int, ...]) -> _Decoded:
         if len(self._frames) >= _CACHE_ENTRIES:
             self._frames.clear()
         present = tuple(seat for seat, code in enumerate(codes) if code)
-        decoded = self._frames[codes] = tuple(map(self.pad, codes)), present, sum(1 << s for s in present)
-        return decoded
+        profiles = [self.game.input._split(code)[1] for code in codes if self.game._profile_bytes]
+        arriving = [(seat, profile) for seat, profile in enumerate(profiles) if profile is not None]
+        self._frames[codes] = tuple(map(self.pad, codes)), present, sum(1 << s for s in present), arriving
+        return self._frames[codes]
 
     def step(self, frame: int, codes: tuple[int, ...]) -> Emitted:
         """Run one frame, and return its effects. If this raises, the state is torn: load another."""
         header, context = self.header, self.context
         if header[FINISHED]:
             return ()
-        pads, context.present, now = self._frames.get(codes) or self._decode(codes)
+        pads, context.present, now, arriving = self._frames.get(codes) or self._decode(codes)
+        for seat, profile in arriving:
+            context._set_profile(seat, profile)
         context.frame, before = frame, header[PRESENT]
         if now != before:
             header[PRESENT] = now
@@ -118,15 +130,17 @@ class Machine(ABC):
     def checksum(self, saved: bytes) -> int:
         """What `checksum` gives for the state with these bytes."""
 
-    @abstractmethod
     def validate(self, saved: bytes) -> None:
         """Raise `ValueError` unless these bytes, which come from elsewhere, are safe to load."""
+        if len(saved) < self.head_bytes:
+            raise ValueError(f"the state has only {len(saved)} bytes")
+        self.context._profiles_in(saved[HEADER_BYTES : self.head_bytes])
 
 
 class _Declared(Machine):
-    def __init__(self, game: Game, players: int, seed: int, layout: Layout[Any]) -> None:
+    def __init__(self, game: Game, origin: Origin, layout: Layout[Any]) -> None:
         self._arena = Arena(layout)
-        super().__init__(game, players, seed, self._arena.view[:HEADER_BYTES])
+        super().__init__(game, origin, self._arena.view[: layout.head_bytes])
         self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
         self.max_bytes = layout.size
         self._rules: Any = game.step
@@ -152,6 +166,7 @@ class _Declared(Machine):
         return xxh3_64_intdigest(saved)
 
     def validate(self, saved: bytes) -> None:
+        super().validate(saved)
         self._arena.layout.validate(saved)
 
 
@@ -160,9 +175,9 @@ class _Existing(Machine):
 
     max_bytes = MAX_STATE_BYTES
 
-    def __init__(self, game: Game, players: int, seed: int) -> None:
-        self._head, self._seed = memoryview(bytearray(HEADER_BYTES)), seed
-        super().__init__(game, players, seed, self._head)
+    def __init__(self, game: Game, origin: Origin) -> None:
+        self._head = memoryview(bytearray(HEADER_BYTES + origin.players * game._profile_bytes))
+        super().__init__(game, origin, self._head)
         make: Any = game.simulation
         self.world = self.state = make(self.context)
         for method in ("save", "load", "step"):
@@ -182,20 +197,21 @@ class _Existing(Machine):
         return saved
 
     def load(self, saved: bytes) -> None:
-        self._head[:] = saved[:HEADER_BYTES]
-        self.world.load(saved[HEADER_BYTES:])
+        self._head[:] = saved[: self.head_bytes]
+        self.world.load(saved[self.head_bytes :])
 
     def restore(self, saved: bytes) -> Any:
-        other = _Existing(self.game, self.players, self._seed)
+        other = _Existing(self.game, self.origin)
         if other.world is self.world:
             raise TypeError("simulation= must make a new object on each call")
         other.load(saved)
         return other.world
 
     def checksum(self, saved: bytes) -> int:
-        return xxh3_64_intdigest(memoryview(saved)[HEADER_BYTES:])
+        return xxh3_64_intdigest(memoryview(saved)[self.head_bytes :])
 
     def validate(self, saved: bytes) -> None:
+        super().validate(saved)
         try:
             self.restore(saved)
         except Exception as error:  # the author's `load` may raise anything on bytes that it did not save

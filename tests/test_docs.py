@@ -27,9 +27,10 @@ def test_the_readme_shows_the_whole_tag_example_and_its_loop_plays():
 
 def test_the_compiled_function_of_the_speed_page_runs():
     scope = load(blocks("docs/speed.md")[0])
+    spark = scope["Spark"]
 
     class World(rt.State):
-        sparks: rt.Pool[scope["Spark"]] = rt.pool(4)
+        sparks: rt.Pool[spark] = rt.pool(4)
 
     def action(world, ctx):
         world.sparks.spawn_many(2, pos=rt.Vec2Array([0, 0], [0, 600]))

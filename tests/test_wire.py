@@ -11,10 +11,10 @@ from netkit import Table
 import retick as rt
 from retick.net import messages
 from retick.net.channel import Channel
-from retick.net.codec import Malformed
 from retick.net.delta import decode_delta, encode_delta
 from retick.net.invite import Invite, new_secret
 from retick.net.streams import Stream, decode_inputs, encode_inputs
+from retick.sim.codec import Malformed
 
 
 def stream_of(codes):

@@ -13,6 +13,7 @@ from ..net.guest import Guest
 from ..net.link import Linked
 from ..peer import Peer
 from ..rollback.effects import Event
+from ..sim.codec import varint
 from ..sim.log import Log, run
 from ..sim.machine import checksum
 from .bots import Driver
@@ -34,7 +35,7 @@ class Headless:
             )
             player.corruptions.extend(fault.frame for fault in ours if isinstance(fault, Corrupt))
             self._outages = [fault for fault in ours if isinstance(fault, Outage)]
-        return [Driver(player.game, seat, player.engine.seed) for seat in peer.seats]
+        return [Driver(player.game, seat, player.engine.origin.seed) for seat in peer.seats]
 
     def tick(self) -> list[Event]:
         """One turn of the game loop, without the wait."""
@@ -52,7 +53,7 @@ class Headless:
 
 
 def _digest(log: Log[Any]) -> str:
-    return xxh3_64_hexdigest(repr(list(log._codes)).encode())
+    return xxh3_64_hexdigest(b"".join(map(varint, log._codes)))
 
 
 def peer_report(peer: Peer[Any, Any], pid: int) -> dict[str, Any]:

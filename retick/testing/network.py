@@ -11,7 +11,7 @@ from ..net.memory import End, Hub
 from ..peer import Peer
 from ..sim.declare import whole_number
 from ..sim.game import Game, P, W
-from ..sim.machine import seed_of
+from ..sim.origin import seed_of
 from ..start import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW, Delay, Late, checked_game, match_of, options_of
 
 _CLOCK_GAP_S = 1000.0  # between any two peers' clocks, so that nothing can rely on their agreeing

@@ -14,6 +14,8 @@ from ..arrays import FixedArray, IntArray
 from ..context import Context
 from ..errors import float_refused, is_float
 from ..fixed import RAW_MAX, RAW_MIN, Fixed, make
+from ..forms import Form
+from ..game import Game
 from ..grid import Grid
 from ..handles import Handle
 from ..inputs import Input
@@ -21,7 +23,7 @@ from ..masks import BoolArray
 from ..pools import LIVE, SPAWNED, USED, Pool
 from ..records import Record
 from ..rng import Random
-from ..schema import Kind
+from ..schema import Kind, Leaf
 from ..store import Store
 from ..tables import Table
 from ..vec2 import Vec2, Vec2Array, vector, vectors
@@ -33,14 +35,10 @@ from .memory import address_of, words_at
 # and after a state's columns, the descriptor of each of its tables and pools.
 SIZE, TAG, COUNTERS, IDS, ROOM, LEAVES, ROW_BYTES, COLUMNS = range(8)
 
+FROZEN = "frozen"  # the tag of the arrays of settings
 RANDOM = t.Struct(Random, (t.INT,), ("_address",))
 GRID = t.Struct(Grid, (t.INT,), ("_address",))
 RANGE = t.Struct(range, (t.INT,) * 3, ("start", "stop", "step"))
-CONTEXT = t.Struct(
-    Context,
-    (t.INT, t.INT, t.INT, t.Span(t.INT), t.Span(t.INT), t.Span(t.INT), RANDOM),
-    ("frame", "fps", "players", "present", "joined", "left", "rng"),
-)
 _stores: WeakValueDictionary[int, Store] = WeakValueDictionary()
 
 
@@ -81,10 +79,34 @@ def field_names(cls: Any) -> tuple[str, ...] | None:
     return None
 
 
+def _field_type(leaf: Leaf) -> t.Type:
+    return t.VEC2 if leaf.kind is Kind.VEC2 else t.leaf_type(leaf)
+
+
 def input_type(cls: type[Input]) -> t.Struct:
-    leaves = [field.leaves[0] for field in cls._fields.values()]
-    items = tuple(t.VEC2 if leaf.kind is Kind.VEC2 else t.leaf_type(leaf) for leaf in leaves)
-    return t.Struct(cls, items, tuple(cls._fields))
+    """A pad, without its commands."""
+    return t.Struct(
+        cls, tuple(_field_type(field.leaves[0]) for field in cls._fields.values()), tuple(cls._fields)
+    )
+
+
+def form_type(cls: type[Form]) -> t.Struct:
+    """Settings or a profile, without its text."""
+    items: dict[str, t.Type] = {}
+    for name, field in cls._fields.items():
+        if field.plain:
+            leaf = field.plain.leaves[0]
+            item = t.Array(t.INTS, len(leaf.shape), FROZEN) if leaf.shape else _field_type(leaf)
+            items[name] = t.Span(item) if field.limit else item
+    return t.Struct(cls, tuple(items.values()), tuple(items))
+
+
+def context_type(settings: type[Form], profile: type[Form]) -> t.Struct:
+    seats, picks = t.Span(t.INT), t.Span(form_type(profile))
+    names = "frame", "fps", "players", "present", "joined", "left", "settings", "profiles", "rng"
+    return t.Struct(
+        Context, (t.INT, t.INT, t.INT, seats, seats, seats, form_type(settings), picks, RANDOM), names
+    )
 
 
 def class_type(cls: Any) -> t.Type | None:
@@ -93,14 +115,18 @@ def class_type(cls: Any) -> t.Type | None:
         return t.Scalar(cls)
     if issubclass(cls, Record | Input):
         return t.Row(cls) if issubclass(cls, Record) else input_type(cls)
-    return {Vec2: t.VEC2, Context: CONTEXT, Random: RANDOM, Grid: GRID, range: RANGE}.get(cls)
+    if issubclass(cls, Form):
+        return form_type(cls)
+    return {Vec2: t.VEC2, Random: RANDOM, Grid: GRID, range: RANGE}.get(cls)
 
 
-def annotated_type(annotation: Any) -> t.Type | None:
+def annotated_type(game: Game, annotation: Any) -> t.Type | None:
     """The type for an annotation, if that says enough. A `Fixed` parameter takes an int too."""
     cls, inner = get_origin(annotation) or annotation, get_args(annotation)
+    if cls is Context:
+        return context_type(game.settings, game.profile)
     if cls is tuple:
-        items: list[Any] = [annotated_type(item) for item in inner if item is not ...]
+        items: list[Any] = [annotated_type(game, item) for item in inner if item is not ...]
         if not items or None in items:
             return None
         return t.Span(items[0]) if ... in inner else t.Struct(tuple, tuple(items))
@@ -128,6 +154,8 @@ def type_of(obj: Any, *, literal: bool = False) -> t.Type:
         if t.is_whole(kind) and not RAW_MIN <= obj <= RAW_MAX:
             raise t.Unsupported(f"{obj} does not fit the 64 bits of a compiled int")
         return kind
+    if cls is Context:
+        return context_type(type(obj.settings), obj._profile)
     if cls in (Table, Pool):
         return t.Rowset(cls, obj._record)
     if cls in (FixedArray, IntArray, BoolArray):
@@ -259,7 +287,13 @@ def check_leaving(kind: t.Type) -> None:
     """Refuse a value that `unpack` could not give to Python as the interpreter would have it."""
     live = isinstance(kind, t.Array) and kind.tag != t.SCRATCH
     local = isinstance(kind, t.Const) and isinstance(kind.obj, t.Transient)
-    if live or local or isinstance(kind, t.Clash) or kind in (RANDOM, GRID):
+    if (
+        live
+        or local
+        or isinstance(kind, t.Clash)
+        or kind.cls in (Random, Grid, Context)
+        or (isinstance(kind, t.Struct) and issubclass(kind.cls, Form))
+    ):
         advice = "; use a .copy() of it" if live else ""
         raise t.Unsupported(f"this {kind} cannot leave compiled code{advice}")
     for inner in (*getattr(kind, "items", ()), getattr(kind, "item", None), getattr(kind, "inner", None)):

@@ -11,6 +11,8 @@ from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ..fixed import Fixed
+from ..forms import Form
+from ..inputs import Input
 from ..records import FieldRef, Record, no_such
 from ..vec2 import Vec2
 from . import rows, unchecked
@@ -95,6 +97,10 @@ class Calls(Scopes):
             return t.members(value)[kind.names.index(name)]
         if t.is_enum(kind.cls) and name == "value":
             return t.scalar(t.INT, value.word)
+        if (issubclass(kind.cls, Form) and name in kind.cls._fields) or (
+            issubclass(kind.cls, Input) and name in kind.cls._names()
+        ):
+            raise Unsupported(f"{kind}.{name} holds text or commands; read it in an interpreted function")
         found = inspect.getattr_static(kind.cls, name, _MISSING)
         if isinstance(found, property) and found.fget:
             return self.call(found if _rule(found) else found.fget, value)

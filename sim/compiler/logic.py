@@ -80,7 +80,9 @@ def _compared_members(e: Emitter, a: Value, b: Value) -> Any:
     cls = a.type.cls
     plain = dataclasses.is_dataclass(cls) and all(field.compare for field in dataclasses.fields(cls))
     if cls is b.type.cls and (
-        cls is Vec2 or issubclass(cls, Input) or (plain and cls.__eq__ is not object.__eq__)
+        cls is Vec2
+        or (issubclass(cls, Input) and not cls._commands)
+        or (plain and cls.__eq__ is not object.__eq__)
     ):
         return t.members(e.ready(a)), t.members(e.ready(b))
     return None

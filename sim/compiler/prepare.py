@@ -74,14 +74,14 @@ def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
     from .boundary import annotated_type
 
     if function is game.step:
-        return [annotated_type(x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]
+        return [annotated_type(game, x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]
     if function is game.setup:
-        return [annotated_type(x) for x in (game.state, Context)]
+        return [annotated_type(game, x) for x in (game.state, Context)]
     try:
         hints = inspect.get_annotations(function.__wrapped__, eval_str=True)
     except NameError:
         return None
-    kinds = [annotated_type(hints.get(name)) for name in inspect.signature(function).parameters]
+    kinds = [annotated_type(game, hints.get(name)) for name in inspect.signature(function).parameters]
     return None if None in kinds else kinds
 
 

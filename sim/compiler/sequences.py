@@ -12,7 +12,7 @@ from ..vec2 import Vec2, Vec2Array
 from . import rows, unchecked
 from . import values as t
 from .arithmetic import floor_divide, whole
-from .boundary import store_at
+from .boundary import FROZEN, store_at
 from .emitter import Emitter
 from .ir import Part, known
 from .program import Retry
@@ -187,7 +187,7 @@ def assign_item(e: Emitter, target: Value, key: Value, value: Value) -> None:
 def _store_cell(e: Emitter, array: Value, index: Part, value: Value) -> None:
     kind = array.type
     assert isinstance(kind, t.Array)
-    if known(array.word):
+    if known(array.word) or kind.tag == FROZEN:
         raise Unsupported("this array is outside the state, and compiled code cannot change it")
     if kind.leaf.kind is Kind.BOOL and e.ready(value).type != t.BOOL:
         raise Unsupported(f"a column of bools cannot store {value.type}")

@@ -91,12 +91,13 @@ class Variant:
         self._seats: dict[Any, tuple[list[int], Packer]] = {}
 
     def _context(self, kind: Any, context: Context) -> list[int]:
-        key = context.present, context.joined, context.left, context.rng
+        key = context.present, context.joined, context.left, context.rng, id(context.profiles)
         if (known := self._seats.get(key)) is None:
             if len(self._seats) >= _REMEMBERED:
                 self._seats.clear()
             packer = Packer()
             known = self._seats[key] = packer.pack(kind, context)[1:], packer
+            packer.kept.append(context.profiles)
         return [context.frame, *known[0]]
 
     def _span(self, kind: t.Span, items: Any) -> list[int]:

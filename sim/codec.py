@@ -2,28 +2,50 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, get_args
 
-from .limits import MAX_NUMBER_BYTES, MAX_TEXT_BYTES
+import numpy as np
+
+MAX_TEXT_BYTES = 1024
+MAX_NUMBER_BYTES = 20_000  # one varint: enough for the widest input with its commands
 
 _SMALL = [bytes([n]) for n in range(128)]
-_MAX_SHIFT = 7 * MAX_NUMBER_BYTES
+_SHORT_BITS = 280  # longer numbers go through numpy, as shifting them byte by byte takes quadratic time
+_NUMBER = re.compile(rb"[\x80-\xff]*[\x00-\x7f]?")
+# Control characters, line breaks, what changes the direction of text, and what UTF-8 cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-class Malformed(Exception):
-    """A peer sent something that the protocol does not allow. It is counted, and never reaches the game."""
+class Malformed(ValueError):
+    """Bytes from a peer or a file break the format. From a peer, they are counted and dropped."""
 
 
 def varint(number: int) -> bytes:
     """Seven bits a byte, lowest first; the top bit says that more follow."""
     if number < 128:
         return _SMALL[number]
+    if number >> _SHORT_BITS:
+        count = (number.bit_length() + 6) // 7
+        bits = np.unpackbits(np.frombuffer(number.to_bytes(count, "little"), np.uint8), bitorder="little")
+        groups = np.packbits(bits[: 7 * count].reshape(count, 7), axis=1, bitorder="little")
+        groups[:-1] |= 128
+        return groups.tobytes()
     out = bytearray()
     while number > 127:
         out.append(number & 127 | 128)
         number >>= 7
     out.append(number)
     return bytes(out)
+
+
+def _long(token: bytes) -> int:
+    if len(token) > MAX_NUMBER_BYTES or token[-1] > 127:
+        raise Malformed("a number is too long, or the message ends inside it")
+    if 7 * len(token) <= _SHORT_BITS:
+        return varints(token)[0]
+    bits = np.unpackbits(np.frombuffer(token, np.uint8)[:, None], axis=1, count=7, bitorder="little")
+    return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
 
 
 def varints(data: bytes) -> list[int]:
@@ -36,8 +58,8 @@ def varints(data: bytes) -> list[int]:
         else:
             number |= (byte - 128) << shift
             shift += 7
-            if shift >= _MAX_SHIFT:
-                raise Malformed("a number is too long")
+            if shift >= _SHORT_BITS:
+                return [_long(token) for token in _NUMBER.findall(data) if token]
     if shift:
         raise Malformed("the message ends inside a number")
     return numbers
@@ -45,7 +67,7 @@ def varints(data: bytes) -> list[int]:
 
 def printable(text: str) -> str:
     """Text from a peer, with whatever could steer a terminal or break a log line replaced."""
-    return "".join(char if char.isprintable() else "\ufffd" for char in text)
+    return _UNPRINTABLE.sub("\ufffd", text)
 
 
 def write(value: Any) -> bytes:
@@ -79,6 +101,10 @@ class Reader:
             if byte < 128 and not number >> 64:
                 return number
         raise Malformed("a number is too long")
+
+    @property
+    def done(self) -> bool:
+        return self._at >= len(self._data)
 
     def rest(self) -> bytes:
         return self._take(len(self._data) - self._at)

@@ -1,0 +1,55 @@
+"""`Origin`: all that decides a match's first state."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .declare import whole_number
+from .forms import Form, Profile, Settings
+from .game import Game
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Settings and profiles are encoded. With a `state`, history starts there, on `frame`."""
+
+    players: int
+    seed: int
+    settings: bytes = b""
+    profiles: tuple[bytes, ...] = ()
+    frame: int = 0
+    state: bytes | None = None
+
+
+def seed_of(seed: int) -> int:
+    """A seed, checked."""
+    return whole_number("seed", seed, 0, (1 << 64) - 1)
+
+
+def encoded(name: str, kind: type[Form], value: Any) -> bytes:
+    """Settings or a profile, checked. None stands for the defaults."""
+    if value is not None and type(value) is not kind:
+        wanted = (
+            f"declares no {name}" if kind in (Settings, Profile) else f"takes a {kind.__name__} as {name}"
+        )
+        raise TypeError(f"this game {wanted}, not {value!r}")
+    return (kind() if value is None else value)._encode()
+
+
+def origin_of(
+    game: Game,
+    players: int,
+    seed: int,
+    settings: Settings | None = None,
+    profiles: Sequence[Profile | None] | None = None,
+) -> Origin:
+    """An author's arguments, checked."""
+    if not isinstance(game, Game):
+        raise TypeError(f"expected an rt.Game, not {game!r}")
+    players = game._seats(players)
+    if profiles is not None and (isinstance(profiles, Profile) or len(profiles) != players):
+        raise ValueError(f"profiles needs one for each of the {players} seats")
+    chosen = tuple(encoded("profile", game.profile, profile) for profile in profiles or [None] * players)
+    return Origin(players, seed_of(seed), encoded("settings", game.settings, settings), chosen)
