@@ -72,6 +72,13 @@ def _item(value: Any, at: int) -> Any:
     return value[at] if isinstance(value, (Vec2Array, FixedArray, IntArray)) else value
 
 
+def count_of(shapes: Any) -> int:
+    """How many shapes these are."""
+    if isinstance(shapes[1], (Vec2Array, FixedArray, IntArray)) and len(shapes[1]) != len(shapes.pos):
+        raise ValueError("many shapes need one size for all, or one for each")
+    return len(shapes.pos)
+
+
 def shape_at(shapes: Any, at: int) -> Any:
     """One of many shapes."""
     if isinstance(shapes, Circle):

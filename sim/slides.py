@@ -12,7 +12,7 @@ from .arrays import IntArray
 from .compiler.entry import kernel
 from .contacts import Shape
 from .masks import Mask
-from .shapes import Box, TileMap, V, as_vector, raw_shape, shape_at, tile_size
+from .shapes import Box, TileMap, V, as_vector, count_of, raw_shape, shape_at, tile_size
 from .vec2 import Vec2, Vec2Array
 
 COMPILABLE = True
@@ -121,7 +121,7 @@ def _slide_one(box: Any, motion: Any, obstacles: Any, y_up: bool) -> Slide[Vec2,
 
 @kernel()
 def _slide_all(boxes: Any, motion: Any, obstacles: Any, y_up: bool) -> tuple[Vec2Array, IntArray]:
-    places, flags = Vec2Array.zeros(len(boxes.pos)), IntArray.zeros(len(boxes.pos))
+    places, flags = Vec2Array.zeros(count_of(boxes)), IntArray.zeros(len(boxes.pos))
     for at in range(len(places)):
         slide = _slide_one(
             shape_at(boxes, at), motion[at] if isinstance(motion, Vec2Array) else motion, obstacles, y_up

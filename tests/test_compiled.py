@@ -117,6 +117,47 @@ def sometimes_unassigned(n):
     return None
 
 
+@dataclass(frozen=True, slots=True)
+class Blow:
+    damage: int
+    name: str = "jab"
+    critical: bool = False
+
+
+BLOWS, BONUS, ACTIONS = (Blow(1), Blow(5, "kick")), {0: 50, 1: 70}, {Mode.IDLE: abs, Mode.RUN: scaled}
+
+
+def choices(n):
+    table = BONUS if n > -2 else None
+    blow, bonus = BLOWS[n % 2], table[n % 2] if table else 0
+    return (
+        bonus,
+        Blow(n),
+        blow.name,
+        blow.name == "kick",
+        ACTIONS.get(n, scaled)(n),
+        isinstance(RAGGED[n % 3], list),
+    )
+
+
+def kinds_of_int_stay_apart(n):
+    return (
+        Mode.RUN if n > 5 else n > 2 or n,
+        [mode for mode in Mode if mode > n],
+        Vec2(n, n) in {Vec2(1, 1), Vec2()},
+    )
+
+
+def merged_lists(n):
+    items, last = list(range(n)), None
+    for turn in range(3):
+        items = [item + (last if turn else 0) for item in items if item != turn]
+        last = doubled = turn * 2
+    else:
+        items.append(doubled)
+    return items if n % 4 else []
+
+
 def raises(n):
     assert n != 3, "three"
     if n > 1:
@@ -126,11 +167,41 @@ def raises(n):
 
 @pytest.mark.parametrize(
     "function",
-    [total_starts_as_an_int, loops, enums, constants, lists, helpers, sometimes_unassigned, raises],
+    [
+        total_starts_as_an_int,
+        loops,
+        enums,
+        constants,
+        lists,
+        helpers,
+        sometimes_unassigned,
+        raises,
+        choices,
+        kinds_of_int_stay_apart,
+        merged_lists,
+    ],
 )
 def test_ordinary_python_compiles(function):
     results = agree(function, *[(n,) for n in range(-3, 12)])
     assert len(set(results)) > 2
+
+
+def test_an_argument_keeps_its_class_whatever_came_before():
+    agree(lambda x: x, (1,), (True,), (Mode.FLY,), (rt.NO_HANDLE,), (Fixed(1),))
+
+
+def test_special_methods_that_compiled_code_would_pass_over_are_refused():
+    class Range(NamedTuple):
+        low: int
+        high: int
+
+        def __contains__(self, n):
+            return self.low <= n <= self.high
+
+    with pytest.raises(rt.CompileError, match="cannot make a"):
+        rt.compiled(lambda n: n in Range(1, 5))(3)
+    with pytest.raises(rt.CompileError, match="its own __contains__"):
+        rt.compiled(lambda n, span: n in span)(3, Range(1, 5))
 
 
 def test_an_int_that_leaves_64_bits_raises_instead_of_wrapping():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from operator import is_
 from typing import Any
 
@@ -30,11 +31,14 @@ class Assumptions:
         self._note(self._globals, space, name, space.get(name))
 
     def attribute(self, owner: Any, name: str) -> None:
-        self._note(self._attributes, owner, name, getattr(owner, name))
+        self._note(self._attributes, owner, name, getattr(owner, name, None))
 
     def contents(self, obj: Any) -> None:
         """Assume that no list, dict or set in a constant changes."""
-        if isinstance(obj, tuple | list | dict | set) and id(obj) not in self._seen:
+        if dataclasses.is_dataclass(obj) and not isinstance(obj, type):
+            for field in dataclasses.fields(obj):
+                self.attribute(obj, field.name)
+        elif isinstance(obj, tuple | list | dict | set) and id(obj) not in self._seen:
             if not isinstance(obj, tuple):
                 self._seen.add(id(obj))
                 self._containers.append((obj, _contents(obj)))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -39,6 +40,7 @@ FROZEN = "frozen"  # the tag of the arrays of settings
 RANDOM = t.Struct(Random, (t.INT,), ("_address",))
 GRID = t.Struct(Grid, (t.INT,), ("_address",))
 RANGE = t.Struct(range, (t.INT,) * 3, ("start", "stop", "step"))
+_ANY_INT = t.Whole((int, bool, Handle))
 _stores: WeakValueDictionary[int, Store] = WeakValueDictionary()
 
 
@@ -130,19 +132,24 @@ def annotated_type(game: Game, annotation: Any) -> t.Type | None:
         if not items or None in items:
             return None
         return t.Span(items[0]) if ... in inner else t.Struct(tuple, tuple(items))
+    if cls in (Union, UnionType):
+        kinds = {annotated_type(game, item) for item in inner if item is not NoneType}
+        kind = t.NUMBER if kinds == {t.NUMBER, _ANY_INT} else kinds.pop() if len(kinds) == 1 else None
+        return t.Maybe(kind, t.NONE) if kind and NoneType in inner else kind
     if cls in (Table, Pool):
         return t.Rowset(cls, inner[0]) if inner else None
     if not isinstance(cls, type) or cls in (Record, Input):
         return None
     numbers = t.Array(t.FIXEDS)
     points = t.Struct(Vec2Array, (numbers, numbers), ("x", "y"))
-    kinds: dict[type, t.Type] = {
+    plain: dict[type, t.Type] = {
+        int: _ANY_INT,
         Fixed: t.NUMBER,
         IntArray: t.Array(t.INTS),
         FixedArray: numbers,
         Vec2Array: points,
     }
-    return kinds.get(cls) or class_type(cls)
+    return plain.get(cls) or class_type(cls)
 
 
 def type_of(obj: Any, *, literal: bool = False) -> t.Type:
@@ -167,10 +174,13 @@ def type_of(obj: Any, *, literal: bool = False) -> t.Type:
         return t.Struct(cls, tuple(type_of(getattr(obj, name), literal=literal) for name in names), names)
     if cls is tuple or (cls is list and literal):
         items = tuple(type_of(item, literal=literal) for item in obj)
-        kinds = set(items)
-        if len(kinds) > 1:
-            return t.Span(t.NUMBER) if kinds == {t.INT, t.FIXED} else t.Struct(tuple, items)
-        return t.Span(items[0] if items else t.INT)
+        kinds = {
+            kind for kind, item in zip(items, obj, strict=True) if not isinstance(item, tuple | list) or item
+        }
+        if len(kinds) == 1 or kinds == {t.INT, t.FIXED}:
+            return t.Span(kinds.pop() if len(kinds) == 1 else t.NUMBER, cls)
+        if cls is tuple:
+            return t.Struct(tuple, items)
     if obj is None or cls is str or callable(obj) or isinstance(obj, property):
         return t.Const(obj)
     raise t.Unsupported(f"compiled code cannot hold a {cls.__name__}")
@@ -188,16 +198,23 @@ class Packer:
         if isinstance(kind, t.Scalar):
             if kind.cls is Fixed and cls is Fixed:
                 return [obj._raw]
-            if isinstance(obj, kind.cls) and RAW_MIN <= obj <= RAW_MAX:
+            if cls is kind.cls and RAW_MIN <= obj <= RAW_MAX:
                 return [int(obj)]
+        elif isinstance(kind, t.Whole):
+            if cls in kind.options and RAW_MIN <= obj <= RAW_MAX:
+                return [int(obj), kind.options.index(cls)]
+        elif isinstance(kind, t.Choice):
+            if t.Const(obj) in kind.options:
+                return [kind.options.index(t.Const(obj))]
         elif kind is t.NUMBER:
-            return [obj._raw, 0] if cls is Fixed else [*self.pack(t.INT, self.pack(t.INT, obj)[0] << 16), 1]
+            if cls is Fixed or (isinstance(obj, int) and RAW_MIN <= obj << 16 <= RAW_MAX):
+                return [obj._raw, 0] if cls is Fixed else [obj << 16, 1]
         elif isinstance(kind, t.Const):
             if obj is kind.obj or (cls is str and obj == kind.obj):
                 return []
         elif isinstance(kind, t.Maybe):
             return [0] * kind.width if obj is kind.absent.obj else [1, *self.pack(kind.inner, obj)]
-        elif cls is kind.cls or (cls is list and kind.cls is tuple):
+        elif cls is kind.cls:
             return self._compound(kind, obj)
         raise Mismatch
 
@@ -252,6 +269,8 @@ def unpack(kind: t.Type, parts: Iterator[int]) -> Any:
     words = [next(parts) for _ in range(kind.width)]
     if isinstance(kind, t.Const):
         return kind.obj
+    if isinstance(kind, t.Whole | t.Choice):
+        return kind.options[words[1]](words[0]) if isinstance(kind, t.Whole) else kind.options[words[0]].obj
     if isinstance(kind, t.Maybe):
         return unpack(kind.inner, iter(words[1:])) if words[0] else None
     if isinstance(kind, t.Row):
@@ -280,22 +299,28 @@ def _rebuilt(kind: t.Struct, values: list[Any]) -> Any:
         return vector(values[0]._raw, values[1]._raw)
     if kind.cls in (tuple, range, Vec2Array):
         return tuple(values) if kind.cls is tuple else (range if kind.cls is range else vectors)(*values)
-    return kind.cls(**dict(zip(kind.names, values, strict=True)))
+    if issubclass(kind.cls, tuple):
+        return tuple.__new__(kind.cls, values)
+    if issubclass(kind.cls, Input):
+        return kind.cls(**dict(zip(kind.names, values, strict=True)))
+    made = object.__new__(kind.cls)  # a dataclass, whose __post_init__ has run already
+    for name, value in zip(kind.names, values, strict=True):
+        object.__setattr__(made, name, value)
+    return made
 
 
 def check_leaving(kind: t.Type) -> None:
     """Refuse a value that `unpack` could not give to Python as the interpreter would have it."""
-    live = isinstance(kind, t.Array) and kind.tag != t.SCRATCH
-    local = isinstance(kind, t.Const) and isinstance(kind.obj, t.Transient)
-    if (
-        live
-        or local
-        or isinstance(kind, t.Clash)
-        or kind.cls in (Random, Grid, Context)
-        or (isinstance(kind, t.Struct) and issubclass(kind.cls, Form))
-    ):
-        advice = "; use a .copy() of it" if live else ""
-        raise t.Unsupported(f"this {kind} cannot leave compiled code{advice}")
+    if isinstance(kind, t.Clash):
+        raise t.Unsupported(f"the result is {kind.first} on one path and {kind.second} on another")
+    shared = (isinstance(kind, t.Array) and kind.tag != t.SCRATCH) or (
+        isinstance(kind, t.Span) and kind.cls is list
+    )
+    partial = isinstance(kind, t.Struct) and (
+        issubclass(kind.cls, Form) or getattr(kind.cls, "_commands", None)
+    )
+    if shared or partial or issubclass(kind.cls, t.Transient | Random | Grid | Context | t.Method):
+        raise t.Unsupported(f"this {kind} cannot leave compiled code{'; use a copy of it' * shared}")
     for inner in (*getattr(kind, "items", ()), getattr(kind, "item", None), getattr(kind, "inner", None)):
         if inner is not None:
             check_leaving(inner)

@@ -26,16 +26,12 @@ from .memory import CALLED_AT
 from .program import Routine
 from .rules import PURE, RULES
 from .scopes import Scope, Scopes, checked_constant
-from .source import Definition, definition, is_foreign, is_ours, names
+from .source import Definition, definition, is_authored, is_foreign, is_ours, names, unsupported_special
 from .values import Unsupported, Value
 
 MAX_INSTRUCTIONS = 400_000
 _MISSING = object()
 _RARE = unchecked.scaled_ratio, unchecked.grow_list
-
-
-class Method:
-    """The class of a struct that holds a function and its first argument."""
 
 
 @dataclass(eq=False)
@@ -87,8 +83,12 @@ class Calls(Scopes):
         raise NotImplementedError
 
     def attribute(self, value: Value, name: str) -> Value:
-        value = self.usable(value)
+        return self.each(value, lambda one: self._attribute_of(one, name))
+
+    def _attribute_of(self, value: Value, name: str) -> Value:
         kind = value.type
+        if is_authored(getattr(method := getattr(kind.cls, name, None), "fget", method)):
+            self.program.assumptions.attribute(kind.cls, name)
         if isinstance(kind, t.Const):
             return self._constant_attribute(value, kind.obj, name)
         if isinstance(kind, t.Row) and (field := rows.read_field(self, value, name)):
@@ -107,7 +107,7 @@ class Calls(Scopes):
         if isinstance(found, FunctionType) or (
             inspect.ismethoddescriptor(found) and callable(found) and not isinstance(found, staticmethod)
         ):
-            return t.struct(Method, (t.const(found), value))
+            return t.struct(t.Method, (t.const(found), value))
         if found is _MISSING and issubclass(kind.cls, Record):
             raise Unsupported(
                 no_such(str(kind), name, [*kind.cls._fields, *getattr(kind.cls, "_containers", ())])
@@ -125,14 +125,16 @@ class Calls(Scopes):
                 return (
                     self.call(found, value)
                     if isinstance(found, property)
-                    else t.struct(Method, (t.const(found), value))
+                    else t.struct(t.Method, (t.const(found), value))
                 )
             if isinstance(found, property) and not is_ours(found.fget) and not is_foreign(found.fget):
                 return self.call(found.fget, value)
         try:
             result = getattr(obj, name)
         except AttributeError as error:
-            raise Unsupported(str(error)) from None
+            raise Unsupported(
+                f"{value.type} has no attribute {name!r}" if str(error) == name else str(error)
+            ) from None
         settled = isinstance(obj, FieldRef | Enum | Fixed | Vec2) or isinstance(result, Enum | FieldRef)
         library = isinstance(obj, ModuleType) and obj.__name__ in ("math", __name__.partition(".")[0])
         if not (settled or library or isinstance(obj, tuple) or is_ours(self.scope.function)):
@@ -144,13 +146,14 @@ class Calls(Scopes):
 
     def call(self, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
         if isinstance(function, Value):
-            kind = self.usable(function).type
-            if kind.cls is Method:
-                method, owner = t.members(function)
-                return self.call(method, owner, *arguments, **keywords)
-            if not isinstance(kind, t.Const):
-                raise Unsupported(f"a {kind} cannot be called")
-            function = kind.obj
+            function = self.present(function)
+            if isinstance(function.type, t.Choice):
+                return self.each(function, lambda one: self.call(one, *arguments, **keywords))
+            if function.type.cls is t.Method:
+                return self.call(*t.members(function), *arguments, **keywords)
+            if not isinstance(function.type, t.Const):
+                raise Unsupported(f"a {function.type} cannot be called")
+            function = function.type.obj
         if isinstance(function, Compiled):
             function = function.__wrapped__
         if isinstance(function, MethodType) and not is_foreign(function):
@@ -227,7 +230,7 @@ class Calls(Scopes):
         return returns.land()
 
     def _construct(self, cls: type, arguments: Any, keywords: dict[str, Value]) -> Value:
-        if t.is_enum(cls) and len(arguments) == 1 and not keywords:
+        if t.is_enum(cls) and len(arguments) == 1 and not keywords and not unsupported_special(cls):
             number = whole(self, arguments[0])
             self.require(
                 rows.is_member(self, number, cls),
@@ -239,21 +242,22 @@ class Calls(Scopes):
             values = [self.usable(value) for value in keywords.values()]
             return self.python(lambda _, *v: cls(**dict(zip(keywords, v, strict=True))), values, t.Row(cls))
         fields = field_names(cls)
-        made_plainly = dataclasses.is_dataclass(cls) or "_fields" in vars(cls)
-        if fields is None or not made_plainly or hasattr(cls, "__post_init__"):
+        own = (getattr(cls, name, None) for name in ("__init__", "__new__", "__post_init__"))
+        if fields is None or any(map(is_authored, own)) or unsupported_special(cls):
             raise Unsupported(f"compiled code cannot make a {_name(cls)}")
         try:
             bound = inspect.signature(cls).bind(*arguments, **keywords)
         except TypeError as error:
             raise Unsupported(f"{cls.__name__}: {error}") from None
-        defaults = getattr(cls, "_field_defaults", {})
-        members = [
-            bound.arguments.get(name) or t.const(defaults.get(name, getattr(cls, name, _MISSING)))
-            for name in fields
-        ]
-        if any(member.type == t.Const(_MISSING) for member in members):
+        defaults = getattr(cls, "_field_defaults", None)
+        if defaults is None:
+            defaults = {
+                f.name: f.default for f in dataclasses.fields(cls) if f.default is not dataclasses.MISSING
+            }
+        given = {name: t.const(default) for name, default in defaults.items()} | bound.arguments
+        if given.keys() != set(fields):
             raise Unsupported(f"compiled code needs every field of {cls.__name__} that has no plain default")
-        return t.struct(cls, members, fields)
+        return t.struct(cls, [given[name] for name in fields], fields)
 
     def routine(self, function: Any, *arguments: Value) -> Value:
         kinds = tuple(argument.type for argument in arguments)

@@ -59,11 +59,18 @@ def _over_pool(e: Emitter, pool: Value) -> Cursor:
     return Cursor(advance)
 
 
+def _nothing(done: Join) -> Value:
+    done.arrive()
+    raise Dead
+
+
 def cursor(e: Emitter, value: Value) -> Cursor:
     if isinstance(found := getattr(value.type, "obj", None), Cursor):
         return found
     if value.type.cls in (set, frozenset):
         raise Unsupported("the order of a set differs between processes; use a tuple")
+    if sequences.items_of(value) == []:
+        return Cursor(_nothing)
     items = sequences.sequence(e, value)
     if items.type.cls is Pool:
         return _over_pool(e, items)

@@ -12,7 +12,8 @@ from .boundary import Packer, check_leaving, type_of, unpack
 from .entry import Mismatch
 from .ir import Block, Code, Dead, Part, Word, known, shown
 from .program import Place, Program, Site
-from .unify import lifted, unify
+from .source import unsupported_special
+from .unify import lifted, options, unify
 from .values import Unsupported, Value
 
 _WORKSPACE = "workspace"  # the tag of its words
@@ -136,12 +137,33 @@ class Emitter(Code):
             raise Unsupported(f"{name} is {kind.first} on one path and {kind.second} on another")
         if isinstance(kind, t.Maybe):
             self.require(value.word, lambda: TypeError(f"expected a {kind.inner}, not None"))
-            return Value(kind.inner, value.parts[1:])
+            return self.usable(Value(kind.inner, value.parts[1:]))
+        if special := unsupported_special(kind.cls):
+            raise Unsupported(f"compiled code cannot use a {kind}, because of its own {special}")
         return value
+
+    def present(self, value: Value) -> Value:
+        """A usable value that is not None."""
+        if value.type == t.NONE:  # in a loop it may be something else on a later turn
+            self.fail(lambda: TypeError("expected a value, not None"))
+        return self.usable(value)
+
+    def each(self, value: Value, use: Callable[[Value], Value]) -> Value:
+        """Use a value that is there, once for each constant that it may be."""
+        value = self.present(value)
+
+        def among(choices: tuple[t.Const, ...], at: int) -> Value:
+            if at + 1 == len(choices):
+                return use(Value(choices[at]))
+            return self.branch(
+                self.eq(value.word, at), lambda: use(Value(choices[at])), lambda: among(choices, at + 1)
+            )
+
+        return among(value.type.options, 0) if isinstance(value.type, t.Choice) else use(value)
 
     def ready(self, value: Value) -> Value:
         """A usable value, with a constant turned into parts."""
-        value = self.usable(value)
+        value = self.present(value)
         if isinstance(value.type, t.Const) and not isinstance(value.type.obj, t.Transient):
             return self.coerce(value, type_of(value.type.obj, literal=True))
         return value
@@ -174,6 +196,12 @@ class Emitter(Code):
             )
         if isinstance(kind, t.Struct):
             return Value(kind, t.struct(kind.cls, map(self.coerce, t.members(value), kind.items)).parts)
+        if isinstance(kind, t.Whole | t.Choice):
+            which: Part = 0
+            for at, option in enumerate(options(source)):
+                now = kind.options.index(option)
+                which = self.select(self.eq(value.parts[-1], at), now, which) if at else now
+            return Value(kind, (value.word, which)[-kind.width :])
         if kind is t.NUMBER:
             return Value(kind, (value.word, 0) if source == t.FIXED else (self.scaled(value.word), 1))
         return Value(kind, value.parts)

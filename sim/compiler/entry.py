@@ -97,7 +97,10 @@ class Compiled:
     def usable(self) -> bool:
         """Whether new code may be compiled now."""
         if Switches.playing:
-            self._tell("it was not compiled for these arguments before the match; annotate its parameters")
+            self._tell(
+                "it was not compiled for these arguments before the match; "
+ "annotate its parameters, or call it on frame 0"
+            )
         elif Switches.enabled and not self._given_up and (reason := native.missing()):
             self._given_up = True
             if not Switches.told_missing and not self._quiet:

@@ -100,8 +100,11 @@ class Expressions(Calls):
         return self.attribute(self.evaluate(node.value), node.attr)
 
     def item(self, value: Value, key: Value) -> Value:
+        return self.each(value, lambda one: self._item_of(one, key))
+
+    def _item_of(self, value: Value, key: Value) -> Value:
         table = getattr(value.type, "obj", None)
-        if not isinstance(table, dict):
+        if type(table) is not dict:
             return sequences.subscript(self, value, key)
         if isinstance(key.type, t.Const) and key.type.obj in table:
             return checked_constant(table[key.type.obj])
@@ -144,11 +147,15 @@ class Expressions(Calls):
 
     def operate(self, sign: ast.operator, a: Value, b: Value) -> Value:
         name = arithmetic.OPERATORS[type(sign)][1]
-        a, b = self.usable(a), self.usable(b)
+        a, b = self.present(a), self.present(b)
         for owner, other, prefix in ((a, b, ""), (b, a, "r")):
             if method := logic.special(owner, prefix + name):
                 return self.call(method, owner, other)
-        huge = name in ("pow", "lshift") and abs(getattr(b.type, "obj", 0)) > _MAX_FOLDED_SHIFT
+        huge = (
+            name in ("pow", "lshift")
+            and isinstance(n := getattr(b.type, "obj", 0), int | Fixed)
+            and abs(int(n)) > _MAX_FOLDED_SHIFT
+        )
         if not huge and (folded := _fold(getattr(operator, f"__{name}__"), a, b)):
             return folded
         if a.type.cls is list and name == "mul":
@@ -188,14 +195,18 @@ class Expressions(Calls):
         )
 
     def _contains(self, container: Value, item: Value) -> Part:
-        container = self.usable(container)
+        container = self.present(container)
+        if isinstance(container.type, t.Choice):
+            return logic.truth(
+                self, self.each(container, lambda one: logic.as_bool(self._contains(one, item)))
+            )
         if isinstance(container.type, t.Rowset):
             item = self.ready(item)
             return rows.get(
                 self, container, self.attribute(item, "handle") if issubclass(item.type.cls, Record) else item
             ).word
         if container.type.cls in (set, frozenset) and isinstance(container.type, t.Const):
-            container = t.const(tuple(sorted(container.type.obj)))
+            container = t.const(tuple(container.type.obj))
         items = sequences.items_of(container)
         if items is None or len(items) > 16:
             return logic.truth(self, self.call(standins.contains, container, item))

@@ -149,14 +149,29 @@ def _range(e: Emitter, first: Value, second: Value | None = None, third: Value |
     return Value(RANGE, (start, stop, step))
 
 
+def _narrow(cls: Any) -> bool:
+    return cls is not int and issubclass(cls, int)
+
+
+def _of_dict(name: str, e: Emitter, table: Value, /) -> Value:
+    return t.const(
+        e.program.literals.setdefault((table.type, name), tuple(getattr(vars(table.type)["obj"], name)()))
+    )
+
+
+RULES.update({getattr(dict, name): partial(_of_dict, name) for name in ("keys", "values", "items")})
+
+
 @rule(isinstance)
 def _isinstance(e: Emitter, value: Value, classes: Value, /) -> Value:
     options: Any = [getattr(item.type, "obj", None) for item in sequences.items_of(classes) or [classes]]
     kind = value.type.inner if isinstance(value.type, t.Maybe) else e.usable(value).type
-    if kind is t.NUMBER or (
-        kind == INT and any(o is not int and issubclass(o, int) for o in options if isinstance(o, type))
+    if (
+        kind is t.NUMBER
+        or isinstance(kind, t.Choice)
+        or (isinstance(kind, t.Whole) and any(map(_narrow, options)))
     ):
-        raise Unsupported("compiled code cannot tell which kind of number this is")
+        raise Unsupported("compiled code cannot tell which class this has")
     if isinstance(value.type, t.Maybe):
         return logic.as_bool(
             e.select(value.word, issubclass(kind.cls, tuple(options)), isinstance(None, tuple(options)))

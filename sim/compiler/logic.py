@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from types import FunctionType
+from functools import partial
 from typing import Any
 
 from ..inputs import Input
@@ -12,15 +12,14 @@ from . import arithmetic, rows, sequences
 from . import values as t
 from .emitter import Emitter
 from .ir import Part
-from .source import is_foreign, is_ours
+from .source import is_authored
 from .values import BOOL, Unsupported, Value, scalar
 
 
 def special(value: Value, name: str) -> Any:
     """A special method that the author wrote for this value's class, if there is one."""
     method = getattr(value.type.cls, f"__{name}__", None)
-    written = isinstance(method, FunctionType) and not method.__code__.co_filename.startswith("<")
-    return method if written and not is_ours(method) and not is_foreign(method) else None
+    return method if is_authored(method) else None
 
 
 def truth(e: Emitter, value: Value) -> Part:
@@ -28,6 +27,8 @@ def truth(e: Emitter, value: Value) -> Part:
     if isinstance(kind, t.Maybe):
         inner = Value(kind.inner, value.parts[1:])
         return e.usually(value.word, lambda: truth(e, inner), lambda: 0)
+    if isinstance(kind, t.Choice):
+        return truth(e, e.each(value, lambda option: as_bool(truth(e, option))))
     if method := special(value, "bool") or special(value, "len"):
         return truth(e, e.call(method, value))
     if isinstance(kind, t.Const) and isinstance(
@@ -50,7 +51,12 @@ def truth(e: Emitter, value: Value) -> Part:
 
 
 def _with_none(e: Emitter, a: Value, b: Value, test: Any) -> Part | None:
-    """The comparison of two values if one is or may be None."""
+    """The comparison of two values if one is or may be None, or is one of several constants."""
+    for first, second in ((a, b), (b, a)):
+        if isinstance(first.type, t.Choice):
+            return truth(
+                e, e.each(first, partial(lambda other, option: as_bool(test(e, option, other)), second))
+            )
     first, second = (a, b) if isinstance(a.type, t.Maybe) else (b, a)
     if isinstance(first.type, t.Maybe):
         present, absent = Value(first.type.inner, first.parts[1:]), t.const(None)
@@ -114,13 +120,19 @@ def ordered(e: Emitter, name: str, a: Value, b: Value) -> Part:
     a, b = e.usable(a), e.usable(b)
     if method := special(a, name):
         return truth(e, e.call(method, a, b))
+    if isinstance(a.type, t.Row):
+        e.fail(lambda: TypeError("rows have no order; compare one of their fields"))
     sides = _compared_members(e, a, b) if issubclass(a.type.cls, tuple) else None
     if sides is None or len(sides[0]) != len(sides[1]):
         return arithmetic.compare(e, name, a, b)
-    result: Part = name.endswith("e")
-    for x, y in reversed(list(zip(*sides, strict=True))):
-        result = e.select(equal(e, x, y), result, ordered(e, name, x, y))
-    return result
+
+    def from_item(at: int) -> Value:
+        if at == len(sides[0]):
+            return t.const(name.endswith("e"))
+        x, y = sides[0][at], sides[1][at]
+        return e.branch(equal(e, x, y), lambda: from_item(at + 1), lambda: as_bool(ordered(e, name, x, y)))
+
+    return truth(e, from_item(0))
 
 
 def as_bool(part: Part) -> Value:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from ..arrays import IntArray
 from ..context import Context
 from ..errors import CompileError
 from ..game import Game
@@ -79,7 +80,7 @@ def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
         return [annotated_type(game, x) for x in (game.state, Context)]
     try:
         hints = inspect.get_annotations(function.__wrapped__, eval_str=True)
-    except NameError:
+    except Exception:  # an annotation may be any expression
         return None
     kinds = [annotated_type(game, hints.get(name)) for name in inspect.signature(function).parameters]
     return None if None in kinds else kinds
@@ -93,9 +94,12 @@ def prepare(game: Game) -> None:
     for function in reachable(game):
         if function.usable():
             kinds = _declared_types(function, game)
-            unsure |= kinds is None
+            # An IntArray's annotation gives neither its axes nor its width.
+            guessed = not function._quiet and any(kind.cls is IntArray for kind in kinds or ())
+            unsure |= kinds is None or guessed
             if kinds is not None:
-                function.compile(kinds)
+                with suppress(*[CompileError] * guessed):
+                    function.compile(kinds)
     if unsure:
         machine = Machine.start(game, game.max_players, 0)
         try:

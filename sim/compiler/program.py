@@ -36,10 +36,6 @@ class Routine(NamedTuple):
     can_fail: bool
 
 
-class Retry(Exception):
-    """The type of a list's items has widened, so the code written so far is out of date."""
-
-
 @dataclass
 class Program:
     lists: dict[Any, t.List]  # by the place that makes each; they outlast a retry

@@ -82,7 +82,10 @@ class Scopes(Emitter):
         return Scope(self.scope.function, node, self.scope, assigned)
 
     def new_list(self) -> Value:
-        return empty_list(self, self.program.lists.setdefault(tuple(s.at for s in self.stack), t.List()))
+        kind = self.program.lists.setdefault(tuple(scope.at for scope in self.stack), t.List())
+        while kind.merged:
+            kind = kind.merged
+        return empty_list(self, kind)
 
     def lookup(self, name: str) -> Value:
         scope: Scope | None = self.scope

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import reduce
 
 from ..errors import StaleError
+from ..handles import Handle
 from ..pools import Pool
 from ..schema import Kind
 from ..vec2 import Vec2, Vec2Array
@@ -15,8 +16,7 @@ from .arithmetic import floor_divide, whole
 from .boundary import FROZEN, store_at
 from .emitter import Emitter
 from .ir import Part, known
-from .program import Retry
-from .unify import lifted, unify
+from .unify import lifted, options, unify
 from .values import INT, Unsupported, Value, scalar
 
 _ITEMS, _HEADER = "items", "list"  # tags
@@ -25,7 +25,9 @@ _ITEMS, _HEADER = "items", "list"  # tags
 def items_of(value: Value) -> list[Value] | None:
     """The items of a sequence whose length is known while compiling."""
     kind = value.type
-    if isinstance(kind, t.Const) and isinstance(kind.obj, tuple | list | dict | Vec2):
+    if isinstance(kind, t.Const) and (
+        issubclass(kind.cls, tuple | Vec2) or kind.cls in (list, dict) or t.is_enum(kind.obj)
+    ):
         return list(map(t.const, kind.obj))
     if isinstance(kind, t.Struct) and issubclass(kind.cls, tuple | Vec2):
         return t.members(value)
@@ -53,7 +55,7 @@ def _as_span(e: Emitter, value: Value, items: list[Value]) -> Value:
 
 def sequence(e: Emitter, value: Value) -> Value:
     """A value in a form that `length` and `item_at` take."""
-    value = e.usable(value)
+    value = e.present(value)
     items = items_of(value)
     value = e.ready(value) if items is None else _as_span(e, value, items)
     if not isinstance(value.type, t.Span | t.List | t.Array | t.Rowset) and value.type.cls not in (
@@ -124,8 +126,11 @@ def item_at(e: Emitter, value: Value, index: Part) -> Value:
 def _checked_index(e: Emitter, value: Value, key: Value) -> Part:
     if value.type.cls is Pool:
         raise Unsupported("a pool has no indices; loop over it, or use get(handle)")
-    if isinstance(value.type, t.Rowset) and key.type == t.HANDLE:
-        raise Unsupported("follow a handle with get(handle), not with [handle]")
+    if isinstance(value.type, t.Rowset) and Handle in options(key.type):
+        advice = "follow a handle with get(handle), not with [handle]"
+        if key.type == t.HANDLE:
+            raise Unsupported(advice)
+        e.require(e.ne(key.parts[1], options(key.type).index(Handle)), lambda: TypeError(advice))
     if key.type.cls is bool and value.type.cls.__name__.endswith("Array"):
         raise Unsupported("an array takes an int as its index, not a bool")
     index = whole(e, key)
@@ -158,8 +163,8 @@ def _last_axis(e: Emitter, value: Value, key: Value) -> tuple[Value, Part]:
 
 def subscript(e: Emitter, value: Value, key: Value) -> Value:
     value = e.usable(value)
-    if value.type.cls is Vec2:
-        raise Unsupported("a Vec2 has no indices; use .x and .y")
+    if value.type.cls is Vec2 or t.is_enum(getattr(value.type, "obj", None)):
+        raise Unsupported(f"a {value.type} has no indices")
     items, index = items_of(value), getattr(key.type, "obj", None)
     if items is not None and isinstance(index, int) and -len(items) <= index < len(items):
         return items[index]
@@ -230,7 +235,7 @@ def _fitted(e: Emitter, kind: t.List, value: Value) -> Value:
         raise Unsupported("a list cannot hold iterators or local functions")
     if item != kind.item:
         kind.item = item
-        raise Retry
+        raise t.Retry
     return e.coerce(value, item)
 
 

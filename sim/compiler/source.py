@@ -4,15 +4,57 @@ from __future__ import annotations
 import __future__
 
 import ast
+import dataclasses
 import linecache
 import sys
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
+from ..records import Record
+
 _PACKAGE = __name__.partition(".")[0]
+_OPERATORS = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "lshift",
+    "rshift",
+    "and",
+    "or",
+    "xor",
+    "matmul",
+]
+_HEEDED = {
+    *_OPERATORS,
+    *(f"r{name}" for name in _OPERATORS),
+    *[
+        "neg",
+        "pos",
+        "eq",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "bool",
+        "repr",
+        "str",
+        "format",
+        "hash",
+        "init",
+        "new",
+        "post_init",
+        "init_subclass",
+        "annotate",
+        "annotate_func",
+    ],
+}
 Definition = ast.FunctionDef | ast.Lambda
 
 
@@ -100,3 +142,22 @@ def names(node: ast.AST, context: type) -> tuple[str, ...]:
                 continue
         found += names(child, context)
     return tuple(found)
+
+
+def is_authored(method: Any) -> bool:
+    """Whether an author wrote this method, and not Python, a dataclass or retick."""
+    written = isinstance(method, FunctionType) and method.__code__.co_filename != "<string>"
+    return written and not is_ours(method) and not is_foreign(method)
+
+
+@lru_cache(maxsize=1024)
+def unsupported_special(cls: type) -> str | None:
+    """A special method of a value's class that compiled code would pass over, if there is one."""
+    if not issubclass(cls, tuple | int | Record) and not dataclasses.is_dataclass(cls):
+        return None
+    for name in (name for base in cls.__mro__ for name in vars(base)):
+        special = name == "_missing_" or (name.startswith("__") and name.strip("_") not in _HEEDED)
+        method = getattr(cls, name, None)
+        if special and is_authored(getattr(method, "__func__", method)):
+            return name
+    return None

@@ -26,13 +26,13 @@ rule(shapes._alike)(lambda e, a, b: t.struct(tuple, (a, b)))
 
 @stands_in(slides.boxes_near)
 def _every_box(boxes: Any, area: Shape) -> range:
-    return range(len(boxes.pos))
+    return range(shapes.count_of(boxes))
 
 
 @stands_in(rays.first_of_many)
 def _first_of_many(ray: rays.Ray, targets: Any) -> int:
     best, least = -1, MISS
-    for at in range(len(targets.pos)):
+    for at in range(shapes.count_of(targets)):
         distance = rays.distance_to(ray, targets, shapes.raw_shape(shapes.shape_at(targets, at)))
         if distance < least:
             best, least = at, distance

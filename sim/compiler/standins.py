@@ -93,6 +93,11 @@ def contains(items: Any, wanted: Any) -> bool:
     return any(item == wanted for item in items)
 
 
+@stands_in(dict.get)
+def _get(table: Any, key: Any, default: Any = None, /) -> Any:
+    return table[key] if key in table else default  # noqa: SIM401
+
+
 def look_up(keys: Any, values: Any, wanted: Any) -> Any:
     for at, key in enumerate(keys):
         if key == wanted:

@@ -55,7 +55,7 @@ class Translator(Expressions):
         self.variables[node.name] = self.local_function(node)
 
     def _set_attribute(self, owner: Value, name: str, value: Value) -> None:
-        owner = self.usable(owner)
+        owner = self.present(owner)
         if owner.type.cls is Vec2:
             raise Unsupported(f"a Vec2 is immutable; write `ship.pos = ship.pos.with_{name}(...)`")
         if not isinstance(owner.type, t.Row):
@@ -73,14 +73,14 @@ class Translator(Expressions):
             self._set_attribute(self.evaluate(target.value), target.attr, value)
         elif isinstance(target, ast.Subscript):
             sequences.assign_item(self, self.evaluate(target.value), self.evaluate(target.slice), value)
-        elif isinstance(target, ast.Tuple | ast.List):
+        elif isinstance(target, ast.Tuple | ast.List) and ast.Starred not in map(type, target.elts):
             for inner, item in zip(target.elts, self._unpacked(value, len(target.elts)), strict=True):
                 self.bind(inner, item)
         else:
             raise Unsupported("compiled code cannot assign to a starred name")
 
     def _unpacked(self, value: Value, count: int) -> list[Value]:
-        items = sequences.items_of(value := self.usable(value))
+        items = sequences.items_of(value := self.present(value))
         if items is None:
             value = sequences.sequence(self, value)
             if isinstance(value.type, t.Rowset) and hasattr(value.type.cls, "kill"):
@@ -211,7 +211,8 @@ class Translator(Expressions):
         kinds = {
             name: variable_type(entering.get(name, Value(t.UNBOUND)).type) for name in names(node, ast.Store)
         }
-        everywhere, inside = names(scope.node, ast.Load), names(node, ast.Load)
+        afterwards = [name for part in getattr(node, "orelse", ()) for name in names(part, ast.Load)]
+        everywhere, inside = (*names(scope.node, ast.Load), *afterwards), names(node, ast.Load)
         updated = {
             n.target.id
             for n in ast.walk(scope.node)

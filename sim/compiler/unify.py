@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from . import values as t
 from .boundary import field_names, type_of
@@ -54,11 +55,26 @@ def unify(a: t.Type, b: t.Type) -> t.Type:
     return t.Clash(*("unassigned" if kind == t.UNBOUND else str(kind) for kind in (a, b)))
 
 
+def options(kind: t.Type) -> tuple[Any, ...]:
+    """The classes that a whole number may have, or the constants that a choice may be."""
+    if isinstance(kind, t.Whole | t.Choice):
+        return kind.options
+    return (kind if isinstance(kind, t.Const) else kind.cls,)
+
+
 def _merged(a: t.Type, b: t.Type) -> t.Type | None:
     if a == b:
         return a
     if t.is_whole(a) and t.is_whole(b):
-        return t.HANDLE if t.HANDLE in (a, b) else t.INT
+        return t.Whole(tuple(dict.fromkeys((*options(a), *options(b)))))
+    if all(isinstance(x, t.Const | t.Choice) and not _transient(x) for x in (a, b)):
+        return t.Choice(tuple(dict.fromkeys((*options(a), *options(b)))))
+    if isinstance(a, t.List) and isinstance(b, t.List):
+        item = unify(a.item, b.item) if a.item and b.item else a.item or b.item
+        if isinstance(item, t.Clash):
+            return None
+        a.item, b.merged = item, a
+        raise t.Retry
     if t.is_number(a) and t.is_number(b):
         return t.NUMBER
     if isinstance(a, t.Array) and isinstance(b, t.Array) and replace(a, tag=b.tag) == b:

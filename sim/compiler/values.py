@@ -21,6 +21,10 @@ class Unsupported(Exception):
     """Something cannot be compiled. The translator adds the author's file and line."""
 
 
+class Retry(Exception):
+    """The type of a list has changed, so the code written so far is out of date."""
+
+
 class Type:
     """`cls` is the class that the interpreter would have."""
 
@@ -39,6 +43,14 @@ class Scalar(Type):
     """An int, a bool, a handle, an enum's value, or the raw value of a `Fixed`."""
 
     cls: Any
+
+
+@dataclass(frozen=True)
+class Whole(Type):
+    """An int, a bool, a handle or an enum, depending on the path: the value, and which class it has."""
+
+    options: tuple[Any, ...]
+    cls, width = int, 2
 
 
 class _Number(Type):
@@ -67,8 +79,23 @@ class Const(Type):
         return "None" if self.obj is None else super().__str__()
 
 
+@dataclass(frozen=True)
+class Choice(Type):
+    """Which one of some constants, such as texts, functions or settings objects."""
+
+    options: tuple[Const, ...]
+    cls = object
+
+    def __str__(self) -> str:
+        return " or ".join(dict.fromkeys(map(str, self.options)))
+
+
 class Transient:
     """A constant that holds registers, such as an iterator, and so cannot outlive its branch."""
+
+
+class Method:
+    """The class of a struct that holds a function and its first argument."""
 
 
 class Text:
@@ -139,10 +166,11 @@ class Array(Type):
 
 @dataclass(frozen=True)
 class Span(Type):
-    """A tuple of any length: the address of its items, and their number."""
+    """A tuple of any length, or a constant list: the address of its items, and their number."""
 
     item: Type
-    cls, width = tuple, 2
+    cls: Any = tuple
+    width = 2
 
 
 @dataclass(eq=False)
@@ -150,7 +178,11 @@ class List(Type):
     """The address of a list's header. The type of its items widens as the compiler meets them."""
 
     item: Type | None = None
+    merged: List | None = None  # the type that this has become one with
     cls = list
+
+    def __str__(self) -> str:
+        return f"list of {self.item}" if self.item else "list"
 
 
 @dataclass(frozen=True)
@@ -205,11 +237,11 @@ def members(value: Value) -> list[Value]:
 
 def is_whole(kind: Type) -> bool:
     """Whether this is an int, or a bool, a handle or an enum, which are ints too."""
-    return isinstance(kind, Scalar) and kind != FIXED
+    return isinstance(kind, Scalar | Whole) and kind.cls is not Fixed
 
 
 def is_number(kind: Type) -> bool:
-    return isinstance(kind, Scalar) or kind is NUMBER
+    return isinstance(kind, Scalar | Whole) or kind is NUMBER
 
 
 def leaf_type(leaf: Leaf) -> Scalar:

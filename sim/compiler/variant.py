@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import linecache
 from collections.abc import Sequence
+from itertools import count
 from struct import Struct
 from types import NoneType, TracebackType
 from typing import Any
@@ -16,10 +17,10 @@ from .boundary import Packer, type_of, unpack
 from .entry import Mismatch
 from .ir import Dead, metadata
 from .memory import CALLED_AT, FAILED_AT, VALUES, Workspace
-from .program import Place, Program, Retry
+from .program import Place, Program
 from .statements import Translator
 
-_REMEMBERED = 256
+_REMEMBERED, _MAX_RETRIES = 256, 200
 _idle: list[Workspace] = []
 
 
@@ -60,9 +61,9 @@ def _translate(function: Any, kinds: Sequence[t.Type], program: Program) -> tupl
     e, signature = Translator(program), t.Struct(tuple, tuple(kinds))
     arguments = t.members(t.Value(signature, tuple(e.read(VALUES + at) for at in range(signature.width))))
     try:
-        count, names = function.__code__.co_argcount, function.__code__.co_varnames
+        plain, names = function.__code__.co_argcount, function.__code__.co_varnames
         result = e.call(
-            function, *arguments[:count], **dict(zip(names[count:], arguments[count:], strict=False))
+            function, *arguments[:plain], **dict(zip(names[plain:], arguments[plain:], strict=False))
         )
         e.give_back(result)
     except Dead:
@@ -75,13 +76,15 @@ class Variant:
     def __init__(self, function: Any, kinds: Sequence[t.Type]) -> None:
         lists: dict[Any, t.List] = {}
         literals: dict[Any, Any] = {}
+        attempts = count()
         while True:
             self._program = Program(lists, literals)
             try:
                 text, self._result = _translate(function, kinds, self._program)
                 break
-            except Retry:
-                continue
+            except t.Retry:
+                if next(attempts) > _MAX_RETRIES:
+                    raise refusal("the types of its lists never settle", [place_of(function)]) from None
             except t.Unsupported as error:
                 raise refusal(str(error), getattr(error, "trace", ()) or [place_of(function)]) from None
         self.kinds, self._code = tuple(kinds), native.build(text)
