@@ -14,6 +14,7 @@ SUITES = {
     "update": overhead.update,
     "multiply": overhead.multiply,
     "hour": overhead.hour,
+    "simulate": overhead.virtual,
     "chart": chart.draw,
 }
 

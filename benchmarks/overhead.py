@@ -6,9 +6,10 @@ from statistics import median
 from time import perf_counter
 
 import retick as rt
-from retick.testing import Network
+from retick.examples import tag
+from retick.testing import Network, simulate
 
-from .timing import row, shown
+from .timing import medians, row, shown
 
 
 class Pad(rt.Input):
@@ -101,3 +102,10 @@ def hour() -> None:
     row(
         "memory over that hour, with an 8 KiB state", result, "≤ 8 MiB and 0.4 MiB of inputs", peak <= allowed
     )
+
+
+def virtual() -> None:
+    link = rt.Link(rtt_ms=100, jitter_ms=10, loss_percent=1)
+    seconds = medians({"": lambda: simulate(tag.game, peers=4, frames=3600, link=link)}, rounds=5)[""]
+    result = f"{60 / seconds:.0f}× real time ({shown(seconds)})"
+    row("a simulated minute of `tag`, 4 peers, 100 ms", result, "≥ 10×", seconds <= 6)

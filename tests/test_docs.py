@@ -1,6 +1,9 @@
 """The code in the manual runs."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 from compilekit import load, really_compiled
@@ -56,3 +59,10 @@ def test_every_link_between_pages_leads_somewhere():
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_the_test_file_of_the_testing_page_passes(tmp_path):
+    (tmp_path / "test_tag.py").write_text(blocks("docs/testing.md")[0])
+    command = [sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=1"]
+    done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"RETICK_RECORD": "1"}, capture_output=True)
+    assert b"5 passed" in done.stdout, done.stdout.decode()

@@ -2,7 +2,7 @@
 
 import typer
 
-from . import matches
+from . import matches, trials
 
 app = typer.Typer(
     help="Deterministic rollback and lockstep for Python games.",
@@ -14,3 +14,6 @@ app = typer.Typer(
 app.command()(matches.match)
 app.command()(matches.host)
 app.command()(matches.join)
+app.command()(trials.check)
+app.command()(trials.simulate)
+app.command()(trials.soak)

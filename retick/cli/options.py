@@ -94,3 +94,20 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
         late=word(flags["late"]),
         faults=_faults(flags),
     )
+
+
+def flags_of(plan: Plan) -> list[str]:
+    """The flags that describe a plan."""
+    link, late = plan.link, {"late": plan.late} if plan.late else {}
+    values: dict[str, Any] = {
+        "seed": plan.seed,
+        "peers": plan.peers,
+        "frames": plan.frames,
+        "link": link.kind,
+        "rtt": link.rtt_ms,
+    }
+    values |= {"jitter": link.jitter_ms, "loss": link.loss_percent, "delay": plan.delay, **late}
+    flags = [
+        f"--{name}={value}" for name, value in (values | {"max-prediction": plan.max_prediction}).items()
+    ]
+    return flags + [f"--{type(fault).__name__.lower()}={fault}" for fault in plan.faults]

@@ -15,8 +15,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Table
 
-from ..sim.errors import NetworkError
-from ..testing.loading import explain
+from ..sim.errors import CompileError, NetworkError, ReplayError
+from ..testing.loading import MissingExtra, explain
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _PLAIN_PROGRESS_S = 2.0
@@ -74,7 +74,9 @@ class Output:
                 yield
         except KeyboardInterrupt:
             self.fail(INTERRUPTED, "interrupted")
-        except (Failure, NetworkError) as error:
+        except MissingExtra as error:
+            self.fail(BAD_INPUT, str(error))
+        except (Failure, NetworkError, ReplayError, CompileError, ChildProcessError) as error:
             self.fail(status, str(error))
         except Exception as error:
             message = explain(error)
@@ -82,7 +84,7 @@ class Output:
             self.fail(status, str(error) if plain else message)
 
     @contextmanager
-    def progress(self, total: int | None, unit: str) -> Iterator[Callable[[str, int, str], None]]:
+    def progress(self, total: int | None, unit: str) -> Iterator[Callable[..., None]]:
         """Gives `show(label, done, detail)`: live bars on a terminal, and elsewhere a line now and then."""
         label, detail = (
             TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[detail]}")
@@ -99,7 +101,7 @@ class Output:
         )
         tasks, printed_at = dict[str, Any](), time.monotonic()
 
-        def show(label: str, done: int, detail: str) -> None:
+        def show(label: str, done: int, detail: str, total: int | None = total) -> None:
             nonlocal printed_at
             if label not in tasks:
                 tasks[label] = bars.add_task(label, total=total, detail=detail)
@@ -143,6 +145,10 @@ class Output:
             )
             if report["ok"]:
                 results.print("OK: every peer ended on the bits of the offline run", style="green")
+        self.conclude(report)
+
+    def conclude(self, report: dict[str, Any]) -> NoReturn:
+        """End with a report's failures, if it has any."""
         for failure in report["failures"]:
             self.notes.print(f"retick: {failure}", style="red")
         self.finish(0 if report["ok"] else FAILED, report)

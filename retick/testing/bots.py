@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Generic
 
+from ..sim.forms import FormField, typed
 from ..sim.game import Game, P
 from ..sim.rng import Random
-from ..sim.schema import Leaf
+from ..sim.schema import Kind, Leaf
 
 CHANGE_FRAMES = 10
+# A command's numbers need no range, so these stand in for one.
+_PLAUSIBLE = {Kind.INT: 1000, Kind.HANDLE: 1 << 16, Kind.FIXED: 1000 << 16, Kind.VEC2: 1000 << 16}
 
 
 def _random_raw(leaf: Leaf, rng: Random) -> int:
@@ -19,12 +23,26 @@ def _random_raw(leaf: Leaf, rng: Random) -> int:
     return rng.between(leaf.low, leaf.high)
 
 
+def _random_value(field: FormField, rng: Random) -> Any:
+    plain = field.plain
+    if plain is None:
+        return "retick"[: rng.below((field.limit or 0) + 1)]
+    if plain.kind is Kind.ARRAY:
+        return _random_raw(plain.leaves[0], rng)
+    leaves = [
+        leaf if leaf.limited else replace(leaf, low=0, high=_PLAUSIBLE[leaf.kind]) for leaf in plain.leaves
+    ]
+    values = [typed(plain, [_random_raw(leaf, rng) for leaf in leaves]) for _ in range(8)]
+    return values[0] if field.limit is None else values[: rng.below(min(field.limit, 8) + 1)]
+
+
 def random_pad(pad: type[P], rng: Random) -> P:
     """Any pad that the declaration allows."""
-    fields = pad._fields.values()
-    return pad(
-        **{field.name: field.value([_random_raw(leaf, rng) for leaf in field.leaves]) for field in fields}
-    )
+    values = {name: f.value([_random_raw(leaf, rng) for leaf in f.leaves]) for name, f in pad._fields.items()}
+    if pad._commands and rng.below(2):
+        kind = rng.choice(pad._commands.kinds)
+        values[pad._commands.name] = kind(**{name: _random_value(f, rng) for name, f in kind._fields.items()})
+    return pad(**values)
 
 
 class RandomPlayer(Generic[P]):

@@ -11,6 +11,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -36,22 +37,38 @@ def example_names() -> list[str]:
     return sorted(module.name for module in pkgutil.iter_modules(importlib.import_module(_EXAMPLES).__path__))
 
 
-def _is_ours(filename: str) -> bool:
+@cache
+def is_library(filename: str) -> bool:
+    """Whether a file is part of retick, numpy or Python, and so not where an author should look."""
     path = Path(filename)
-    inside = path.is_relative_to(_PACKAGE) and not path.is_relative_to(_PACKAGE / "examples")
-    return inside or filename.startswith("<") or path.is_relative_to(Path(importlib.__file__).parents[1])
+    if path.is_relative_to(_PACKAGE):
+        return not path.is_relative_to(_PACKAGE / "examples")
+    standard = path.is_relative_to(Path(importlib.__file__).parents[1]) and "site-packages" not in path.parts
+    return standard or filename.startswith(("<frozen", "<string")) or "numpy" in path.parts
+
+
+def extra(module: str, name: str) -> Any:
+    """An optional module, or an error that says what to install."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtra(f"this needs {error.name}: pip install '/path/to/retick[{name}]'") from None
+
+
+class MissingExtra(ImportError):
+    """An optional dependency is not installed."""
 
 
 def explain(error: BaseException) -> str:
     """An exception from a game's code as one message, with the author's file and line and no traceback."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_ours(frame.filename)]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not is_library(frame.filename)]
     lines = [f"{type(error).__name__}: {error}"]
     if frames:
         lines.append(f"  at {frames[-1].filename}:{frames[-1].lineno}: {frames[-1].line}")
     return "\n".join(lines + [f"  {note}" for note in getattr(error, "__notes__", ())])
 
 
-def _import_file(path: Path) -> ModuleType:
+def import_file(path: Path) -> ModuleType:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     path = path.resolve()
@@ -75,7 +92,7 @@ def _import_file(path: Path) -> ModuleType:
 def _import(name: str) -> ModuleType:
     examples = example_names()
     if name.lower().endswith(".py"):
-        return _import_file(Path(name).expanduser())
+        return import_file(Path(name).expanduser())
     if name.lower() in examples:
         return importlib.import_module(f"{_EXAMPLES}.{name.lower()}")
     if str(Path.cwd()) not in sys.path:

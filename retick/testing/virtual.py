@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
 from ..net.events import Repaired
+from ..net.link import Link
 from ..net.memory import End
 from ..rollback.effects import Event
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
+from ..start import DEFAULT_WINDOW, Delay, Late, checked_game
+from .failed import Failed
 from .headless import Headless, match_report, peer_report
 from .network import Network
-from .plan import Corrupt, Outage, Plan
+from .plan import Corrupt, Fault, Outage, Plan
 
 _STUCK_S = 20.0
 
@@ -127,7 +131,35 @@ class VirtualMatch:
         report["failures"] += [f"peer {number} {text}" for number, text in self._referee.failures.items()]
         return report | {"ok": not report["failures"], "virtual_s": round(self.network.time, 3)}
 
-    def run(self) -> dict[str, Any]:
+    def run(self, progress: Callable[[int], None] | None = None) -> dict[str, Any]:
+        shown = 0
         while self.step():
-            pass
+            if progress and (frame := self.seats[0].checked_to) >= shown + 30:
+                progress(shown := frame)
         return self.report()
+
+
+def simulate(
+    game: Game,
+    *,
+    peers: int | None = None,
+    frames: int = 600,
+    seed: int = 0,
+    link: Link | None = None,
+    delay: Delay = "auto",
+    max_prediction: int = DEFAULT_WINDOW,
+    late: Late | None = None,
+    faults: Sequence[Fault] = (),
+) -> dict[str, Any]:
+    """Play a match of bots in virtual time, with the real host and guest code, and return its report.
+
+    It raises `Failed` if a confirmed state ever differs from the offline run, or if the match gets stuck.
+    Equal arguments give equal reports.
+    """
+    count = min(4, checked_game(game).max_players) if peers is None else peers
+    options: dict[str, Any] = {"delay": delay, "max_prediction": max_prediction, "late": late}
+    plan = Plan(peers=count, frames=frames, seed=seed, link=link or Link(), faults=tuple(faults), **options)
+    report = VirtualMatch(game, plan).run()
+    if not report["ok"]:
+        raise Failed("\n".join(report["failures"]), report)
+    return report

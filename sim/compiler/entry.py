@@ -99,7 +99,7 @@ class Compiled:
         if Switches.playing:
             self._tell(
                 "it was not compiled for these arguments before the match; "
- "annotate its parameters, or call it on frame 0"
+                "annotate its parameters, or call it on frame 0"
             )
         elif Switches.enabled and not self._given_up and (reason := native.missing()):
             self._given_up = True

@@ -1,0 +1,138 @@
+"""The commands that test a game without a network: check, simulate and soak."""
+
+import secrets
+import shlex
+from functools import partial
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from .. import start
+from ..sim.declare import whole_number
+from ..sim.origin import origin_of, seed_of
+from ..testing import determinism
+from ..testing import soak as soaking
+from ..testing.fresh import Source
+from ..testing.loading import GameName
+from ..testing.plan import random_plan
+from ..testing.virtual import VirtualMatch
+from . import options as o
+from .output import BAD_INPUT, FAILED, Output
+
+
+def check(
+    game: o.GameArgument,
+    players: Annotated[
+        int | None, Option(metavar="N", help="The seats to fill: 3, or all there are.")
+    ] = None,
+    frames: o.Frames = determinism.DEFAULT_FRAMES,
+    seed: Annotated[int, Option(metavar="N", help="The seed of the match and of its inputs.")] = 0,
+    save: Annotated[str, Option(metavar="DIR", help="Where a failure's inputs are saved.")] = ".",
+    settings: o.Settings = None,
+    json: o.Json = False,
+) -> None:
+    """Find out whether a game is deterministic, and if not, where and why."""
+    out, name = Output(json), GameName(game, tuple(settings or ()))
+    with out.guarded(BAD_INPUT):
+        loaded = name.load()
+        origin_of(loaded, 1 if players is None else players, seed)
+        whole_number("frames", frames, 1, 1 << 20)
+    with out.guarded(FAILED), out.progress(None, "trial") as show:
+        report = determinism.examine(
+            loaded,
+            Source.of(loaded, name.load),
+            players=players,
+            frames=frames,
+            seed=seed,
+            save=save,
+            progress=lambda done, total, trial: show(loaded.name, done, trial, total),
+        )
+    if report["ok"] and not json:
+        out.results.print("\n".join(f"same with {name}" for name in dict.fromkeys(report["passed"])))
+        size = f"{report['frames']} frames of {report['players']} players, seed {seed}"
+        out.results.print(f"OK: {loaded.name} is deterministic over {size}", style="green")
+    out.conclude(report)
+
+
+def simulate(
+    context: typer.Context,
+    game: o.OptionalGame = "swarm",
+    peers: o.Peers = None,
+    frames: o.Frames = 600,
+    seed: o.Seed = None,
+    settings: o.Settings = None,
+    json: o.Json = False,
+    rtt: o.Rtt = 0,
+    jitter: o.Jitter = 0,
+    loss: o.Loss = 0,
+    link: o.LinkKind = "tcp",
+    delay: o.DelayText = "auto",
+    max_prediction: o.Window = start.DEFAULT_WINDOW,
+    late: o.LateText = None,
+    corrupt: o.Corruptions = None,
+    outage: o.Outages = None,
+) -> None:
+    """Play a headless match in one process and in virtual time. A seed always gives the same report."""
+    out = Output(json)
+    with out.guarded(BAD_INPUT):
+        loaded = GameName(game, tuple(settings or ())).load()
+        plan = o.plan_of(context.params, loaded.max_players)
+        plan.check(loaded)
+    out.notes.print(f"{loaded.name}: {plan.peers} peers, {plan.frames} frames, seed {plan.seed}")
+    with out.guarded(FAILED), out.progress(plan.frames, "frame") as show:
+        report = VirtualMatch(loaded, plan).run(lambda frame: show(loaded.name, frame, ""))
+    out.report(report)
+
+
+def soak(
+    game: o.GameArgument,
+    matches: Annotated[int, Option(metavar="N", help="How many matches to play.")] = 100,
+    frames: o.Frames = 600,
+    seed: Annotated[
+        int | None, Option(metavar="N", help="The first match's seed. Random unless given.")
+    ] = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Local processes: one for each core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
+    settings: o.Settings = None,
+    json: o.Json = False,
+) -> None:
+    """Simulate many matches with random links and faults."""
+    out, name = Output(json), GameName(game, tuple(settings or ()))
+    with out.guarded(BAD_INPUT):
+        loaded, first = name.load(), secrets.randbits(32) if seed is None else seed_of(seed)
+        seeds = range(first, seed_of(first + whole_number("matches", matches, 1, 10**7) - 1) + 1)
+        random_plan(loaded, first, whole_number("frames", frames, 1, 1 << 40)).check(loaded)
+        count = None if workers is None else whole_number("workers", workers, 1, 1024)
+        pool = partial(soaking.dask_pool, scheduler) if scheduler else partial(soaking.local_pool, count)
+    out.notes.print(f"{loaded.name}: {matches} matches of {frames} frames, from seed {first}")
+    found: list[dict[str, Any]] = []
+    failed = 0
+    with out.guarded(FAILED), out.progress(matches, "match") as show:
+        for result in soaking.results(pool, name, seeds, frames):
+            found.append(result)
+            if result["failures"]:
+                failed += 1
+                flags = [f"--set={setting}" for setting in name.settings]
+                flags += o.flags_of(random_plan(loaded, result["seed"], frames))
+                result["command"] = shlex.join(["retick", "simulate", game, *flags])
+                out.notes.print(
+                    f"seed {result['seed']}: {result['failures'][0]}\n  {result['command']}", style="red"
+                )
+            show(loaded.name, len(found), f"{failed} failed")
+    totals = soaking.summary(found)
+    if not json:
+        out.results.print(", ".join(f"{count:,} {key.replace('_', ' ')}" for key, count in totals.items()))
+        out.results.print(
+            f"{failed} of {matches} matches failed" if failed else f"OK: all {matches} matches kept the law"
+        )
+    bad = sorted((result for result in found if result["failures"]), key=lambda result: result["seed"])
+    report = {
+        "ok": not bad,
+        "game": loaded.name,
+        "seed": first,
+        "matches": len(found),
+        **totals,
+        "failed": bad,
+    }
+    out.finish(FAILED if bad else 0, report)

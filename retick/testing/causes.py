@@ -1,0 +1,118 @@
+"""Watching a run for what could make it differ: suspect calls, and changes outside the state."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import sys
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..sim.arrays import FixedArray, IntArray
+from ..sim.compiler.entry import interpreted
+from ..sim.fixed import Fixed
+from ..sim.game import Game
+from ..sim.vec2 import Vec2
+from .loading import is_library
+from .runs import Job
+
+_OUTSIDE, _ADDRESS, _HASH, _CPU = "outside", "address", "hash", "cpu"
+_SORTS = "which orders ties differently on each processor; use .argsort() of a retick array"
+_CALLS = {
+    "random": (_OUTSIDE, "which is not rolled back; use ctx.rng"),
+    "time": (_OUTSIDE, "which reads the clock; use ctx.frame"),
+    "datetime": (_OUTSIDE, "which reads the clock; use ctx.frame"),
+    "urandom": (_OUTSIDE, "which is not rolled back; use ctx.rng"),
+    "getpid": (_ADDRESS, "which differs in each process"),
+    "id": (_ADDRESS, "which is an address in memory; use a row's handle"),
+    "hash": (_HASH, "which differs in each process for text"),
+    "argsort": (_CPU, _SORTS),
+    "argpartition": (_CPU, _SORTS),
+}
+_MAX_EVENTS, _MAX_ITEMS = 300_000, 200
+
+
+def _fingerprint(value: Any, depth: int = 3) -> Any:
+    """Something that changes when the value does."""
+    if value is None or isinstance(value, int | float | str | bytes | itertools.count):
+        return repr(value)
+    if isinstance(value, Fixed | Vec2 | FixedArray | IntArray):
+        return repr(value)
+    if isinstance(value, ModuleType) or not depth or type(value).__module__.startswith("retick"):
+        return None
+    if isinstance(value, np.ndarray | np.random.Generator):
+        return value.tobytes() if isinstance(value, np.ndarray) else repr(value.bit_generator.state)
+    if isinstance(value, functools._lru_cache_wrapper):
+        return value.cache_info().currsize
+    if isinstance(value, dict | list | tuple | set | deque | bytearray):
+        items = value.items() if isinstance(value, dict) else value
+        return len(value), [_fingerprint(item, depth - 1) for item in itertools.islice(items, _MAX_ITEMS)]
+    members = {
+        k: v for k, v in getattr(value, "__dict__", {}).items() if not k.startswith("_") and not callable(v)
+    }
+    return _fingerprint(
+        [*members.values(), *(value.__defaults__ or () if isinstance(value, FunctionType) else ())], depth
+    )
+
+
+class _Watcher:
+    def __init__(self) -> None:
+        self.found: dict[str, str] = {}  # the kind of each suspect
+        self._seen: dict[tuple[str, str], Any] = {}
+        self._events = 0
+
+    def _place(self, frame: FrameType) -> str:
+        return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
+
+    def _look(self, frame: FrameType) -> None:
+        code, file = frame.f_code, Path(frame.f_code.co_filename).name
+        named = {
+            name: frame.f_globals[name] for name in (*code.co_names, code.co_name) if name in frame.f_globals
+        }
+        for name, value in (named | {name: frame.f_locals.get(name) for name in code.co_freevars}).items():
+            now = _fingerprint(value)
+            if self._seen.setdefault((code.co_filename, name), now) != now:
+                self.found[f"`{name}` in {file} changes during a step, and is not in the state"] = _OUTSIDE
+            if isinstance(value, set | frozenset) and any(not isinstance(item, int) for item in value):
+                kind = _HASH if any(hash(item) != object.__hash__(item) for item in value) else _ADDRESS
+                self.found[
+                    f"`{name}` in {file} is a set, whose order differs in each process; use a tuple"
+                ] = kind
+
+    def __call__(self, frame: FrameType, event: str, function: Any) -> None:
+        self._events += 1
+        if self._events > _MAX_EVENTS:
+            sys.setprofile(None)
+        caller: Any = frame if event == "c_call" else frame.f_back
+        if event in ("call", "return") and not is_library(frame.f_code.co_filename):
+            with suppress(Exception):
+                self._look(frame)
+        elif event in ("call", "c_call") and caller and not is_library(caller.f_code.co_filename):
+            if event == "call":
+                module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+            else:
+                owner = getattr(function, "__self__", None)
+                module, name = (
+                    function.__module__ or (owner if isinstance(owner, type) else type(owner)).__module__,
+                    function.__name__,
+                )
+            rule = _CALLS.get(module.lstrip("_")) or _CALLS.get(name)
+            if rule and not module.startswith("retick"):
+                self.found[f"{self._place(caller)} calls {name}(), {rule[1]}"] = rule[0]
+
+
+def suspects(job: Job, game: Game) -> dict[str, str]:
+    """What a run did that a deterministic step does not, each with its kind."""
+    watcher, before = _Watcher(), sys.getprofile()
+    with interpreted():
+        sys.setprofile(watcher)
+        try:
+            job.record(game)
+        finally:
+            sys.setprofile(before)
+    return watcher.found

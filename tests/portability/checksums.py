@@ -1,0 +1,60 @@
+"""Checks the golden checksums with nothing but retick and numpy. `RETICK_RECORD=1` rewrites them."""
+
+import json
+import os
+import platform
+from pathlib import Path
+
+import numpy as np
+from xxhash import xxh3_64_hexdigest
+
+import retick as rt
+from retick.testing import golden
+from retick.testing.loading import GameName, example_names
+
+GOLDEN = Path(__file__).parents[1] / "golden"
+SMALL = {"swarm": ("entities=200",)}
+
+
+def numbers():
+    """A digest of each function's results, over values of every size, as arrays and as scalars."""
+    rng = rt.Random(1)
+    wide = rt.FixedArray.from_raw(rng.between(-(1 << 62), 1 << 62, size=2000) >> rng.below(62, size=2000))
+    small, unit = rng.uniform(-20, 20, size=2000), rng.uniform(-1, 1, size=2000)
+    positive = abs(wide) + rt.Fixed.from_raw(1)
+    cases = {
+        "generator": (lambda x: x, wide),
+        "multiply": (lambda a, b: a * b, wide, unit),
+        "divide": (lambda a, b: a / b, small, positive),
+        "pow": (lambda a, b: rt.pow(abs(a) + 1, b * 3), small, unit),
+        "normalized": (
+            lambda a, b: (rt.Vec2 if type(a) is rt.Fixed else rt.Vec2Array)(a, b).normalized().x,
+            wide,
+            small,
+        ),
+        **{f.__name__: (f, wide) for f in (rt.sin, rt.cos, rt.tan)},
+        **{f.__name__: (f, positive) for f in (rt.sqrt, rt.log)},
+        **{f.__name__: (f, unit) for f in (rt.asin, rt.acos)},
+        **{f.__name__: (f, wide, wide[::-1]) for f in (rt.atan2, rt.hypot)},
+        "exp": (rt.exp, small),
+    }
+    digests = {}
+    for name, (function, *arrays) in cases.items():
+        scalars = rt.FixedArray(map(function, *arrays))
+        digests[name] = xxh3_64_hexdigest(function(*arrays).raw.tobytes() + scalars.raw.tobytes())
+    return digests
+
+
+def example(name):
+    """The last state of an example's recorded match, which must keep every checksum."""
+    return golden(GameName(name, SMALL.get(name, ())).load(), GOLDEN / f"{name}.replay", frames=1200)
+
+
+if __name__ == "__main__":
+    if os.environ.get("RETICK_RECORD"):
+        (GOLDEN / "numbers.json").write_text(json.dumps(numbers(), indent=2) + "\n")
+    if wrong := dict(numbers().items() - json.loads((GOLDEN / "numbers.json").read_text()).items()):
+        raise SystemExit(f"these functions give other bits here: {', '.join(wrong)}")
+    for name in example_names():
+        example(name)
+    print(f"same bits: Python {platform.python_version()}, numpy {np.__version__}, {platform.machine()}")

@@ -1,0 +1,118 @@
+"""`simulate` and `soak`."""
+
+import json
+import shlex
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import broken
+import pytest
+from clikit import finish, report, retick, start
+from games import SHOOTER
+
+import retick as rt
+from retick.testing import Corrupt, Failed, Outage, simulate, soak
+from retick.testing.loading import GameName
+from retick.testing.plan import random_plan
+from retick.testing.virtual import VirtualMatch
+
+TESTS = Path(__file__).parent
+FRAGILE = """
+import os, pathlib, sys
+sys.path.insert(0, {tests!r})
+import games
+
+def step(world, pads, ctx):
+    mark = pathlib.Path({mark!r})
+    if ctx.frame == 20 and not mark.exists():
+        mark.touch()
+        os._exit(9)
+    games.step(world, pads, ctx)
+
+game = games.shooter(step=step)
+"""
+
+
+def test_equal_seeds_give_identical_reports():
+    flags = (
+        "simulate tag --rtt 120 --jitter 20 --loss 5 --corrupt 1@50 --outage 2@90+300:up --frames 200 --json"
+    )
+    first, again, other = (retick(*flags.split(), "--seed", seed)[1] for seed in (7, 7, 8))
+    assert first == again != other
+    found = json.loads(first)
+    assert found["ok"] and found["frames"] == 200 and found["peers"][1]["repairs"] == 1
+    assert found["peers"][2]["substituted_inputs"] and all(peer["rollbacks"] for peer in found["peers"])
+
+
+def test_simulate_fails_a_game_that_breaks_the_law_and_a_match_that_cannot_go_on():
+    with pytest.raises(Failed, match="another state"):
+        simulate(broken.clock, peers=2, frames=60)
+    with pytest.raises(Failed, match="stopped on frame"):
+        simulate(SHOOTER, peers=2, frames=200, faults=[Outage(1, 50, 60_000)])
+    link = rt.Link(rtt_ms=80, loss_percent=10, kind="datagram")
+    assert simulate(SHOOTER, frames=90, link=link, faults=[Corrupt(3, 9)])["peers"][3]["lost_messages"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_short_soak(seed):
+    found = VirtualMatch(SHOOTER, random_plan(SHOOTER, seed, 300)).run()
+    assert (found["failures"], found["frames"]) == ([], 300)
+
+
+def test_a_failing_seed_prints_the_command_that_repeats_it():
+    found = report(
+        "soak", f"{TESTS}/broken.py:closure", "--matches", 2, "--frames", 90, "--seed", 3, status=1
+    )
+    failed = found["failed"][0]
+    assert report(*shlex.split(failed["command"])[1:], status=1)["failures"] == failed["failures"]
+
+
+def fragile(folder):
+    (folder / "fragile.py").write_text(FRAGILE.format(tests=str(TESTS), mark=str(folder / "died")))
+    return GameName(str(folder / "fragile.py"))
+
+
+def test_a_lost_process_loses_no_result(tmp_path):
+    found = list(soak.results(partial(soak.local_pool, 2), fragile(tmp_path), range(6), 40))
+    assert sorted((result["seed"], result["frames"]) for result in found) == [(seed, 40) for seed in range(6)]
+    assert (tmp_path / "died").exists()
+
+
+def test_a_dask_cluster_plays_the_matches_and_survives_a_lost_worker(tmp_path):
+
+    address, dask = tmp_path / "scheduler.json", [sys.executable, "-m", "dask"]
+    shared = [
+        "--scheduler-file",
+        address,
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address=127.0.0.1:0",
+    ]
+    commands = [["scheduler", "--port=0"], *[["worker", "--no-nanny", "--nthreads=1"]] * 2]
+    cluster = [
+        subprocess.Popen([*dask, *c, *shared], cwd=tmp_path, stderr=subprocess.DEVNULL) for c in commands
+    ]
+    try:
+        while not (address.exists() and address.read_text().endswith("}")):
+            assert cluster[0].poll() is None
+            time.sleep(0.1)
+        flags = (
+            "--matches",
+            6,
+            "--frames",
+            40,
+            "--scheduler",
+            json.loads(address.read_text())["address"],
+            "--json",
+        )
+        status, out, err = finish(start("soak", fragile(tmp_path).text, *flags))
+        assert (status, json.loads(out)["frames"]) == (0, 240), err
+        assert sorted(worker.poll() or 0 for worker in cluster[1:]) == [0, 9]
+    finally:
+        for process in cluster:
+            process.kill()
+            process.wait()
