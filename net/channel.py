@@ -11,10 +11,17 @@ from .messages import CHUNK, LAST_CHUNK, RECEIPT
 _MIN_RESEND_S, _MAX_RESEND_S = 0.2, 1.0
 
 
+def session_of(data: bytes) -> int:
+    """The connection that a chunk or a receipt belongs to."""
+    return Reader(data[1:11]).number()
+
+
 class Channel:
     """Cuts messages into numbered chunks, and resends those that no receipt has covered."""
 
-    def __init__(self, max_bytes: int) -> None:
+    def __init__(self, max_bytes: int, session: int) -> None:
+        self.session, self._tag = session, varint(session)
+        self.backlog = 0  # bytes that are not acknowledged yet
         self.max_bytes = max_bytes  # of a message that comes in
         self.pending = False  # whether `transmit` has anything to do
         self._queue: deque[bytes] = deque()
@@ -26,15 +33,12 @@ class Channel:
         self._parts: bytearray | None = bytearray()  # None while an oversized message is skipped
         self._owes_receipt = False
 
-    @property
-    def backlog(self) -> int:
-        """How many bytes are not acknowledged yet."""
-        return sum(map(len, self._queue)) + sum(map(len, self._flying.values()))
-
     def send(self, message: bytes) -> None:
         for start in range(0, len(message), CHUNK_BYTES):
             kind = CHUNK if start + CHUNK_BYTES < len(message) else LAST_CHUNK
-            self._queue.append(varint(kind) + varint(self._numbered) + message[start : start + CHUNK_BYTES])
+            head = varint(kind) + self._tag + varint(self._numbered)
+            self._queue.append(head + message[start : start + CHUNK_BYTES])
+            self.backlog += len(self._queue[-1])
             self._numbered += 1
         self.pending = True
 
@@ -43,7 +47,7 @@ class Channel:
         out = []
         if self._owes_receipt:
             held = sum(1 << (number - self._expected) for number in self._early)
-            out.append(varint(RECEIPT) + varint(self._expected) + varint(held))
+            out.append(varint(RECEIPT) + self._tag + varint(self._expected) + varint(held))
             self._owes_receipt = False
         patience = max(2 * rtt_s, min(_MIN_RESEND_S * (1 + self._resends), _MAX_RESEND_S))
         if not self._flying:
@@ -59,17 +63,18 @@ class Channel:
 
     def on_receipt(self, now: float, data: bytes) -> None:
         numbers = varints(data)
-        if len(numbers) != 3 or numbers[1] > self._sent:
+        if len(numbers) != 4 or numbers[2] > self._sent:
             raise Malformed("a receipt for what was never sent")
-        _, expected, held = numbers
+        _, _, expected, held = numbers
         for number in [n for n in self._flying if n < expected or held >> (n - expected) & 1]:
-            del self._flying[number]
+            self.backlog -= len(self._flying.pop(number))
             self._progress_at, self._resends = now, 0
 
     def on_chunk(self, data: bytes) -> list[bytes]:
         """The messages that this chunk completes. One that was too long comes out empty."""
         reader = Reader(data)
-        last, number, part = reader.number() == LAST_CHUNK, reader.number(), reader.rest()
+        kind, _, number, part = reader.number(), reader.number(), reader.number(), reader.rest()
+        last = kind == LAST_CHUNK
         if number >= self._expected + WINDOW_CHUNKS or len(part) > CHUNK_BYTES:
             raise Malformed("a chunk is too large, or too far ahead")
         self._owes_receipt = self.pending = True

@@ -11,11 +11,12 @@ from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.arena import HEADER_BYTES, RNG
 from ..sim.codec import Malformed
+from ..sim.machine import Machine
 from . import limits
 from .delta import decode_delta, encode_delta
 from .events import Desynced, Repaired, Stats
 from .messages import Checksum, Mismatch, Snapshot
-from .play import Remote
+from .remote import Remote
 
 
 class Follower(Remote):
@@ -30,8 +31,8 @@ class Publisher:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._period = max(1, engine.machine.game.fps // limits.CHECKSUMS_PER_SECOND)
-        self.next_frame = 0
-        self._next_state = round(limits.STATE_PERIOD_S * engine.machine.game.fps)
+        self.next_frame = engine.frame
+        self._next_state = engine.frame + round(limits.STATE_PERIOD_S * engine.machine.game.fps)
         self._frame, self._saved, self._checksum = -1, b"", 0
         self._deltas: dict[int, bytes] = {}  # of the newest checkpoint, by the frame of their base
 
@@ -65,16 +66,37 @@ class Publisher:
             guest.base_frame, guest.base = self._frame, self._saved
 
 
+def _inflated(machine: Machine, delta: bytes, base: bytes, size: int, checksum: int) -> bytes:
+    if not HEADER_BYTES <= size <= machine.max_bytes:
+        raise Malformed("a state has the wrong size")
+    saved = decode_delta(delta, base, size)
+    if xxh3_64_intdigest(saved) != checksum:
+        raise Malformed("a state does not match its checksum")
+    return saved
+
+
+def state_of(machine: Machine, delta: bytes, base: bytes, size: int, checksum: int) -> bytes:
+    """A state from the host, once it is known to be safe to load."""
+    saved = _inflated(machine, delta, base, size, checksum)
+    try:
+        machine.validate(saved)
+    except ValueError as error:
+        raise Malformed(str(error)) from None
+    return saved
+
+
 class Verifier:
     """Holds each checkpoint until its frame is confirmed here, and then compares."""
 
     def __init__(self, engine: Engine, host: Remote, peer: int, stats: Stats) -> None:
         self._engine, self._host, self._peer, self._stats = engine, host, peer, stats
         self.waiting: deque[tuple[int, int, bytes | None]] = deque()
-        self.agreed = -1  # the last state known to be the host's
+        self.agreed = engine.frame - 1  # the last state known to be the host's
         self.differs = False
         self._newest = -1
-        self._base_frame, self._base = -1, b""
+        self._base_frame, self._base = (
+            (engine.frame, engine.origin.state) if engine.origin.state else (-1, b"")
+        )
         self._repaired_at: deque[float] = deque(maxlen=limits.MAX_REPAIRS_PER_MINUTE + 1)
 
     @property
@@ -89,14 +111,9 @@ class Verifier:
             self.waiting.append((message.frame, message.checksum, None))
 
     def on_snapshot(self, message: Snapshot) -> None:
-        machine = self._engine.machine
         if message.frame <= self._base_frame:
             return
-        if not HEADER_BYTES <= message.size <= machine.max_bytes:
-            raise Malformed("a state has the wrong size")
-        saved = decode_delta(message.delta, self._base, message.size)
-        if xxh3_64_intdigest(saved) != message.checksum:
-            raise Malformed("a state does not match its checksum")
+        saved = _inflated(self._engine.machine, message.delta, self._base, message.size, message.checksum)
         self._base_frame, self._base = message.frame, saved
         self._stats.states_received += 1
         states = [entry for entry in self.waiting if entry[2]]

@@ -45,8 +45,16 @@ class FrameClock:
         self._time, self._position, self._rate = now, position, self.fps * speed * (1 + slew)
 
 
-def units(seconds: float) -> int:
-    return round(seconds * UNITS_PER_S)
+def units(time_s: float) -> int:
+    """A time for the wire, zigzagged: frame 0 of a resumed match was due before its host began."""
+    count = round(time_s * UNITS_PER_S)
+    return 2 * count if count >= 0 else -2 * count - 1
+
+
+def seconds(number: int) -> float:
+    if number >> 60:
+        raise Malformed("a time that is out of range")
+    return (~(number >> 1) if number & 1 else number >> 1) / UNITS_PER_S
 
 
 def answer_ping(
@@ -88,20 +96,24 @@ class HostEstimate:
         report = min(round(self.rtt_s * 1000) + 1, 60_000) if self.ready else 0
         return varint(PING) + varint(self._pings % 128) + varint(report)
 
+    def forget_pings(self) -> None:
+        """Their answers would bring an origin that is out of date."""
+        self._sent.clear()
+
     def on_pong(self, now: float, data: bytes) -> None:
         numbers = varints(data)
-        if len(numbers) != 5 or max(numbers) >> 48:
+        if len(numbers) != 5 or numbers[4] > 60_000:
             raise Malformed("a malformed pong")
-        self.origin = max(self.origin, numbers[3] / UNITS_PER_S)
-        sent = self._sent.pop(numbers[1], None)
+        time, origin, sent = seconds(numbers[2]), seconds(numbers[3]), self._sent.pop(numbers[1], None)
         if sent is None:
             return
+        self.origin = max(self.origin, origin)
         self.others_rtt_s = numbers[4] / 1000
         self._rtts.append(now - sent)
         self.rtt_s = median(self._rtts)
         self.jitter_s = median(abs(rtt - self.rtt_s) for rtt in self._rtts)
         middle = (now + sent) / 2
-        sample = now - sent, middle, numbers[2] / UNITS_PER_S - middle
+        sample = now - sent, middle, time - middle
         if now >= self._window_ends:
             self._window_ends = now + _WINDOW_S
             self._best.append(sample)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 from ..rollback.effects import Event
 
@@ -14,6 +15,7 @@ class Phase(StrEnum):
     CONNECTING = "connecting"
     LOBBY = "lobby"
     PLAYING = "playing"
+    PAUSED = "paused"
     ENDED = "ended"
 
 
@@ -29,6 +31,19 @@ class Reason(StrEnum):
     HOST_LEFT = "host left"
     HOST_LOST = "host lost"
     DESYNC = "desync"
+    KICKED = "kicked"
+    MISBEHAVED = "misbehaved"
+    TOO_SLOW = "too slow"
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """One peer as the lobby shows it, with a profile for each of its seats."""
+
+    peer: int
+    seats: tuple[int, ...]
+    ready: bool
+    profiles: tuple[Any, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +64,62 @@ class PeerLeft(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class PeerChanged(Event):
+    """A peer, which may be this one, has another profile or readiness."""
+
+    member: Member
+
+
+@dataclass(frozen=True, slots=True)
+class SettingsChanged(Event):
+    """The lobby has these settings now, and nobody is ready."""
+
+    settings: Any
+
+
+@dataclass(frozen=True, slots=True)
+class Chat(Event):
+    """A peer, which may be this one, said something. The text holds no control characters."""
+
+    peer: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Loading(Event):
+    """The match's first state is in `peer.state`. With `loading=True`, load and then call `peer.loaded()`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Paused(Event):
+    """Everyone has stopped on this frame, because that peer asked."""
+
+    peer: int
+    frame: int
+
+
+@dataclass(frozen=True, slots=True)
+class Resumed(Event):
+    """That peer has ended the pause."""
+
+    peer: int
+
+
+@dataclass(frozen=True, slots=True)
+class Reconnecting(Event):
+    """This guest has lost the host, and is calling it again."""
+
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reconnected(Event):
+    """The host has taken this guest back. In a match, its history starts again from the host's state."""
+
+
+@dataclass(frozen=True, slots=True)
 class MatchBegan(Event):
-    """The phase is now playing, and frame 0 is about to run."""
+    """The phase is now playing, and the first frame is about to run."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +167,16 @@ class Stats:
     received_bytes: int = 0
     malformed_messages: int = 0
     rtt_ms: float = 0.0
-    """The round trip to the host; on the host, to the farthest guest."""
+    """The round trip to the host; on the host, to the farthest player."""
+    jitter_ms: float = 0.0
+    """How far a round trip typically is from that."""
+    clock_offset_ms: float = 0.0
+    """How far this guest's frame clock is ahead of the host's."""
+    last_rollback: int = 0
+    """The depth of the latest rollback, in frames."""
+    step_ms: float = 0.0
+    """The recent time of one step with its save."""
+    waiting_for: tuple[int, ...] = ()
+    """The seats whose inputs hold back the next frame."""
     delay_frames: int = 0
     """How many frames pass before a local input takes effect."""

@@ -1,227 +1,265 @@
-"""A guest's protocol: it follows the host's clock, sends its inputs, and checks its own state."""
+"""A guest's side of a match: it follows the host's clock, sends its inputs, and checks its own state."""
 
 from __future__ import annotations
 
 from collections import deque
+from dataclasses import replace
 
 from ..sim.codec import Malformed
 from ..sim.game import Game
+from ..sim.machine import Machine
+from ..sim.origin import Origin
 from . import limits
-from .checkpoints import Verifier, corrupt
-from .clock import UNITS_PER_S, HostEstimate
-from .delta import max_delta_bytes
-from .events import PeerJoined, PeerLeft, Phase, Reason
+from .checkpoints import Verifier, corrupt, state_of
+from .clock import FrameClock, seconds
+from .events import Loading, MatchBegan, Paused, Phase, Reason
 from .messages import (
-    PONG,
-    Arrival,
+    EPOCHS,
+    INPUTS,
+    KINDS,
+    OTHER_INPUTS,
     Begin,
-    Bye,
     Checksum,
     Control,
-    Departure,
     Finish,
+    Grant,
     LastInputs,
+    Load,
+    Loaded,
+    Pause,
+    Resume,
     Snapshot,
-    Welcome,
-    hello,
 )
-from .play import REASONS, Options, Player, Remote, reason_of
+from .options import Options
+from .play import IN_MATCH, NO_END
+from .remote import Remote
 from .streams import Stream, decode_inputs, encode_inputs
+from .visitor import HOST_KEY, Visitor
 
-HOST_KEY = b""
-_TIDY_S = 0.25
+_MAX_FRAME, _CAUGHT_UP_S = 1 << 41, 0.25
 
 
-class Guest(Player):
+class Guest(Visitor):
     """Any peer but the host."""
 
     _verifier: Verifier
 
-    def __init__(self, game: Game, seats: int, options: Options, now: float) -> None:
-        super().__init__(game, options, now)
-        self._host = self._remotes[HOST_KEY] = Remote(HOST_KEY, now)
-        self._host.tell(hello(game, seats))
-        self._wanted, self._estimate = seats, HostEstimate()
-        self._deadline = self._finishing = self._host_closed = False
-        self._heard: tuple[int, ...] = ()  # the seats that the host sends
-        self._own: tuple[Stream, ...] = ()
-        self._tidy_at = now
+    def __init__(self, game: Game, options: Options, now: float, process: int) -> None:
+        super().__init__(game, options, now, process)
         self.corruptions: deque[int] = deque()  # frames to damage on purpose, in order
+        self._match = -1  # how many the host had begun before this one
+        self._seated = self._has_loaded = self._claimed = self._begun = False
+        self._seated_at = 0
+        self._own: list[Stream] = []
+        self._turn, self._slow = 0, (now, 0)  # slow: since when it has not gained, and on what lag
+        # For each seat: the commands that the host may not have heard, by frame, and how many it has.
+        self._unheard = [deque[tuple[int, bytes]]() for _ in self._feeds]
+        self._heard = [0] * options.seats
 
     def _tick(self, now: float) -> None:
-        if self.phase is Phase.ENDED:
-            return
-        estimate = self._estimate
-        if now >= estimate.next_ping:
-            self.outbox.append((HOST_KEY, estimate.ping(now), False))
-            if self.phase is Phase.PLAYING:
-                self.clock.steer(
-                    now, (estimate.host_time(now) - estimate.origin) * self.game.fps, estimate.speed
-                )
-            if now >= self._tidy_at:
-                self._tidy(now)
-        if self.phase is Phase.PLAYING:
+        if self.phase is not Phase.ENDED and now >= self._estimate.next_ping:
+            self._keep_in_touch(now)
+            if self.phase in IN_MATCH:
+                self._steer(now)
+        if self.phase in IN_MATCH:
             due = self.clock.tick(now)
             self.next_tick = self.clock.next_tick
-            if due > 0:
-                self._advance(now, due)
-            else:
-                self.outbox.append((HOST_KEY, self._inputs(), False))
+            if due > self.engine.origin.frame:
+                self._stamp(due)
+            self._send_on_tick(due)
+            self._due = min(due, self._pause.frame) if self._pause else due
+            if due > self.engine.origin.frame:
+                self._play(due)
+                self._after_play(now)
 
-    def _tidy(self, now: float) -> None:
-        """The chores that need not run on every tick."""
-        estimate, silence_s = self._estimate, now - self._host.heard_at
-        self._tidy_at = now + _TIDY_S
-        self._host.rtt_s, self.stats.rtt_ms = estimate.rtt_s, 1000 * estimate.rtt_s
-        self._follow_link(now, estimate.rtt_s, estimate.others_rtt_s, estimate.jitter_s)
-        for stream in self._own:
+    def _steer(self, now: float) -> None:
+        estimate, fps = self._estimate, self.game.fps
+        target = (estimate.host_time(now) - estimate.origin) * fps
+        self.stats.clock_offset_ms = 1000 * (self.clock.position(now) - target) / fps
+        self.clock.steer(now, target, estimate.speed)
+        for at, stream in enumerate(self._own):
             stream.forget(self._host.acked)
-        if silence_s > self.options.timeout_s and self.phase is Phase.CONNECTING:
-            advice = "check the address, that the host is running, and that its port is open"
-            self._stop(
-                Reason.UNREACHABLE, f"no answer from the host in {self.options.timeout_s:g} s; {advice}"
+            while self._unheard[at] and self._unheard[at][0][0] < self._host.acked:
+                self._unheard[at].popleft()
+                self._heard[at] += 1
+        lag = min(self._due, self.engine.ledger.frontier) - self.engine.frame
+        if lag < max(fps, self._slow[1]):
+            self._slow = now, lag
+        elif now - self._slow[0] > limits.SLOW_S:
+            self._quit(
+                Reason.TOO_SLOW, f"this machine cannot run the game fast enough: it is {lag} frames behind"
             )
-        elif silence_s > self.options.timeout_s:
-            self._stop(Reason.HOST_LOST, f"the host has been silent for {self.options.timeout_s:g} s")
 
-    def _advance(self, now: float, due: int) -> None:
-        self._due = due
-        self._stamp(due)
-        self.outbox.append((HOST_KEY, self._inputs(), False))
-        self._play(due)
+    def _excuse(self, seconds: float) -> None:
+        super()._excuse(seconds)
+        self._slow = self.now, NO_END
+
+    def _after_play(self, now: float) -> None:
+        engine, verifier = self.engine, self._verifier
         while self.corruptions and self.corruptions[0] <= self.confirmed:
-            corrupt(self.engine, self.corruptions.popleft())
-        verifier = self._verifier
+            if (frame := self.corruptions.popleft()) >= engine.origin.frame:
+                corrupt(engine, frame)
         if verifier.waiting and verifier.waiting[0][0] <= self.confirmed:
             self.events += verifier.compare(now, self.confirmed)
             if verifier.hopeless:
                 count = limits.MAX_REPAIRS_PER_MINUTE
                 self._quit(Reason.DESYNC, f"over {count} repairs in a minute: the step is not deterministic")
-        if self._finishing:
+        slack_s = _CAUGHT_UP_S + self._host.rtt_s
+        if not self._claimed and self._has_loaded and engine.frame >= self._due - slack_s * self.game.fps:
+            self._claim()
+        if self._finishing and self.phase in IN_MATCH:
             if verifier.agreed == self._end:
                 self._host.tell(Finish(self._end))
-                self._stop(Reason.FINISHED, f"the match finished on frame {self._end}")
+                self._host.epoch, self._finishing = -1, not self._rematch
+                self._finish(self._rematch and not self._host_closed)
             elif self._host_closed and (
                 self.confirmed == self._end or self.engine.ledger.frontier < self._end
             ):
                 self._stop(Reason.HOST_LEFT, "the host left before the last state was agreed")
 
+    def _claim(self) -> None:
+        self._claimed = True
+        self._host.tell(Loaded(self._host.epoch))
+
+    def loaded(self) -> None:
+        self._has_loaded = True
+        if self._seated and not self._claimed and self._host.epoch >= 0:
+            self._claim()
+
     def _inputs(self) -> bytes:
-        final_to = self.engine.ledger.final_to
-        have = min(map(final_to.__getitem__, self._heard)) if self._heard else 0
-        return encode_inputs(have, self._host.acked, self._own)
+        kind, host = INPUTS if self._own else OTHER_INPUTS, self._host
+        self._turn += 1
+        return encode_inputs(
+            kind + KINDS * host.epoch, self.engine.ledger.frontier, host.acked, self._own, self._turn
+        )
+
+    def _send_inputs(self, again: bool) -> None:
+        self.outbox.append((HOST_KEY, self._inputs(), False))
+        if self.options.lossy and not again:
+            self.resend_at = self.now + 0.5 / self.game.fps
 
     def _own_input(self, seat: int, code: int, end: int) -> None:
         stream, ledger = self._streams[seat], self.engine.ledger
-        if not self._deadline:
+        if code >> self.game.input._bits:
+            self._unheard[self.seats.index(seat)] += [
+                (end - 1, extra) for extra in self.game.input._split(code)[2]
+            ]
+        if not self._deadline and ledger.final_to[seat] == stream.end:
             ledger.extend(seat, code, end)
-        else:  # it is final only when it comes back
-            for frame in range(stream.end, end):
-                if frame >= ledger.final_to[seat]:
-                    ledger.put(seat, frame, code, False)
+        else:  # under a deadline it is final only when it comes back
+            for frame in range(max(stream.end, ledger.final_to[seat]), end):
+                ledger.put(seat, frame, code, not self._deadline)
         stream.extend(code, end)
 
-    def _on_inputs(self, remote: Remote, data: bytes) -> None:
-        if self.phase is not Phase.PLAYING:
-            return
-        ledger = self.engine.ledger
-        ack, runs = decode_inputs(data, self._heard, ledger.final_to)
-        if self.seats and ack > self._stamped_to:
+    def _on_inputs(self, host: Remote, data: bytes) -> None:
+        ledger, omitted = self.engine.ledger, self.seats if data[0] % KINDS == INPUTS else ()
+        ack, runs = decode_inputs(
+            data, [entry for entry in enumerate(ledger.final_to) if entry[0] not in omitted]
+        )
+        if self._own and ack > self._stamped_to:
             raise Malformed("an acknowledgement of what was never sent")
-        self._check_codes(runs, absent=True)
-        if ack > remote.acked:
-            remote.acked = ack
+        self._check_codes(runs, from_host=True)
+        if self._own and ack > host.acked:
+            host.acked = ack
+            if not self._deadline:  # the host empties a seat from the first frame that it has not heard
+                self.engine.sure_to = ack
         for seat, code, end in runs:
-            if self._deadline and seat in self.seats:
+            if self._deadline and self._own and seat in self.seats:
                 self._count_substitutes(seat, code, end, ack)
             ledger.extend(seat, code, end)
 
     def _count_substitutes(self, seat: int, code: int, end: int, heard_to: int) -> None:
         """An input was replaced if it came back changed, or before the host had heard it."""
         ledger = self.engine.ledger
-        for frame in range(ledger.final_to[seat], min(end, self._end)):
+        for frame in range(max(ledger.final_to[seat], self._seated_at), min(end, self._end)):
             self.stats.substituted_inputs += frame >= heard_to or ledger.code(seat, frame) != code
 
-    def _on_timing(self, now: float, remote: Remote, data: bytes) -> None:
-        if not data or data[0] != PONG:
-            raise Malformed("an unknown message")
-        self._estimate.on_pong(now, data)
-
-    def _on_control(self, now: float, remote: Remote, message: Control) -> None:
-        if self.phase is Phase.ENDED:
-            return
-        playing = self.phase is Phase.PLAYING
+    def _on_play(self, now: float, message: Control) -> None:
+        playing, loading = self.phase in IN_MATCH, self.phase is Phase.LOBBY and self._host.epoch >= 0
         match message:
-            case Welcome() if self.phase is Phase.CONNECTING:
-                self._enter(message)
-            case Begin(origin) if self.phase is Phase.LOBBY:
-                estimate = self._estimate
-                estimate.origin = max(estimate.origin, origin / UNITS_PER_S)
-                self._follow_link(now, estimate.rtt_s, estimate.others_rtt_s, estimate.jitter_s)
-                self._begin(now + estimate.origin - estimate.host_time(now))
-            case Arrival(peer, seats):
-                self.events.append(PeerJoined(peer, self._valid(seats)))
-            case Departure(peer, seats, reason):
-                self.events.append(PeerLeft(peer, self._valid(seats), reason_of(reason)))
+            case Load() if self.phase is Phase.LOBBY:
+                self._load(message)
+            case Begin(origin) if loading:
+                self._begin(now, origin)
+            case Grant(frame, heard) if playing and not self._own and len(heard) == len(self.seats):
+                if not self.engine.ledger.frontier <= frame <= self._due + 4 * limits.MAX_AHEAD:
+                    raise Malformed("seats from a frame that is out of reach")
+                self._take_seats(frame, heard)
+            case Pause(peer, frame) if playing and frame >= self.confirmed:
+                self._pause = Paused(peer, frame)
+                self.engine.retreat(frame)
+            case Resume(peer, origin) if playing:
+                self._set_clock(now, origin)
+                self._resumed(peer)
             case Checksum() if playing:
                 self._verifier.on_checksum(message)
             case Snapshot() if playing:
                 self._verifier.on_snapshot(message)
-            case Finish(frame) if playing and not self._finishing:
+            case Finish(frame) if playing and not self._finishing and frame >= self.engine.origin.frame:
                 self._finishing, self._end = True, frame
-            case Bye() if self._finishing:
-                self._host_closed = True
-            case Bye(reason, text):
-                refused = reason_of(reason) is Reason.REFUSED
-                self._stop(reason_of(reason), f"the host refused: {text}" if refused else text)
+                self._resumed(0)
             case _:
                 raise Malformed(f"an unexpected {type(message).__name__}")
 
-    def _valid(self, seats: tuple[int, ...]) -> tuple[int, ...]:
-        if self.phase is Phase.CONNECTING or any(seat >= self.engine.machine.players for seat in seats):
-            raise Malformed("a seat that does not exist")
-        return seats
-
-    def _enter(self, welcome: Welcome) -> None:
-        seats, players = welcome.seats, welcome.players
-        if not (
-            1 <= players <= self.game.max_players
-            and len(set(seats) & set(range(players))) == len(seats) == self._wanted
-            and welcome.max_prediction <= limits.MAX_PREDICTION
-        ):
-            self._quit(Reason.REFUSED, f"the host's match of {players} players does not suit this game")
-            return
-        self._prepare(players, welcome.seed, seats)
-        self.number, self._window, self._deadline = (
-            welcome.peer,
-            welcome.max_prediction,
-            bool(welcome.deadline),
+    def _load(self, load: Load) -> None:
+        if load.epoch >= EPOCHS or load.frame > _MAX_FRAME * bool(load.size) or 0 < load.end <= load.frame:
+            raise Malformed("a match that cannot be")
+        self._decoded_profiles(load.profiles, self.players)
+        self.game.settings._decode(load.settings)
+        origin = Origin(self.players, load.seed, load.settings, load.profiles, load.frame)
+        if load.size:
+            machine = Machine.at(self.game, origin)
+            origin = replace(origin, state=state_of(machine, load.delta, b"", load.size, load.checksum))
+        self._open(origin, load.end - 1 if load.end else NO_END)
+        self._host.epoch, self._host.acked, self._own = load.epoch, load.frame, []
+        self._verifier = Verifier(self.engine, self._host, self.number or 0, self.stats)
+        self._seated, self._claimed, self._finishing, self._slow = (
+            bool(load.seated),
+            False,
+            False,
+            (self.now, NO_END),
         )
-        if welcome.frames:
-            self._end = welcome.frames - 1
-        self._heard = tuple(seat for seat in range(players) if self._deadline or seat not in seats)
-        self._own = tuple(self._streams[seat] for seat in seats)
-        self._verifier = Verifier(self.engine, self._host, self.number, self.stats)
-        self._host.channel.max_bytes = max(
-            limits.MAX_CONTROL_BYTES, max_delta_bytes(self.engine.machine.max_bytes)
-        )
+        if load.match != self._match:
+            self._match, self._has_loaded, self._begun = load.match, False, False
+            self._unheard, self._heard = [deque() for _ in self.seats], [0] * len(self.seats)
+            self.events.append(Loading())
+        if self._has_loaded or not self.options.loading:
+            self.loaded()
 
-    def unreachable(self, reason: Reason, message: str) -> None:
-        """The transport knows that no connection will be made."""
-        if self.phase is Phase.CONNECTING:
-            self._stop(reason, message)
+    def _set_clock(self, now: float, origin: int) -> None:
+        estimate = self._estimate
+        estimate.origin = seconds(origin)
+        estimate.forget_pings()
+        self.clock = FrameClock(self.game.fps, now + estimate.origin - estimate.host_time(now))
+        self.clock.steer(now, self.clock.position(now), estimate.speed)
+
+    def _begin(self, now: float, origin: int) -> None:
+        estimate = self._estimate
+        self._set_clock(now, origin)
+        self._follow_link(now, estimate.rtt_s, estimate.others_rtt_s, estimate.jitter_s)
+        self.phase = Phase.PLAYING
+        if not self._begun:
+            self._begun = True
+            self.events.append(MatchBegan())
+        if self._seated and self.seats:
+            self._take_seats(self.engine.frame, tuple(self._heard))
+
+    def _take_seats(self, frame: int, heard: tuple[int, ...]) -> None:
+        """Commands that the host missed before a reconnection are sent again."""
+        for at, seat in enumerate(self.seats):
+            missed = [extra for _, extra in self._unheard[at]][max(heard[at] - self._heard[at], 0) :]
+            self._feeds[at].waiting.extendleft(reversed(missed))
+            self._unheard[at], self._heard[at], self._streams[seat] = deque(), heard[at], Stream(frame)
+        self._own, self._seated_at, self._host.acked = (
+            [self._streams[seat] for seat in self.seats],
+            frame,
+            frame,
+        )
+        if not self._deadline:
+            self.engine.sure_to = frame
+        self._sit_down(frame)
 
     def _quit(self, reason: Reason, message: str) -> None:
-        if self.phase is Phase.PLAYING:
+        if self.phase in IN_MATCH:
             self._host.tell(LastInputs(self._inputs()))
-        self._host.tell(Bye(REASONS.index(reason), ""))
-        self._stop(reason, message)
-
-    @property
-    def drained(self) -> bool:
-        gone = self.ending and self.ending.reason not in (Reason.FINISHED, Reason.LEFT, Reason.DESYNC)
-        return bool(gone) or self._host_closed or not self.stats.received_bytes or super().drained
-
-    def leave(self) -> None:
-        if self.phase is not Phase.ENDED:
-            self._quit(Reason.LEFT, "you left the match")
+        super()._quit(reason, message)

@@ -1,288 +1,404 @@
-"""The host's protocol: it admits guests, makes inputs final, passes them on, and publishes checkpoints."""
+"""The host's side of a match: it makes inputs final, passes them on, and publishes checkpoints."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import math
 
+from xxhash import xxh3_64_intdigest
+
+from ..sim.bots import Driver
 from ..sim.codec import Malformed
 from ..sim.game import Game
-from ..sim.inputs import ABSENT, NEUTRAL
+from ..sim.inputs import ABSENT, NEUTRAL, profile_extra
+from ..sim.origin import Origin
 from . import limits, pacing
-from .checkpoints import Follower, Publisher
-from .clock import answer_ping, units
-from .events import Desynced, PeerJoined, PeerLeft, Phase, Reason
+from .checkpoints import Publisher
+from .clock import FrameClock, answer_ping, units
+from .delta import encode_delta
+from .events import Desynced, Loading, MatchBegan, Paused, Phase, Reason
+from .feeds import Feed
 from .messages import (
+    EPOCHS,
+    INPUTS,
+    KINDS,
+    OTHER_INPUTS,
     PING,
-    Arrival,
     Begin,
     Bye,
     Control,
-    Departure,
     Finish,
-    Hello,
+    Grant,
     LastInputs,
+    Load,
+    Loaded,
     Mismatch,
-    Welcome,
-    disagreement,
-    hello,
+    Pause,
+    Resume,
 )
-from .play import NO_END, REASONS, Options, Player, Remote, reason_of
-from .streams import Stream, decode_inputs, encode_inputs
+from .options import Match, Options
+from .play import IN_MATCH, NO_END, REASONS
+from .reception import Caller, Reception
+from .streams import decode_inputs, encode_inputs
 
-_START_MARGIN_S = 0.05
-_TIDY_S = 0.25
-
-
-@dataclass(frozen=True)
-class Match:
-    """What the host chooses for everyone."""
-
-    players: int
-    seats: int  # the host's own
-    seed: int
-    max_prediction: int
-    deadline: bool
-    frames: int | None
+_START_MARGIN_S, _TIDY_S, _GRANT_MARGIN_FRAMES = 0.05, 0.25, 8
 
 
-class _Guest(Follower):
-    number = 0  # 0 until it is admitted
-    seats: tuple[int, ...] = ()
-    streams: tuple[Stream, ...] = ()  # those that it is sent
-    timed = False  # it has measured its round trip
-    finished = False
-    gone_at: float | None = None  # it is kept a while longer, so that the last messages get through
-    mismatch = -1
-
-
-class Host(Player):
+class Host(Reception):
     """Peer 0, the one authority."""
 
-    def __init__(self, game: Game, match: Match, options: Options, now: float) -> None:
-        super().__init__(game, options, now)
-        self._match, self._hello = match, hello(game, 0)
-        self._prepare(match.players, match.seed, tuple(range(match.seats)))
-        self._window = match.max_prediction
-        self._end = NO_END if match.frames is None else match.frames
-        self._publisher = Publisher(self.engine)
-        self._guests: list[_Guest] = []  # admitted, and still here
-        self._admitted = 0
-        self._free = list(range(match.seats, match.players))
-        self._heard_to = [0] * match.players  # short of `final_to` where inputs were substituted
-        self._newest = [NEUTRAL] * match.players  # the last held input heard, with taps that came too late
-        self._epoch, self._origin, self._tidy_at = now, 0.0, now
-        self._finishing = False
-        if not self._free:
-            self._start(now)
+    _publisher: Publisher
 
-    def _start(self, now: float) -> None:
-        wait_s = 1.5 * self.stats.rtt_ms / 1000 + _START_MARGIN_S if self._guests else 0
-        self._origin = now + wait_s - self._epoch
-        self._begin(now + wait_s)
-        for guest in self._guests:
-            guest.tell(Begin(units(self._origin)))
+    def __init__(self, game: Game, match: Match, options: Options, now: float) -> None:
+        super().__init__(game, match, options, now)
+        self.started = False  # the game has asked for the match to start as it is
+        self._born, self._origin, self._tidy_at = now, 0.0, now  # origin: when frame 0 is due, from birth
+        self._played = self._turn = 0
+        self._finishing_since = now
+        self._loading_since: float | None = None
+        self._loaded = self._finishing = False
+        self._open_seats: dict[int, Feed] = {}  # those that the host fills, with what their owners left
+        self._bots: dict[int, Driver] = {}
+        self._open(self._next_origin(), NO_END)  # so that a faulty setup raises at once
+        self._in_lobby(now)
+
+    def _next_origin(self) -> Origin:
+        """A rematch has the next seed, and starts from the beginning."""
+        origin, profiles = self._match.origin, [self.game.profile()._encode()] * self.players
+        if origin.state is not None and not self._played:
+            return origin
+        for member in self.members.values():
+            for seat, profile in zip(member.seats, member.profiles, strict=True):
+                profiles[seat] = profile._encode()
+        return Origin(self.players, (origin.seed + self._played) % (1 << 64), self.settings, tuple(profiles))
 
     def _tick(self, now: float) -> None:
         if now >= self._tidy_at or self.phase is Phase.LOBBY:
             self._tidy(now)
-        if self.phase is Phase.PLAYING:
+        if self.phase is Phase.LOBBY:
+            self._in_lobby(now)
+        elif self.phase is not Phase.ENDED:
             self._advance(now)
-            self._send_inputs()
-        elif self.phase is Phase.LOBBY and not self._free and all(guest.timed for guest in self._guests):
-            self._start(now)
+
+    def _in_lobby(self, now: float) -> None:
+        seated = [guest for guest in self._guests if guest.seats]
+        if self._loading_since is None:
+            ready = all(member.ready for member in self.members.values() if member.seats)
+            full = self.players - len(self._free) >= self._match.min_players
+            agreed = full and (ready or not (self._match.ready_up or self._played))
+            if not ((agreed or self.started) and all(guest.timed for guest in seated)):
+                return
+            self._load(now)
+        assert self._loading_since is not None
+        for guest in (guest for guest in seated if guest.feeds and not guest.loaded):
+            if now - self._loading_since <= limits.LOADING_S:
+                return
+            self._dismiss(guest, Reason.TOO_SLOW, "this peer took too long to load")
+        if self._loaded:
+            self._begin(now)
+
+    def _load(self, now: float) -> None:
+        origin, frames = self._next_origin(), self._match.frames
+        self._open(origin, NO_END if frames is None else origin.frame + frames)
+        self._publisher, self._finishing, self.started = Publisher(self.engine), False, False
+        self._loading_since, self._loaded, self._bots = now, not self.options.loading, {}
+        self._open_seats = {seat: Feed(self.game.input, 0) for seat in self._free}
+        self.events.append(Loading())
+        for guest in self._guests:
+            guest.known.commands_heard = [0] * len(guest.seats)
+            if guest.timed:
+                self._send_match(guest, origin.state, seated=True)
+                guest.feeds = [Feed(self.game.input, origin.frame) for _ in guest.seats]
+                guest.seated_at, guest.listening = origin.frame, True
+
+    def _send_match(self, guest: Caller, saved: bytes | None, *, seated: bool) -> None:
+        origin, frame = self.engine.origin, self.confirmed
+        guest.epoch, guest.acked = guest.known.loads % EPOCHS, frame
+        guest.known.loads += 1
+        state = (xxh3_64_intdigest(saved), len(saved), encode_delta(saved, b"")) if saved else (0, 0, b"")
+        guest.base_frame, guest.base = (frame, saved) if saved else (-1, b"")
+        end = 0 if self._end == NO_END else self._end + 1
+        guest.tell(
+            Load(
+                guest.epoch,
+                self._played - (not seated),
+                seated,
+                origin.seed,
+                end,
+                origin.settings,
+                origin.profiles,
+                frame,
+                *state,
+            )
+        )
+
+    def loaded(self) -> None:
+        self._loaded = True
+
+    def _set_clock(self, now: float, frame: int) -> int:
+        """Let this frame be due once every guest can have heard of it."""
+        wait_s = 1.5 * self.stats.rtt_ms / 1000 + _START_MARGIN_S if self._guests else 0
+        self._origin = now + wait_s - frame / self.game.fps - self._born
+        self.clock = FrameClock(self.game.fps, self._born + self._origin)
+        return units(self._origin)
+
+    def _begin(self, now: float) -> None:
+        origin = self._set_clock(now, self.engine.frame)
+        self.phase, self._loading_since = Phase.PLAYING, None
+        self._played += 1
+        self.events.append(MatchBegan())
+        self._sit_down(self.engine.frame)
+        self._fill_open_seats(self.engine.frame)
+        self._unready()
+        for guest in self._guests:
+            if guest.epoch >= 0:
+                guest.tell(Begin(origin))
 
     def _tidy(self, now: float) -> None:
         """The chores that need not run on every tick."""
         self._tidy_at = now + _TIDY_S
-        for remote in list(self._remotes.values()):
-            assert isinstance(remote, _Guest)
-            if now - (remote.heard_at if remote.gone_at is None else remote.gone_at) > self.options.timeout_s:
-                if remote in self._guests:
-                    self._drop(now, remote, Reason.TIMED_OUT)
-                    remote.tell(Bye(REASONS.index(Reason.TIMED_OUT), "the host heard nothing for too long"))
-                else:
-                    del self._remotes[remote.key]
-        worst_s = max((guest.rtt_s for guest in self._guests), default=0.0)
+        state_bytes = len(self.engine.history.recent[-1]) + len(self.settings)
+        self._sweep(now, limits.MAX_BACKLOG_BYTES + 3 * state_bytes)
+        worst_s = max((guest.rtt_s for guest in self._guests if guest.seats), default=0.0)
         self.stats.rtt_ms = 1000 * worst_s
         self._follow_link(now, 0, worst_s, 0)
-        needed = min((guest.acked for guest in self._guests), default=NO_END)
+        if self.phase not in IN_MATCH:
+            return
+        for guest in list(self._guests):
+            if guest.epoch < 0 and guest.timed and not self._finishing:
+                self._send_match(guest, self.engine.saved_at(self.confirmed), seated=False)
+                guest.tell(Begin(units(self._origin)))
+                if self._pause:
+                    guest.tell(Pause(self._pause.peer, self._pause.frame))
+            elif (
+                guest.epoch >= 0
+                and self.confirmed - guest.acked > limits.MAX_UNACKNOWLEDGED_S * self.game.fps
+            ):
+                self._dismiss(guest, Reason.TIMED_OUT, "this peer did not keep up with the host")
+        needed = min([self.confirmed, *(guest.acked for guest in self._followers())])
         for stream in self._streams:
             stream.forget(needed)
 
+    def _followers(self) -> list[Caller]:
+        return [guest for guest in self._guests if guest.epoch >= 0]
+
     def _advance(self, now: float) -> None:
-        due = self.clock.tick(now)
+        tick = due = self.clock.tick(now)
         self.next_tick = self.clock.next_tick
-        lead = min(due, self._end) - self.engine.frame - limits.MAX_CLOCK_LEAD
+        limit = min(self._end, self._pause.frame) if self._pause else self._end
+        lead = min(due, limit) - self.engine.frame - limits.MAX_CLOCK_LEAD
         if lead > 0:  # the clock waits for a stalled or frozen host, so that nobody becomes late
             self.clock.slip(lead)
             self._origin += lead / self.game.fps
             due -= lead
-        if due <= 0:
+        if due > self.engine.origin.frame:
+            due = min(due, limit) if self._pause else due
+            self._stamp(due)
+            if self._open_seats:
+                self._fill_open_seats(due)
+            if self._match.deadline:
+                self._substitute(now, due)
+            self._play(due)
+            self._publish(now)
+        self._send_on_tick(tick)
+        self._due = max(due, self.engine.frame)
+
+    def _fill_open_seats(self, due: int) -> None:
+        """An open seat is a bot's, or empty. What its last owner sent too late comes first."""
+        lead = math.ceil(self.stats.rtt_ms / 2000 * self.game.fps) + 2 + self.options.send_frames
+        lead = (
+            self.stats.delay_frames
+            if self._match.bots and self._window
+            else max(lead, self.stats.delay_frames)
+        )
+        end = min(due + lead, self._pause.frame if self._pause else NO_END, self._end)
+        for seat, feed in list(self._open_seats.items()):
+            stream = self._streams[seat]
+            while stream.end < end and feed.pending:
+                self._own_input(seat, feed.take(), stream.end + 1)
+            if stream.end < end and not self._match.bots:
+                self._own_input(seat, ABSENT, end)
+            elif stream.end < end:
+                if seat not in self._bots:
+                    self._bots[seat] = Driver(self.game, seat, self.engine.origin.seed + stream.end)
+                    self._give_profile(seat, b"")
+                feed.latch(self._bots[seat].pad(self.engine.machine.state)._code)
+                while stream.end < end:
+                    self._own_input(seat, feed.take(), stream.end + 1)
+        for guest in self._guests:
+            if guest.loaded and guest.seats and not guest.feeds:
+                self._grant(guest, due)
+
+    def _give_profile(self, seat: int, profile: bytes) -> None:
+        extras = [profile_extra(profile or self.game.profile()._encode())] * bool(self.game._profile_bytes)
+        self._own_input(seat, self.game.input._with_extras(NEUTRAL, extras), self._streams[seat].end + 1)
+
+    def _grant(self, guest: Caller, due: int) -> None:
+        """Hand seats to a guest that has caught up, from a frame that it will hear of in time."""
+        frame = due + math.ceil(1.5 * guest.rtt_s * self.game.fps) + _GRANT_MARGIN_FRAMES
+        frame = max(frame, *(self._streams[seat].end + 1 for seat in guest.seats))
+        if self._pause or frame >= self._end or any(self._open_seats[seat].waiting for seat in guest.seats):
             return
-        self._due = due
-        self._stamp(due)
-        for seat in self._free:
-            if self._streams[seat].end < min(due + limits.MAX_DELAY, self._end):
-                self._own_input(seat, ABSENT, min(due + 2 * limits.MAX_DELAY, self._end))
-        if self._match.deadline:
-            self._substitute(now, due)
-        self._play(due)
-        self._publish()
+        for seat, profile, heard in zip(guest.seats, guest.profiles, guest.known.commands_heard, strict=True):
+            stream = self._streams[seat]
+            if stream.end < frame - 1:
+                self._own_input(seat, stream.code & self.game.input._held, frame - 1)
+            self._give_profile(seat, profile)
+            del self._open_seats[seat]
+            self._bots.pop(seat, None)
+            guest.feeds.append(Feed(self.game.input, frame))
+            guest.feeds[-1].commands_heard = heard
+        guest.seated_at = frame
+        guest.tell(Grant(frame, tuple(guest.known.commands_heard)))
+
+    def _seats_emptied(self, guest: Caller) -> None:
+        if self._pause and self._pause.peer == guest.number:
+            self.set_paused(False)
+        if guest.feeds:
+            guest.known.commands_heard = [feed.commands_heard for feed in guest.feeds]
+            self._open_seats.update(zip(guest.seats, guest.feeds, strict=True))
 
     def _substitute(self, now: float, due: int) -> None:
         """Make the prediction final for each input that has missed the deadline."""
         frames = pacing.deadline(self._window, self.stats.rtt_ms / 1000, self.game.fps)
         end, ledger = min(due - frames, self._end), self.engine.ledger
+        if self._pause and due >= self._pause.frame and self.clock.position(now) > due + frames:
+            end = due
         if ledger.frontier >= end:
             return
-        silent = [now - guest.heard_at > frames / self.game.fps / 2 for guest in self._guests]
+        silent = [now - guest.heard_at > frames / self.game.fps / 2 for guest in self._guests if guest.feeds]
         if len(silent) > 1 and all(silent):  # the fault is on the host's side, so wait
             return
         for guest in self._guests:
-            for seat in guest.seats:
+            for seat, feed in zip(guest.seats, guest.feeds, strict=False):
                 while ledger.final_to[seat] < end:
-                    self._own_input(seat, self._newest[seat], ledger.final_to[seat] + 1)
-                    self._newest[seat] &= self.game.input._held
+                    self._own_input(seat, feed.take(), ledger.final_to[seat] + 1)
 
-    def _publish(self) -> None:
+    def _publish(self, now: float) -> None:
         publisher = self._publisher
         if not self._finishing:
             self._end = min(self._end, self.engine.finished_at or NO_END)
             self.confirmed = min(self.confirmed, self._end)
             while publisher.next_frame <= self.confirmed:
-                publisher.publish(publisher.next_frame, self._guests)
+                publisher.publish(publisher.next_frame, self._followers())
             if self.confirmed < self._end:
                 return
             self._finishing = True
-            publisher.publish(self._end, self._guests)
-            for guest in self._guests:
+            self._resumed(0)
+            publisher.publish(self._end, self._followers())
+            for guest in self._followers():
                 guest.tell(Finish(self._end))
-        if all(guest.finished for guest in self._guests):
-            self._stop(Reason.FINISHED, f"the match finished on frame {self._end}")
-
-    def _inputs_for(self, guest: _Guest) -> bytes:
-        have = self._heard_to[guest.seats[0]] if guest.seats else guest.acked
-        return encode_inputs(have, guest.acked, guest.streams)
-
-    def _send_inputs(self) -> None:
-        for guest in self._guests:
+            self._finishing_since = now
+        for guest in self._followers():
             if not guest.finished:
+                if now - self._finishing_since <= limits.MAX_UNACKNOWLEDGED_S:
+                    return
+                self._dismiss(guest, Reason.TOO_SLOW, "this peer did not reach the last frame")
+        self._finish(self._match.rematch)
+        for guest in list(self._guests):
+            if self._match.rematch:
+                guest.leave_match()
+            elif not guest.finished:
+                self._dismiss(guest, Reason.REFUSED, "the match is over")
+
+    def _inputs_for(self, guest: Caller) -> bytes:
+        have = min([feed.heard_to for feed in guest.feeds]) if guest.feeds else guest.acked
+        streams, kind = self._streams, OTHER_INPUTS
+        if guest.acked >= guest.seated_at and not self._match.deadline:
+            streams, kind = [s for seat, s in enumerate(streams) if seat not in guest.seats], INPUTS
+        return encode_inputs(kind + KINDS * guest.epoch, have, guest.acked, streams, self._turn)
+
+    def _send_inputs(self, again: bool) -> None:
+        self._turn += 1
+        for guest in self._guests:
+            if guest.listening and not guest.finished and (guest.lossy or not again):
                 self.outbox.append((guest.key, self._inputs_for(guest), False))
+                if guest.lossy and not again:
+                    self.resend_at = self.now + 0.5 / self.game.fps
 
-    def _on_inputs(self, remote: Remote, data: bytes) -> None:
-        assert isinstance(remote, _Guest)
-        if self.phase is not Phase.PLAYING or remote.gone_at is not None:
-            return
-        ack, runs = decode_inputs(data, remote.seats, self._heard_to)
-        if not remote.number or ack > self._due + 2 * limits.MAX_AHEAD:
-            raise Malformed("inputs from a stranger, or an acknowledgement of what was never sent")
-        self._check_codes(runs, absent=False)
-        if ack > remote.acked:
-            remote.acked = ack
-        held, final_to = self.game.input._held, self.engine.ledger.final_to
-        for seat, code, end in runs:
-            late_taps = self._newest[seat] & ~held
-            if end <= final_to[seat]:
-                self._newest[seat] = code | late_taps
-            else:
-                if late_taps and end > final_to[seat] + 1:
-                    self._own_input(seat, code | late_taps, final_to[seat] + 1)
-                    late_taps = 0
-                self._own_input(seat, code | late_taps, end)
-                self._newest[seat] = code & held
-            self._heard_to[seat] = end
-        if runs and not self._window and len(self._guests) > 1:  # in lockstep every moment counts
-            others = (guest for guest in self._guests if guest is not remote)
-            self.outbox += [(guest.key, self._inputs_for(guest), False) for guest in others]
+    def _on_inputs(self, guest: Caller, data: bytes) -> None:
+        seats = guest.seats if data[0] % KINDS == INPUTS else ()
+        if len(seats) > len(guest.feeds):
+            raise Malformed("inputs for seats that the guest does not play")
+        feeds = dict(zip(seats, guest.feeds, strict=False))
+        ack, runs = decode_inputs(data, [(seat, feed.heard_to) for seat, feed in feeds.items()])
+        if ack > self._due + 2 * limits.MAX_AHEAD:
+            raise Malformed("an acknowledgement of what was never sent")
+        self._check_codes(runs, from_host=False)
+        guest.listening = True
+        if ack > guest.acked:
+            guest.acked = ack
+        final_to, limit = self.engine.ledger.final_to, self._pause.frame if self._pause else NO_END
+        try:
+            for seat, code, end in runs:
+                for final in feeds[seat].hear(code, min(end, limit), final_to[seat]):
+                    self._own_input(seat, *final)
+        except OverflowError as error:
+            self._dismiss(guest, Reason.MISBEHAVED, str(error))
+        if runs and not self._window:  # in lockstep every moment counts
+            others = (other for other in self._guests if other is not guest and other.feeds)
+            if guest.prompt.take(self.now):
+                self.outbox += [(other.key, self._inputs_for(other), False) for other in others]
 
-    def _on_timing(self, now: float, remote: Remote, data: bytes) -> None:
-        assert isinstance(remote, _Guest)
-        if not data or data[0] != PING:
+    def _on_timing(self, now: float, guest: Caller, data: bytes) -> None:
+        if data[0] != PING:
             raise Malformed("an unknown message")
-        others_s = max((guest.rtt_s for guest in self._guests if guest is not remote), default=0.0)
-        pong, rtt_s = answer_ping(data, now - self._epoch, self._origin, others_s)
+        others_s = max(
+            (other.rtt_s for other in self._guests if other.seats and other is not guest), default=0.0
+        )
+        pong, rtt_s = answer_ping(data, now - self._born, self._origin, others_s)
         if rtt_s is not None:
-            remote.rtt_s, remote.timed = min(rtt_s, 2.0), True
-        if remote.gone_at is None:
-            self.outbox.append((remote.key, pong, False))
+            guest.rtt_s, guest.timed = min(rtt_s, 2.0), True
+        self.outbox.append((guest.key, pong, False))
 
-    def _meet(self, key: bytes, now: float) -> Remote:
-        if len(self._remotes) >= limits.MAX_PEERS:
-            raise Malformed("too many connections")
-        return self._remotes.setdefault(key, _Guest(key, now))
-
-    def _on_control(self, now: float, remote: Remote, message: Control) -> None:
-        assert isinstance(remote, _Guest)
-        if remote.gone_at is not None:
+    def set_paused(self, paused: bool, peer: int = 0) -> None:
+        if self.phase not in IN_MATCH or self._finishing or paused == bool(self._pause):
             return
+        if self._pause:
+            before, frame = self._origin, self._pause.frame
+            self._set_clock(self.now, frame)
+            if self._origin < before:  # the pause was over before it began
+                self._origin, self.clock = before, FrameClock(self.game.fps, self._born + before)
+            self._resumed(peer)
+            self._broadcast_to_followers(Resume(peer, units(self._origin)))
+        else:
+            frame = self._due + math.ceil(self.stats.rtt_ms / 1000 * self.game.fps) + 1
+            self._pause = Paused(peer, max(frame, *self.engine.ledger.final_to))
+            self._broadcast_to_followers(Pause(peer, self._pause.frame))
+
+    def _broadcast_to_followers(self, message: Control) -> None:
+        for guest in self._followers():
+            guest.tell(message)
+
+    def _on_play(self, now: float, guest: Caller, message: Control) -> None:
         match message:
-            case Hello() if not remote.number:
-                self._greet(now, remote, message)
-            case Bye():
-                reason = Reason.DESYNC if reason_of(message.reason) is Reason.DESYNC else Reason.LEFT
-                self._drop(now, remote, reason)
-            case Mismatch(frame) if remote.number and remote.mismatch < frame <= self.confirmed:
-                remote.mismatch = frame
-                self.events.append(Desynced(remote.number, frame))
-                if remote.base_frame < frame:
-                    self._publisher.send_state(remote)
-            case Finish() if self._finishing:
-                remote.finished = True
+            case Loaded(epoch):
+                guest.loaded |= epoch == guest.epoch
+            case Pause() | Resume() if guest.seats and guest.chatter.take(now):
+                self.set_paused(isinstance(message, Pause), guest.number)
+            case Mismatch(frame) if guest.epoch >= 0 and guest.mismatch < frame <= self.confirmed:
+                guest.mismatch = frame
+                self.events.append(Desynced(guest.number, frame))
+                if not guest.repairs.take(now, 60):
+                    self._dismiss(guest, Reason.DESYNC, "this peer differed from the host too often")
+                elif guest.base_frame < frame:
+                    self._publisher.send_state(guest)
+            case Finish() if self._finishing and guest.epoch >= 0:
+                guest.finished = True
             case _:
                 raise Malformed(f"an unexpected {type(message).__name__}")
 
-    def _refusal(self, message: Hello) -> str | None:
-        if difference := disagreement(self._hello, message):
-            return difference
-        if self.phase is not Phase.LOBBY:
-            return "the match has already begun"
-        if message.seats > len(self._free):
-            return f"the guest asked for {message.seats} seats, and {len(self._free)} are free"
-        return None
-
-    def _greet(self, now: float, guest: _Guest, message: Hello) -> None:
-        if refusal := self._refusal(message):
-            guest.tell(Bye(REASONS.index(Reason.REFUSED), refusal))
-            guest.gone_at = now
-            return
-        match = self._match
-        self._admitted += 1
-        guest.number, guest.seats = self._admitted, tuple(self._free[: message.seats])
-        del self._free[: message.seats]
-        echoed = (seat for seat in range(match.players) if match.deadline or seat not in guest.seats)
-        guest.streams = tuple(self._streams[seat] for seat in echoed)
-        length = 0 if match.frames is None else match.frames + 1
-        guest.tell(
-            Welcome(
-                guest.number, guest.seats, match.players, match.seed, self._window, match.deadline, length
-            )
-        )
-        guest.tell(Arrival(0, self.seats))
-        for other in self._guests:
-            guest.tell(Arrival(other.number, other.seats))
-            other.tell(Arrival(guest.number, guest.seats))
-        self._guests.append(guest)
-        self.events.append(PeerJoined(guest.number, guest.seats))
-
-    def _drop(self, now: float, guest: _Guest, reason: Reason) -> None:
-        """Its seats are empty from the first frame that has no input of theirs."""
-        guest.gone_at, guest.base = now, b""
-        if guest in self._guests:
-            self._guests.remove(guest)
-            self._free = sorted(self._free + list(guest.seats))
-            if not guest.finished:
-                self.events.append(PeerLeft(guest.number, guest.seats, reason))
-                for other in self._guests:
-                    other.tell(Departure(guest.number, guest.seats, REASONS.index(reason)))
-
     @property
     def drained(self) -> bool:
-        return not any(guest.channel.backlog for guest in self._guests if not guest.finished)
+        return not any(guest.channel.backlog for guest in self._guests if self._awaits_goodbye(guest))
+
+    def _awaits_goodbye(self, guest: Caller) -> bool:
+        return self._match.rematch or not guest.finished
 
     def leave(self) -> None:
-        for guest in self._guests:
-            if not guest.finished:
-                if self.phase is Phase.PLAYING:
-                    guest.tell(LastInputs(self._inputs_for(guest)))
-                guest.tell(Bye(REASONS.index(Reason.HOST_LEFT), "the host left"))
-        self._stop(Reason.FINISHED if self._finishing else Reason.LEFT, "you closed the match")
+        for guest in filter(self._awaits_goodbye, self._guests):
+            if self.phase in IN_MATCH and guest.listening:
+                guest.tell(LastInputs(self._inputs_for(guest)))
+            guest.tell(Bye(REASONS.index(Reason.HOST_LEFT), "the host left"))
+        finished = self._finishing and self.phase in IN_MATCH
+        self.finished_at = self._end if finished else self.finished_at
+        self._stop(Reason.FINISHED if finished else Reason.LEFT, "you closed the match")

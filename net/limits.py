@@ -4,7 +4,7 @@ PROTOCOL_VERSION = 1
 
 MAX_PEERS = 256  # connections to one host, admitted or not
 MAX_MESSAGE_BYTES = 60_000
-MAX_CONTROL_BYTES = 64 << 10  # a reassembled control message, other than a state
+MAX_CONTROL_BYTES = 192 << 10  # a reassembled control message, other than a state
 CHUNK_BYTES = 16 << 10
 WINDOW_CHUNKS = 32  # sent and not yet acknowledged
 MAX_MESSAGES_PER_POLL = 2048
@@ -12,6 +12,7 @@ MAX_MESSAGES_PER_POLL = 2048
 MAX_DELAY = 60  # frames
 MAX_PREDICTION = 120
 MAX_AHEAD = 256  # how far past the receiver's clock an input may be
+MAX_RUN_BYTES = 24_000  # of one seat in one message
 MAX_RUNS = 64  # changes of one seat's input in one message
 MAX_STEPS_PER_TICK = 4
 MAX_CLOCK_LEAD = 8  # how far the host's clock may lead its simulation
@@ -25,3 +26,21 @@ MAX_WAITING_STATES = 4
 MAX_REPAIRS_PER_MINUTE = 10
 
 LINGER_S = 1.0  # how long a peer that closes waits for its last messages to be acknowledged
+
+LOADING_S = 120.0  # how long the others wait for a peer to load
+RESERVED_S = 120.0  # how long the seats of a guest that timed out are kept for it
+MAX_REMEMBERED_KEYS = 4096  # of guests that have gone, and of kicked ones
+MAX_UNACKNOWLEDGED_S = 30.0  # a guest whose acknowledgements lag by more is dropped
+MAX_BACKLOG_BYTES = 1 << 20  # of control messages to one peer, besides two states
+SLOW_S = 10.0  # a guest that is this long behind, and not gaining, gives up
+
+MAX_CHAT = 250  # characters
+MAX_WAITING_COMMANDS = 1024  # of one seat
+# Rates, each as what is allowed in a second and in one burst.
+MESSAGE_RATE = 3000, 6000
+BYTE_RATE = 4 << 20, 8 << 20
+CONTROL_RATE = 40, 400
+CHAT_RATE = 2, 10  # also of pauses; the host allows twice the burst, as a link may bunch them up
+SESSION_RATE = 1, 4  # connections with one key
+FORWARD_RATE = 240, 16  # inputs of one guest that are passed on at once, in lockstep
+REPAIR_RATE = 2 * MAX_REPAIRS_PER_MINUTE, 120 * MAX_REPAIRS_PER_MINUTE  # in sixtieths of a repair

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Literal
+from typing import Any, Literal
 
 from .events import Reason
 from .messages import is_control
@@ -141,6 +141,9 @@ class Impaired(Linked):
     def wait(self, timeout_s: float) -> None:
         self._inner.wait(self._until_next(timeout_s))
 
+    def forget(self, key: bytes) -> None:
+        self._inner.forget(key)
+
     def failure(self) -> tuple[Reason, str] | None:
         return self._inner.failure()
 
@@ -154,3 +157,19 @@ class Impaired(Linked):
             return None if timeout_s is None else self._until_next(timeout_s)
 
         self._inner.close(serve_and_empty)
+
+
+class Drifting:
+    """A transport whose clock runs fast, or slow."""
+
+    def __init__(self, inner: Transport, percent: float) -> None:
+        self._inner, self._speed, self._start = inner, 1 + percent / 100, inner.now()
+
+    def now(self) -> float:
+        return self._start + (self._inner.now() - self._start) * self._speed
+
+    def wait(self, timeout_s: float) -> None:
+        self._inner.wait(timeout_s / self._speed)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)

@@ -19,7 +19,7 @@ class Hub:
         self.time, self.seed = 0.0, seed
         self.ends: dict[bytes, End] = {}
         self.closing: list[tuple[End, Callable[[], float | None]]] = []
-        self.sent = 0
+        self.sent = self.made = 0
 
     def advance_to(self, time: float) -> None:
         """Move the clock on. Ends that are closing are served on the way."""
@@ -38,12 +38,13 @@ class End(Linked):
     def __init__(
         self, hub: Hub, key: bytes, link: Link, *, drift_percent: float = 0, offset_s: float = 0
     ) -> None:
-        super().__init__(link, Random(f"{hub.seed} {key.hex()}"), lambda: hub.time)
+        super().__init__(link, Random(f"{hub.seed} {key.hex()} {hub.made}"), lambda: hub.time)
         self._hub, self._key = hub, key
         self._speed, self._offset_s = 1 + drift_percent / 100, offset_s
         self.inbox: list[tuple[float, int, bytes, bytes]] = []
         self.open = True
         hub.ends[key] = self
+        hub.made += 1
 
     def now(self) -> float:
         return self._hub.time * self._speed + self._offset_s
@@ -70,6 +71,10 @@ class End(Linked):
     def wait(self, timeout_s: float) -> None:
         time = self.hub_time(self.now() + timeout_s)
         self._hub.advance_to(min(time, self.inbox[0][0]) if self.inbox else time)
+
+    def forget(self, key: bytes) -> None:
+        if key in self._hub.ends and not self._hub.ends[key].open:
+            del self._hub.ends[key]
 
     def failure(self) -> tuple[Reason, str] | None:
         return None

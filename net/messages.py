@@ -9,12 +9,15 @@ from xxhash import xxh3_64_intdigest
 
 from ..sim.codec import Malformed, Reader, varint, write
 from ..sim.game import Game, first_difference
-from .limits import MAX_CONTROL_BYTES, PROTOCOL_VERSION
+from .limits import PROTOCOL_VERSION
+from .options import Options
 
-# The first byte of every message. Chunks carry the control messages below, in order and exactly once.
-CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG = range(1, 7)
+# The first byte of every message is its kind; for inputs, plus KINDS times the epoch of their match.
+# Chunks carry the control messages below, in order and exactly once.
+CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG, OTHER_INPUTS, KINDS = range(1, 9)
+EPOCHS = 16
 
-_TERMS_BYTES = MAX_CONTROL_BYTES // 2
+_TERMS_BYTES = 32 << 10
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Hello:
     seats: int
     fingerprint: int  # of all the terms
     terms: tuple[str, ...]  # names and descriptions in turn, as many as fit
+    profiles: tuple[bytes, ...]
+    lossy: int
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,64 @@ class Welcome:
     peer: int
     seats: tuple[int, ...]
     players: int
-    seed: int
     max_prediction: int
     deadline: int  # 1 if the host substitutes late inputs
-    frames: int  # the length of the match plus one, or 0 if the game decides
+    rematch: int
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The lobby's settings."""
+
+    settings: bytes
+
+
+@dataclass(frozen=True)
+class Roster:
+    """A peer is here, or has changed. From a guest, it is about itself."""
+
+    peer: int
+    seats: tuple[int, ...]
+    ready: int
+    profiles: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Departure:
+    """Another peer has gone."""
+
+    peer: int
+    reason: int
+
+
+@dataclass(frozen=True)
+class Say:
+    peer: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Load:
+    """A match to play: from its beginning, or from a state."""
+
+    epoch: int
+    match: int
+    seated: int  # 1 if the guest plays its seats from the first frame
+    seed: int
+    end: int  # the last frame plus one, or 0 if the game decides
+    settings: bytes
+    profiles: tuple[bytes, ...]
+    frame: int
+    checksum: int
+    size: int  # 0 without a state
+    delta: bytes
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """A guest is ready for the match to begin, or has caught up and wants its seats."""
+
+    epoch: int
 
 
 @dataclass(frozen=True)
@@ -56,20 +115,27 @@ class Begin:
 
 
 @dataclass(frozen=True)
-class Arrival:
-    """Another peer is in the match."""
+class Grant:
+    """The guest plays its seats from this frame on. The host has heard so many commands of each."""
 
-    peer: int
-    seats: tuple[int, ...]
+    frame: int
+    commands: tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Departure:
-    """Another peer has gone."""
+class Pause:
+    """Nobody plays past this frame. From a guest, it is a request."""
 
     peer: int
-    seats: tuple[int, ...]
-    reason: int
+    frame: int
+
+
+@dataclass(frozen=True)
+class Resume:
+    """The pause is over, and frame 0 was due at this time. From a guest, it is a request."""
+
+    peer: int
+    origin: int
 
 
 @dataclass(frozen=True)
@@ -112,7 +178,24 @@ class LastInputs:
 
 
 Control = (
-    Hello | Bye | Welcome | Begin | Arrival | Departure | Checksum | Snapshot | Mismatch | Finish | LastInputs
+    Hello
+    | Bye
+    | Welcome
+    | Rules
+    | Roster
+    | Departure
+    | Say
+    | Load
+    | Loaded
+    | Begin
+    | Grant
+    | Pause
+    | Resume
+    | Checksum
+    | Snapshot
+    | Mismatch
+    | Finish
+    | LastInputs
 )
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)
@@ -135,14 +218,14 @@ def decode(data: bytes) -> Control:
     if number >= len(_KINDS):
         raise Malformed("an unknown control message")
     if _KINDS[number] is Hello and (version := Reader(data[1:]).number()) != PROTOCOL_VERSION:
-        return Hello(version, 0, 0, ())
+        return Hello(version, 0, 0, (), (), 0)
     message: Control = _KINDS[number](*(reader.read(kind) for kind in _FIELDS[number]))
     if reader.rest():
         raise Malformed("the message has bytes left over")
     return message
 
 
-def hello(game: Game, seats: int) -> Hello:
+def hello(game: Game, options: Options) -> Hello:
     """What a guest of this game says first."""
     texts = [text for term in game._terms() for text in term]
     shown, size = list[str](), 0
@@ -151,7 +234,8 @@ def hello(game: Game, seats: int) -> Hello:
         if size > _TERMS_BYTES:
             break
         shown.append(Reader(write(text)).read(str))
-    return Hello(PROTOCOL_VERSION, seats, xxh3_64_intdigest("\n".join(texts).encode()), tuple(shown))
+    fingerprint = xxh3_64_intdigest("\n".join(texts).encode())
+    return Hello(PROTOCOL_VERSION, options.seats, fingerprint, tuple(shown), options.profiles, options.lossy)
 
 
 def disagreement(host: Hello, guest: Hello) -> str | None:

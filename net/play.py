@@ -1,4 +1,4 @@
-"""What a host and a guest share: the tick, local inputs, and the traffic with one other peer.
+"""What a host and a guest share: the tick, local inputs, and the reading of messages.
 
 A protocol does no I/O. It takes the time and bytes, and leaves bytes in `outbox` and events in `events`.
 """
@@ -6,146 +6,176 @@ A protocol does no I/O. It takes the time and bytes, and leaves bytes in `outbox
 from __future__ import annotations
 
 import logging
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.codec import Malformed
 from ..sim.game import Game
-from ..sim.inputs import NEUTRAL, Input
-from ..sim.origin import origin_of
-from . import pacing
-from .channel import Channel
+from ..sim.inputs import Input
+from ..sim.origin import Origin
+from . import limits, pacing
 from .clock import FrameClock
-from .events import MatchBegan, MatchEnded, Phase, Reason, Stats
-from .limits import MAX_AHEAD, MAX_CONTROL_BYTES, MAX_STEPS_PER_TICK
-from .messages import CHUNK, INPUTS, LAST_CHUNK, RECEIPT, Control, LastInputs, decode, encode
+from .events import MatchEnded, Member, Paused, Phase, Reason, Resumed, Stats
+from .feeds import Feed
+from .messages import (
+    CHUNK,
+    EPOCHS,
+    INPUTS,
+    KINDS,
+    LAST_CHUNK,
+    OTHER_INPUTS,
+    RECEIPT,
+    Control,
+    LastInputs,
+    decode,
+)
+from .options import Options
+from .remote import Allowance, Remote
 from .streams import Run, Stream
 
 log = logging.getLogger("retick")
 REASONS = list(Reason)
 NO_END = 1 << 62
+IN_MATCH = Phase.PLAYING, Phase.PAUSED
 _IDLE_TICK_S = 0.02
 _FROZEN_S = 1.0
 _LOGGED_FAULTS = 20
 
 
-@dataclass(frozen=True)
-class Options:
-    """What each peer chooses for itself."""
-
-    delay: int | None  # None follows the link
-    timeout_s: float
-    history_bytes: int | None
-
-
-class Remote:
-    """The other end of one connection."""
-
-    def __init__(self, key: bytes, now: float) -> None:
-        self.key, self.heard_at = key, now
-        self.channel = Channel(MAX_CONTROL_BYTES)
-        self.rtt_s = 0.0
-        self.acked = 0  # it has our inputs before this frame
-
-    def tell(self, message: Control) -> None:
-        self.channel.send(encode(message))
-
-
 class Player(ABC):
     """One peer's side of a match."""
 
-    engine: Engine  # from the lobby on
+    engine: Engine  # from the first loading on
     clock: FrameClock  # from the start of play
 
     def __init__(self, game: Game, options: Options, now: float) -> None:
-        self.game, self.options = game, options
+        self.game, self.options, self.now = game, options, now
         self.phase = Phase.CONNECTING
         self.ending: MatchEnded | None = None
-        self.number, self.seats = 0, tuple[int, ...]()
+        self.number: int | None = None
+        self.seats: tuple[int, ...] = ()
+        self.players, self.settings = game.max_players, b""
+        self.members: dict[int, Member] = {}
+        self.is_ready, self.profiles, self.delay = False, options.profiles, options.delay
         self.outbox: list[tuple[bytes, bytes, bool]] = []  # a key, a message, and whether it is control
+        self.forgotten: list[bytes] = []  # keys that the transport may let go of
         self.events: list[Event] = []
         self.stats = Stats(delay_frames=options.delay or 0)
-        self.next_tick, self.confirmed = now, 0
+        self.next_tick, self.resend_at, self.confirmed = now, math.inf, 0
+        self.finished_at: int | None = None  # the last state of a match that has finished
         self._window, self._end, self._due = 0, NO_END, 0
+        self._pause: Paused | None = None
         self._streams: list[Stream] = []
-        self._latched: list[int] = []  # for each local seat, the newest pad with every tap not yet stamped
-        self._stamped_to = 0
+        self._feeds = [Feed(game.input, 0) for _ in range(options.seats)]  # of the local seats
+        self._stamped_to = NO_END
         self._ticked_at = self._delay_set_at = now
         self._remotes: dict[bytes, Remote] = {}
+        self._chatter = Allowance(limits.CHAT_RATE, now)
 
-    def _prepare(self, players: int, seed: int, seats: tuple[int, ...]) -> None:
-        self.engine = Engine(self.game, origin_of(self.game, players, seed), self.options.history_bytes)
-        self._streams = [Stream(players, self.game.input._bits) for _ in range(players)]
-        self.seats, self._latched = seats, [NEUTRAL] * len(seats)
-        self.phase = Phase.LOBBY
-
-    def _begin(self, origin: float) -> None:
-        self.clock = FrameClock(self.game.fps, origin)
-        self.phase = Phase.PLAYING
-        self.events.append(MatchBegan())
-        self._stamped_to = min(self.stats.delay_frames, self._end)
-        for seat in self.seats:  # known before frame 0 is due, so that lockstep need not wait for them
-            self._own_input(seat, NEUTRAL, self._stamped_to)
+    def _open(self, origin: Origin, end: int) -> None:
+        """Make the engine for a match."""
+        before: Engine | None = getattr(self, "engine", None)
+        if not before or before.origin != origin or before.frame != origin.frame:
+            self.engine = Engine(self.game, origin, self.options.history_bytes)
+            self.engine.continue_from(before)
+        self.engine.timer = self.options.timer
+        self._streams = [Stream(origin.frame) for _ in range(origin.players)]
+        self.confirmed = self._due = origin.frame
+        self._end, self._stamped_to, self._pause, self.finished_at = end, NO_END, None, None
 
     def _stop(self, reason: Reason, message: str) -> None:
         if self.phase is not Phase.ENDED:
             self.phase, self.ending = Phase.ENDED, MatchEnded(reason, message, self.confirmed)
             self.events.append(self.ending)
 
+    def _finish(self, rematch: bool) -> None:
+        self.finished_at = self._end
+        self._stop(Reason.FINISHED, f"the match finished on frame {self._end}")
+        if rematch:
+            self.phase, self.ending = Phase.LOBBY, None
+            self._feeds = [Feed(self.game.input, 0) for _ in self._feeds]
+
     def hold(self, pads: Sequence[Input]) -> None:
-        """Take the newest pads. A tap is kept until a frame takes it."""
-        kind, latched = self.game.input, self._latched
+        """Take the newest pads. A tap or a command is kept until a frame takes it."""
+        for pad in pads:
+            if type(pad) is not self.game.input:
+                raise TypeError(f"update needs a {self.game.input.__name__} for each seat, not {pad!r}")
         for at, pad in enumerate(pads):
-            if type(pad) is not kind:
-                raise TypeError(f"update needs a {kind.__name__} for each seat, not {pad!r}")
-            latched[at] = pad._code | latched[at] & ~kind._held
+            self._feeds[at].latch(pad._code)
 
     def update(self, now: float) -> None:
         """Do a tick if one is due, and queue whatever there is to send."""
+        self.now = now
         if now >= self.next_tick:
             if now - self._ticked_at > _FROZEN_S:  # the silence was ours
-                for remote in self._remotes.values():
-                    remote.heard_at = min(now, remote.heard_at + now - self._ticked_at)
-            self._ticked_at, self.next_tick = now, now + min(_IDLE_TICK_S, 1 / self.game.fps)
+                self._excuse(now - self._ticked_at)
+            self._ticked_at, self.next_tick = now, now + _IDLE_TICK_S
             self._tick(now)
         self.flush(now)
 
+    def _excuse(self, seconds: float) -> None:
+        for remote in self._remotes.values():
+            remote.heard_at = min(self.now, remote.heard_at + seconds)
+
     def flush(self, now: float) -> None:
+        if now >= self.resend_at:
+            self.resend_at = math.inf
+            if self.phase in IN_MATCH:
+                self._send_inputs(True)
         for remote in self._remotes.values():
             if remote.channel.pending:
                 self.outbox += [
                     (remote.key, part, True) for part in remote.channel.transmit(now, remote.rtt_s)
                 ]
 
-    @property
-    def drained(self) -> bool:
-        """Whether every control message has been acknowledged."""
-        return not any(remote.channel.backlog for remote in self._remotes.values())
+    def _send_on_tick(self, due: int) -> None:
+        every = self.options.send_frames
+        if every == 1 or due // every != self._due // every:
+            self._send_inputs(False)
 
     def _follow_link(self, now: float, rtt_s: float, others_rtt_s: float, jitter_s: float) -> None:
         """An automatic delay rises at once, and falls by a frame each half second."""
-        if self.options.delay is None:
-            wanted = pacing.auto_delay(self._window, rtt_s, others_rtt_s, jitter_s, self.game.fps)
+        if self.delay is None:
+            waiting_s = (self.options.send_frames - 1) / self.game.fps
+            wanted = pacing.auto_delay(
+                self._window, rtt_s + 2 * waiting_s, others_rtt_s, jitter_s, self.game.fps
+            )
             if wanted >= self.stats.delay_frames or now - self._delay_set_at >= 0.5:
                 self.stats.delay_frames = max(wanted, self.stats.delay_frames - 1)
                 self._delay_set_at = now
+
+    def set_delay(self, frames: int | None) -> None:
+        self.delay = frames
+        if frames is not None:
+            self.stats.delay_frames = frames
+
+    def _sit_down(self, frame: int) -> None:
+        """Play the local seats from this frame on. The first inputs go early, for lockstep's sake."""
+        self._stamped_to = max(
+            frame, min(max(self._due, self.engine.frame) + self.stats.delay_frames, self._end)
+        )
+        for seat in self.seats if self._stamped_to > frame else ():
+            self._own_input(seat, 1, self._stamped_to)
 
     def _stamp(self, due: int) -> None:
         """Give the latched pads to the clock's frame plus the delay, whether or not this peer is stalled.
 
         Frames that were skipped get what the others will have predicted for them.
         """
-        end = min(due + self.stats.delay_frames, self.engine.ledger.frontier + MAX_AHEAD // 2, self._end)
+        end = min(
+            due + self.stats.delay_frames, self.engine.ledger.frontier + limits.MAX_AHEAD // 2, self._end
+        )
+        if self._pause:
+            end = min(end, self._pause.frame)
         if end > self._stamped_to:
-            held, latched = self.game.input._held, self._latched
             for at, seat in enumerate(self.seats):
                 if end - 1 > self._stamped_to:
-                    self._own_input(seat, self._streams[seat].code & held, end - 1)
-                self._own_input(seat, latched[at], end)
-                latched[at] &= held
+                    self._own_input(seat, self._streams[seat].code & self.game.input._held, end - 1)
+                self._own_input(seat, self._feeds[at].take(), end)
             self._stamped_to = end
 
     def _own_input(self, seat: int, code: int, end: int) -> None:
@@ -154,33 +184,57 @@ class Player(ABC):
 
     def _play(self, due: int) -> None:
         """Resimulate if a guess was wrong, and step toward the clock as far as the window allows."""
-        engine = self.engine
+        engine, pause = self.engine, self._pause
         frame, allowed = engine.frame, engine.ledger.frontier + self._window
-        target = min(due, frame + MAX_STEPS_PER_TICK, self._end)
+        target = min(due, frame + limits.MAX_STEPS_PER_TICK, pause.frame if pause else NO_END, self._end)
         if target > allowed:
             target = allowed
             self.stats.stalled_ticks += 1
         engine.play_to(target if target > frame else frame)
         self.events += engine.events()
-        self.confirmed = min(engine.ledger.frontier, engine.reached, self._end)
+        self.confirmed = min(engine.confirmed, self._end)
+        if pause and engine.frame >= pause.frame and self.phase is Phase.PLAYING:
+            self.phase = Phase.PAUSED
+            self.events.append(pause)
 
-    def _check_codes(self, runs: list[Run], *, absent: bool) -> None:
+    def _resumed(self, peer: int) -> None:
+        if self.phase is Phase.PAUSED:
+            self.phase = Phase.PLAYING
+            self.events.append(Resumed(peer))
+        self._pause = None
+
+    @property
+    def waiting_for(self) -> tuple[int, ...]:
+        """The seats whose inputs hold back the next frame."""
+        if self.phase is not Phase.PLAYING or self.engine.frame >= min(self._due, self._end):
+            return ()
+        needed = self.engine.frame - self._window
+        return tuple(seat for seat, end in enumerate(self.engine.ledger.final_to) if end <= needed)
+
+    def _check_codes(self, runs: list[Run], *, from_host: bool) -> None:
+        machine = self.engine.machine
         for _, code, end in runs:
-            if end > self._due + MAX_AHEAD and end > self.engine.ledger.frontier + MAX_AHEAD:
+            if end > self._due + limits.MAX_AHEAD and end > self.engine.ledger.frontier + limits.MAX_AHEAD:
                 raise Malformed("an input is too far in the future")
             try:
-                if code or not absent:
-                    self.engine.machine.pad(code or -1)
+                machine.pad(code)
             except ValueError as error:
                 raise Malformed(str(error)) from None
+            if not from_host and (not code or self.game.input._split(code)[1] is not None):
+                raise Malformed("only the host empties a seat, or gives it a profile")
 
     def receive(self, now: float, key: bytes, data: bytes) -> None:
         """Take one message. A malformed one is dropped and counted."""
         self.stats.received_bytes += len(data)
+        self.now = now
         try:
-            remote, kind = self._remotes.get(key) or self._meet(key, now), data[0] if data else 0
-            if kind == INPUTS:
-                self._on_inputs(remote, data)
+            if not data or not data[0] % KINDS or data[0] >= KINDS * EPOCHS:
+                raise Malformed("an unknown message")
+            kind = data[0] % KINDS
+            if (remote := self._sender(now, key, kind, data)) is None:
+                return
+            if kind in (INPUTS, OTHER_INPUTS):
+                self._inputs_if_current(remote, data)
             elif kind in (CHUNK, LAST_CHUNK):
                 for message in remote.channel.on_chunk(data):
                     self._unpack(now, remote, message)
@@ -192,11 +246,15 @@ class Player(ABC):
         except Malformed as error:
             self._count(error)
 
+    def _inputs_if_current(self, remote: Remote, data: bytes) -> None:
+        if data and data[0] // KINDS == remote.epoch and self.phase in IN_MATCH:
+            self._on_inputs(remote, data)
+
     def _unpack(self, now: float, remote: Remote, data: bytes) -> None:
         try:
             message = decode(data)
             if isinstance(message, LastInputs):
-                self._on_inputs(remote, message.message)
+                self._inputs_if_current(remote, message.message)
             else:
                 self._on_control(now, remote, message)
         except Malformed as error:
@@ -207,24 +265,55 @@ class Player(ABC):
         if self.stats.malformed_messages <= _LOGGED_FAULTS:
             log.info("dropped a message: %s", error)
 
-    def _meet(self, key: bytes, now: float) -> Remote:
-        raise Malformed("a message from an unknown peer")
+    def _decoded_profiles(self, profiles: tuple[bytes, ...], seats: int) -> tuple[Any, ...]:
+        if len(profiles) != seats:
+            raise Malformed("a peer needs one profile for each of its seats")
+        return tuple(map(self.game.profile._decode, profiles))
+
+    def may_speak(self) -> bool:
+        """Whether chat and pauses are still within their rate."""
+        return self._chatter.take(self.now)
+
+    @abstractmethod
+    def _sender(self, now: float, key: bytes, kind: int, data: bytes) -> Remote | None:
+        """Who a message is from. None if it is from a connection that is over."""
 
     @abstractmethod
     def _tick(self, now: float) -> None: ...
 
     @abstractmethod
-    def _on_inputs(self, remote: Remote, data: bytes) -> None: ...
+    def _send_inputs(self, again: bool) -> None: ...
 
     @abstractmethod
-    def _on_timing(self, now: float, remote: Remote, data: bytes) -> None: ...
+    def _on_inputs(self, remote: Any, data: bytes) -> None: ...
 
     @abstractmethod
-    def _on_control(self, now: float, remote: Remote, message: Control) -> None: ...
+    def _on_timing(self, now: float, remote: Any, data: bytes) -> None: ...
+
+    @abstractmethod
+    def _on_control(self, now: float, remote: Any, message: Control) -> None: ...
+
+    @abstractmethod
+    def announce(self) -> None:
+        """Tell the others that `is_ready` or `profiles` has changed."""
+
+    @abstractmethod
+    def loaded(self) -> None: ...
+
+    @abstractmethod
+    def say(self, text: str) -> None: ...
+
+    @abstractmethod
+    def set_paused(self, paused: bool) -> None: ...
 
     @abstractmethod
     def leave(self) -> None:
         """Say goodbye. The owner then goes on serving until `drained`, for a short while."""
+
+    @property
+    @abstractmethod
+    def drained(self) -> bool:
+        """Whether every control message that matters has been acknowledged."""
 
 
 def reason_of(number: int) -> Reason:

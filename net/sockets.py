@@ -67,6 +67,9 @@ class Offline:
     def wait(self, timeout_s: float) -> None:
         time.sleep(timeout_s)
 
+    def forget(self, key: bytes) -> None:
+        pass
+
     def failure(self) -> tuple[Reason, str] | None:
         return None
 
@@ -102,13 +105,13 @@ class _Sockets(Offline):
             self._context.destroy(linger=100)
 
 
-def _whole(source: Any) -> bool:
-    """Whether the message has ended. If not, the rest of it is thrown away."""
-    if not source.get(_MORE):
-        return True
-    while source.get(_MORE):
+def _ended(source: Any, budget: int) -> bool:
+    """Throw away the rest of a message of many parts, or as much of it as the budget allows."""
+    for _ in range(budget):
+        if not source.get(_MORE):
+            return True
         source.recv(_NOW, copy=False)
-    return False
+    return not source.get(_MORE)
 
 
 class HostSockets(_Sockets):
@@ -162,11 +165,10 @@ class HostSockets(_Sockets):
                     pass
 
     def receive(self) -> Sequence[tuple[bytes, bytes]]:
-        arrived, router = [], self._router
-        for _ in range(MAX_MESSAGES_PER_POLL):
-            ready = self._poller.poll(0)
-            if not ready:
-                break
+        arrived: list[tuple[bytes, bytes]] = []
+        router, budget = self._router, MAX_MESSAGES_PER_POLL
+        while budget > 0 and _ended(router, MAX_MESSAGES_PER_POLL) and (ready := self._poller.poll(0)):
+            budget -= 1
             if ready[0][0] is self._doorman:
                 request = self._doorman.recv_multipart()
                 self._doorman.send_multipart(
@@ -174,22 +176,23 @@ class HostSockets(_Sockets):
                 )
                 continue
             route, frame = router.recv(_NOW), router.recv(_NOW, copy=False)
-            key = frame.get("User-Id").encode()
+            key, whole = frame.get("User-Id").encode(), not router.get(_MORE)
             if self._keys.get(route) == key or self._pin(route, key):
-                arrived.append((key, frame.bytes if _whole(router) else b""))
-            else:
-                _whole(router)
+                arrived.append((key, frame.bytes if whole else b""))
+            budget -= 0 if whole else MAX_MESSAGES_PER_POLL // 4
         return arrived
+
+    def forget(self, key: bytes) -> None:
+        for route in self._lanes.pop(key, {}).values():
+            del self._keys[route]
+        self._turns.pop(key, None)
 
     def _pin(self, route: bytes, key: bytes) -> bool:
         """Remember a new lane of this key. The first byte of a routing id is its lane plus one."""
         if route in self._keys or len(route) != _ID_BYTES or not 1 <= route[0] <= LANES + 1:
             return False
         if key not in self._lanes and len(self._lanes) >= 2 * MAX_PEERS:
-            oldest = min(self._turns, key=self._turns.__getitem__)  # the one that has been sent least
-            for old in self._lanes.pop(oldest).values():
-                del self._keys[old]
-            del self._turns[oldest]
+            self.forget(min(self._turns, key=self._turns.__getitem__))  # the one that has been sent least
         lanes = self._lanes.setdefault(key, {})
         self._keys.pop(lanes.get(route[0] - 1, b""), None)
         self._turns.setdefault(key, 0)
@@ -200,11 +203,12 @@ class HostSockets(_Sockets):
 class GuestSockets(_Sockets):
     """A guest's connections to the host. ZeroMQ redials them when they break."""
 
-    def __init__(self, invite: Invite) -> None:
+    def __init__(self, invite: Invite, identity: bytes | None) -> None:
         endpoint = _resolve(invite.host, invite.port)
         super().__init__()
         self._address, self._turn, self._failures = invite.address, 0, 0
-        server, (public, private) = zmq.curve_public(z85.encode(host_key(invite.secret))), zmq.curve_keypair()
+        private = z85.encode(identity or secrets.token_bytes(32))
+        server, public = zmq.curve_public(z85.encode(host_key(invite.secret))), zmq.curve_public(private)
         self._lanes = [self._open(zmq.DEALER, endpoint) for _ in range(LANES + 1)]
         self._monitor = self._lanes[0].get_monitor_socket()
         self._shaken = False
@@ -227,8 +231,8 @@ class GuestSockets(_Sockets):
         arrived: list[tuple[bytes, bytes]] = []
         while len(arrived) < MAX_MESSAGES_PER_POLL and (ready := self._poller.poll(0)):
             for lane, _ in ready:
-                data = lane.recv(_NOW)
-                arrived.append((b"", data if _whole(lane) else b""))
+                continued, data = lane.get(_MORE), lane.recv(_NOW)
+                arrived.append((b"", b"" if continued or lane.get(_MORE) else data))
         return arrived
 
     def failure(self) -> tuple[Reason, str] | None:

@@ -8,26 +8,26 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import TypeAlias
 
 from ..sim.codec import Malformed, varint, varints
 from ..sim.inputs import NEUTRAL
-from .limits import MAX_MESSAGE_BYTES, MAX_RUNS
-from .messages import INPUTS
+from .limits import MAX_MESSAGE_BYTES, MAX_RUN_BYTES, MAX_RUNS
 
 Run: TypeAlias = tuple[int, int, int]  # a seat, a code, and the frame before which the code holds
-_KIND = varint(INPUTS)
+_MAX_BYTES = MAX_MESSAGE_BYTES - 1024
 
 
 class Stream:
     """The inputs of one seat that some peer may still need."""
 
-    __slots__ = ("_codes", "_max_runs", "_starts", "code", "end")
+    __slots__ = ("_codes", "_large", "_starts", "code", "end")
 
-    def __init__(self, players: int, bits: int) -> None:
-        self.code, self.end = NEUTRAL, 0  # the newest code, and the first frame without one
-        self._starts, self._codes = [0], [varint(NEUTRAL)]
-        self._max_runs = min(MAX_RUNS, MAX_MESSAGE_BYTES // players // (bits // 7 + 8))
+    def __init__(self, start: int) -> None:
+        self.code, self.end = NEUTRAL, start  # the newest code, and the first frame without one
+        self._starts, self._codes = [start], [varint(NEUTRAL)]
+        self._large = False  # whether it has held a code with commands
 
     def extend(self, code: int, end: int) -> None:
         if code != self.code:
@@ -36,6 +36,7 @@ class Stream:
             self._starts.append(self.end)
             self._codes.append(varint(code))
             self.code = code
+            self._large |= len(self._codes[-1]) > MAX_RUN_BYTES // MAX_RUNS
         self.end = end
 
     def forget(self, frame: int) -> None:
@@ -47,9 +48,10 @@ class Stream:
         """The runs from this frame on, newest first; the oldest ones, if there are too many."""
         starts, last, end = self._starts, len(self._starts) - 1, self.end
         first = last if starts[last] <= frame else max(bisect_right(starts, frame) - 1, 0)
-        if last - first >= self._max_runs:
-            last = first + self._max_runs - 1
-            end = starts[last + 1]
+        if last - first >= MAX_RUNS or self._large:
+            sizes = list(accumulate(map(len, self._codes[first : first + MAX_RUNS])))
+            last = first + max(bisect_right(sizes, MAX_RUN_BYTES) - 1, 0)
+            end = starts[last + 1] if last + 1 < len(starts) else end
         lead = end - base
         out = varint(2 * lead if lead >= 0 else -2 * lead - 1) + varint(last - first) + self._codes[last]
         while last > first:
@@ -59,26 +61,29 @@ class Stream:
         return out
 
 
-def encode_inputs(have: int, acked: int, streams: Iterable[Stream]) -> bytes:
-    """An inputs message. We have the other side's inputs before `have`, and it has ours before `acked`."""
-    out = _KIND + varint(have)
-    for stream in streams:
-        out += stream.since(acked, have)
-    return out
+def encode_inputs(head: int, have: int, acked: int, streams: Iterable[Stream], turn: int) -> bytes:
+    """An inputs message. We have the other side's inputs before `have`, and it has ours before `acked`.
+
+    If the seats do not all fit, they take turns.
+    """
+    parts = [stream.since(acked, have) for stream in streams]
+    if len(out := b"".join(parts)) > _MAX_BYTES:
+        room, nothing = _MAX_BYTES, Stream(0).since(0, have)
+        for at in ((turn + offset) % len(parts) for offset in range(len(parts))):
+            parts[at] = parts[at] if len(parts[at]) <= room else nothing
+            room -= len(parts[at])
+        out = b"".join(parts)
+    return varint(head) + varint(have) + out
 
 
-def decode_inputs(data: bytes, seats: Iterable[int], known_to: list[int]) -> tuple[int, list[Run]]:
-    """The acknowledgement, and the runs that reach past each seat's `known_to`, oldest first."""
+def decode_inputs(data: bytes, seats: Iterable[tuple[int, int]]) -> tuple[int, list[Run]]:
+    """The acknowledgement, and the new runs, oldest first. Each seat comes with the first frame it lacks."""
     numbers, runs, at = varints(data), list[Run](), 2
     try:
         ack = numbers[1]
-        for seat in seats:
+        for seat, known in seats:
             lead, older = numbers[at], numbers[at + 1]
-            end, known, stop = (
-                ack + (~(lead >> 1) if lead & 1 else lead >> 1),
-                known_to[seat],
-                at + 3 + 2 * older,
-            )
+            end, stop = ack + (~(lead >> 1) if lead & 1 else lead >> 1), at + 3 + 2 * older
             if older >= MAX_RUNS:
                 raise Malformed("too many runs of inputs")
             at += 2

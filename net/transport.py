@@ -23,6 +23,9 @@ class Transport(Protocol):
     def wait(self, timeout_s: float) -> None:
         """Return when a message may have arrived, or at the latest after this long."""
 
+    def forget(self, key: bytes) -> None:
+        """Let go of all that is kept for a guest that has gone."""
+
     def failure(self) -> tuple[Reason, str] | None:
         """Why no connection will be made, once that is known."""
 

@@ -1,6 +1,25 @@
 """Deterministic rollback and lockstep for Python games. The names in `__all__` are the public ones."""
 
-from .net.events import Desynced, MatchBegan, MatchEnded, PeerJoined, PeerLeft, Phase, Reason, Repaired, Stats
+from .net.events import (
+    Chat,
+    Desynced,
+    Loading,
+    MatchBegan,
+    MatchEnded,
+    Member,
+    Paused,
+    PeerChanged,
+    PeerJoined,
+    PeerLeft,
+    Phase,
+    Reason,
+    Reconnected,
+    Reconnecting,
+    Repaired,
+    Resumed,
+    SettingsChanged,
+    Stats,
+)
 from .net.link import Link
 from .peer import Peer
 from .rollback.diffs import Difference, diff
@@ -67,10 +86,11 @@ __all__ = [  # noqa: RUF022
     # Running it offline
     "run", "checksum", "diff", "Difference", "Log", "Timeline",
     # Playing it
-    "host", "join", "local", "Peer", "Phase", "Reason", "Stats", "Link",
+    "host", "join", "local", "Peer", "Phase", "Reason", "Stats", "Member", "Link",
     # Events
     "Event", "Started", "Confirmed", "Cancelled",
-    "PeerJoined", "PeerLeft", "MatchBegan", "MatchEnded", "Desynced", "Repaired",
+    "PeerJoined", "PeerChanged", "PeerLeft", "SettingsChanged", "Chat", "Loading", "MatchBegan",
+    "Paused", "Resumed", "MatchEnded", "Reconnecting", "Reconnected", "Desynced", "Repaired",
     # Errors
     "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError", "ReplayError",
 ]

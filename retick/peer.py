@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Generic, Self
 
-from .net.events import MatchEnded, Phase, Reason, Stats
-from .net.guest import Guest
+from .controls import Controls
+from .net.events import MatchEnded, Phase, Stats
 from .net.limits import LINGER_S
 from .net.play import Player
 from .net.transport import Transport
+from .net.visitor import Visitor
 from .rollback.effects import Event
 from .rollback.engine import Engine
 from .sim.compiler.entry import Switches
@@ -21,7 +22,7 @@ from .sim.origin import origin_of
 _LINGER_STEP_S = 0.02
 
 
-class Peer(Generic[W, P]):
+class Peer(Controls, Generic[W, P]):
     """One participant in a match. Make it with `rt.host`, `rt.join` or `rt.local`, and close it after use."""
 
     def __init__(self, player: Player, transport: Transport, invite: str | None) -> None:
@@ -39,7 +40,7 @@ class Peer(Generic[W, P]):
             if len(pads) != len(player.seats):
                 raise TypeError(f"update needs {len(player.seats)} pads, one for each of this peer's seats")
             player.hold(pads)
-        elif isinstance(player, Guest) and not self._closed and (failure := transport.failure()):
+        elif isinstance(player, Visitor) and not self._closed and (failure := transport.failure()):
             player.unreachable(*failure)
         if not self._closed:
             now = transport.now()
@@ -50,7 +51,7 @@ class Peer(Generic[W, P]):
                 player.update(now)
             finally:
                 Switches.playing = False
-            if player.outbox:
+            if player.outbox or player.forgotten:
                 self._send()
         events, player.events = player.events, []
         return events
@@ -61,6 +62,8 @@ class Peer(Generic[W, P]):
         for _, data, _ in outbox:
             player.stats.sent_bytes += len(data)
         self._transport.send(outbox)
+        while player.forgotten:
+            self._transport.forget(player.forgotten.pop())
 
     def _serve(self) -> None:
         """Take in messages and answer them, without running a frame."""
@@ -79,7 +82,7 @@ class Peer(Generic[W, P]):
     def wait(self) -> None:
         """Serve the network until the next frame is due."""
         while not self._closed and (timeout_s := self.due_in()) > 0:
-            self._transport.wait(timeout_s)
+            self._transport.wait(max(0.0, min(timeout_s, self._player.resend_at - self._transport.now())))
             self._serve()
 
     def close(self) -> None:
@@ -104,7 +107,7 @@ class Peer(Generic[W, P]):
 
     @property
     def phase(self) -> Phase:
-        """Connecting, lobby, playing or ended."""
+        """Connecting, lobby, playing, paused or ended."""
         return self._player.phase
 
     @property
@@ -125,7 +128,7 @@ class Peer(Generic[W, P]):
     @property
     def number(self) -> int | None:
         """0 for the host, and 1, 2, … for guests in order of arrival. None until the host has answered."""
-        return self._player.number if hasattr(self._player, "engine") else None
+        return self._player.number
 
     @property
     def seats(self) -> tuple[int, ...]:
@@ -136,18 +139,17 @@ class Peer(Generic[W, P]):
     def _engine(self) -> Engine:
         try:
             return self._player.engine
-        except AttributeError:  # not admitted yet: there must still be something to draw
-            game = self._player.game
-            self._placeholder = self._placeholder or Engine(game, origin_of(game, game.max_players, 0))
+        except AttributeError:  # no match has loaded yet, but there must be something to draw
+            game, players = self._player.game, self._player.players
+            if not self._placeholder or self._placeholder.origin.players != players:
+                self._placeholder = Engine(game, origin_of(game, players, 0))
             return self._placeholder
 
     @property
     def frame(self) -> int:
-        """How many frames have been played, predicted ones included."""
-        ending = self._player.ending
-        if ending and ending.reason is Reason.FINISHED:
-            return ending.frame
-        return self._engine.frame if self.number is not None else 0
+        """The number of the present state, which may rest on predicted inputs."""
+        player = self._player
+        return player.finished_at or (player.engine.frame if hasattr(player, "engine") else 0)
 
     @property
     def confirmed_frame(self) -> int:
@@ -166,8 +168,8 @@ class Peer(Generic[W, P]):
         return self.state
 
     def state_at(self, frame: int) -> W:
-        """A copy of any state since the start."""
-        saved = self._engine.saved_at(whole_number("frame", frame, 0, self.frame))
+        """A copy of any state since this peer joined the match."""
+        saved = self._engine.saved_at(whole_number("frame", frame, self._engine.origin.frame, self.frame))
         state: W = self._engine.machine.restore(saved)
         return state
 
@@ -179,11 +181,11 @@ class Peer(Generic[W, P]):
     @property
     def stats(self) -> Stats:
         """A copy of this peer's counters."""
-        stats = replace(self._player.stats)
-        if self.number is not None:
-            engine = self._engine
-            stats.rollbacks, stats.max_rollback = engine.rollbacks, engine.max_rollback
-            stats.resimulated_frames = engine.resimulated_frames
+        stats = replace(self._player.stats, waiting_for=self._player.waiting_for)
+        if engine := getattr(self._player, "engine", None):
+            stats.rollbacks, stats.resimulated_frames = engine.rollbacks, engine.resimulated_frames
+            stats.max_rollback, stats.last_rollback = engine.max_rollback, engine.last_rollback
+            stats.step_ms = 1000 * engine.step_s
         return stats
 
     def __repr__(self) -> str:

@@ -70,10 +70,19 @@ class EffectTracker:
         self._compared: dict[int, Emitted] = {}
         self._told: dict[int, dict[_Identity, tuple[int, Effect]]] = {}
         self._issued = 0
+        self.owed: list[Event] = []
+
+    def continue_from(self, before: EffectTracker, present: int) -> None:
+        """Nobody will learn what became of the other's open effects, so they count as cancelled."""
+        self._issued, self.owed = before._issued, before.owed
+        for frame, told in sorted(before._told.items()):
+            self.owed += [
+                Cancelled(effect, frame, present - 1 - frame, number) for number, effect in told.values()
+            ]
 
     def collect(self, present: int, confirmed: int) -> list[Event]:
         """The events that are due, now that these many frames are played and confirmed."""
-        events: list[Event] = []
+        events, self.owed = self.owed, []
         for frame in sorted(self.emitted):
             emitted = self.emitted[frame]
             if frame >= self.closed_to and (frame < confirmed or self._compared.get(frame) is not emitted):

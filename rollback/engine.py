@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ..sim.game import Game
@@ -24,14 +25,24 @@ class Engine:
         self.reached = (
             origin.frame
         )  # the machine's state: before the present while a guess makes the step raise
-        self.rollbacks = self.resimulated_frames = self.max_rollback = 0
+        self.sure_to = 1 << 62  # own inputs from here on are not known to have reached the host
+        self.rollbacks = self.resimulated_frames = self.max_rollback = self.last_rollback = 0
+        self.timer: Callable[[], float] | None = None
+        self.step_s = 0.0
         self._effects = EffectTracker()
         self._stuck = False
+
+    def continue_from(self, before: Engine | None) -> None:
+        """Take over the counters of the engine that this one replaces, and cancel its open effects."""
+        if before:
+            self.rollbacks, self.resimulated_frames = before.rollbacks, before.resimulated_frames
+            self.max_rollback = before.max_rollback
+            self._effects.continue_from(before._effects, before.frame)
 
     @property
     def confirmed(self) -> int:
         """The last state that rests on final inputs alone. Call `play_to` first."""
-        return min(self.ledger.frontier, self.reached)
+        return min(self.ledger.frontier, self.reached, self.sure_to)
 
     @property
     def finished_at(self) -> int | None:
@@ -46,14 +57,32 @@ class Engine:
             self._roll_back(wrong)
         self.frame = frame
         if self.reached < frame and not (self._stuck and self.reached >= ledger.frontier):
-            self._simulate()
+            if self.timer:
+                started, steps = self.timer(), frame - self.reached
+                self._simulate()
+                self.step_s += ((self.timer() - started) / steps - self.step_s) / 16
+            else:
+                self._simulate()
+
+    def retreat(self, frame: int) -> None:
+        """Take back the predicted frames after this one."""
+        if frame < self.frame:
+            self._resume(self.history.rewind(frame))
+            self._forget_effects(frame)
+            self.play_to(frame)
+
+    def _forget_effects(self, frame: int) -> None:
+        for later in self._effects.emitted:
+            if later >= frame:
+                self._effects.emitted[later] = ()
 
     def _roll_back(self, wrong: int) -> None:
         start = self.history.rewind(wrong)
         if start < self.reached:
             self.rollbacks += 1
             self.resimulated_frames += self.reached - start
-            self.max_rollback = max(self.max_rollback, self.reached - wrong)
+            self.last_rollback = self.reached - wrong
+            self.max_rollback = max(self.max_rollback, self.last_rollback)
         self._resume(start)
 
     def _resume(self, frame: int) -> None:
@@ -83,9 +112,7 @@ class Engine:
     def _fail(self, frame: int, error: BaseException) -> None:
         """Leave the last whole state. An error that may come from a wrong guess waits for the real inputs."""
         self._resume(frame)
-        for later in self._effects.emitted:
-            if later >= frame:
-                self._effects.emitted[later] = ()
+        self._forget_effects(frame)
         if frame < self.ledger.frontier or not isinstance(error, Exception):
             self.frame = frame
             raise error
@@ -93,8 +120,8 @@ class Engine:
 
     def events(self) -> list[Event]:
         """What has become of the effects since the last call."""
-        effects, confirmed = self._effects, min(self.ledger.frontier, self.reached)
-        if effects.emitted:
+        effects, confirmed = self._effects, min(self.ledger.frontier, self.reached, self.sure_to)
+        if effects.emitted or effects.owed:
             return effects.collect(self.frame, confirmed)
         effects.closed_to = confirmed
         return []

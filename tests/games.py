@@ -66,3 +66,39 @@ def once(state, action, players=1):
     """The state after one step that does `action(world, ctx)`."""
     game = rt.Game("once", state=state, input=Pad, step=lambda world, pads, ctx: action(world, ctx))
     return rt.run(game, [[Pad()] * players])
+
+
+class Rules(rt.Settings):
+    rounds: int = rt.bounded(1, 9, default=2)
+    tiles: rt.IntArray = rt.array((2, 3), low=0, high=9)
+
+
+class Pick(rt.Profile):
+    name: str = rt.text(16, default="bot")
+    power: int = rt.bounded(0, 9)
+
+
+class Move(rt.Command):
+    units: tuple[rt.Handle[Ship], ...] = rt.many(200)
+    to: Vec2
+
+
+class Build(rt.Command):
+    number: int
+
+
+class Orders(Pad):
+    orders: tuple[Move | Build, ...] = rt.commands(per_frame=2)
+
+
+def command_step(world, pads, ctx):
+    step(world, pads, ctx)
+    for seat in ctx.present:
+        world.mix += ctx.profiles[seat].power * ctx.settings.rounds + ctx.settings.tiles[1, 2]
+        for order in pads[seat].orders:
+            world.mix = (
+                world.mix * 7 + (order.number if isinstance(order, Build) else len(order.units))
+            ) % 999_983
+
+
+GENERAL = shooter(name="general", input=Orders, step=command_step, settings=Rules, profile=Pick)

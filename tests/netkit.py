@@ -5,8 +5,8 @@ from collections import defaultdict
 from games import SHOOTER
 
 import retick as rt
+from retick.sim.bots import Driver
 from retick.testing import Network
-from retick.testing.bots import Driver
 
 
 class Table:

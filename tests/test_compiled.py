@@ -17,10 +17,10 @@ from games import SHOOTER, Bullet, Pad, Ship, World, once, setup, shooter, step
 import retick as rt
 from retick import Fixed, Vec2
 from retick.examples import swarm, tag
+from retick.sim.bots import random_pad
 from retick.sim.compiler import native
 from retick.sim.compiler.entry import interpreted
 from retick.testing import Network
-from retick.testing.bots import random_pad
 
 
 class Mode(enum.IntEnum):

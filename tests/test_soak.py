@@ -15,6 +15,7 @@ from games import SHOOTER
 
 import retick as rt
 from retick.testing import Corrupt, Failed, Outage, simulate, soak
+from retick.testing.headless import Headless
 from retick.testing.loading import GameName
 from retick.testing.plan import random_plan
 from retick.testing.virtual import VirtualMatch
@@ -50,8 +51,9 @@ def test_equal_seeds_give_identical_reports():
 def test_simulate_fails_a_game_that_breaks_the_law_and_a_match_that_cannot_go_on():
     with pytest.raises(Failed, match="another state"):
         simulate(broken.clock, peers=2, frames=60)
-    with pytest.raises(Failed, match="stopped on frame"):
-        simulate(SHOOTER, peers=2, frames=200, faults=[Outage(1, 50, 60_000)])
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Failed, match="made no progress"):
+        patch.setattr(Headless, "_inject", lambda self, fault: self.peer.pause())
+        simulate(SHOOTER, peers=2, frames=200, faults=[Outage(1, 50, 100)])
     link = rt.Link(rtt_ms=80, loss_percent=10, kind="datagram")
     assert simulate(SHOOTER, frames=90, link=link, faults=[Corrupt(3, 9)])["peers"][3]["lost_messages"]
 

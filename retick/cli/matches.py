@@ -2,12 +2,14 @@
 
 import os
 import sys
+import time
 from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
 
 from .. import start
+from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW
 from ..net.events import Desynced, Reason
 from ..net.link import Link
 from ..peer import Peer
@@ -34,10 +36,14 @@ def match(
     loss: o.Loss = 0,
     link: o.LinkKind = "tcp",
     delay: o.DelayText = "auto",
-    max_prediction: o.Window = start.DEFAULT_WINDOW,
+    max_prediction: o.Window = DEFAULT_WINDOW,
     late: o.LateText = None,
+    timeout: o.Timeout = DEFAULT_TIMEOUT_S,
     corrupt: o.Corruptions = None,
     outage: o.Outages = None,
+    freeze: o.Freezes = None,
+    drift: o.Drifts = None,
+    pause: o.Pauses = None,
 ) -> None:
     """Play a headless match: real processes, over ZeroMQ on loopback, in real time.
 
@@ -68,7 +74,7 @@ def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
                 while peer.running:
                     for event in player.tick():
                         if line := describe(event):
-                            out.notes.print(line)
+                            out.notes.print(f"{time.strftime('%H:%M:%S')} {line}")
                             desyncs += [line] * isinstance(event, Desynced)
                     if peer.confirmed_frame and not peer.frame % 10:
                         show(f"peer {peer.number}", peer.confirmed_frame, summary(peer))
@@ -77,7 +83,7 @@ def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
                 stopped = True
         ending = peer.ending
         assert ending
-        if peer.number is None and not stopped:
+        if (peer.number is None or ending.reason is Reason.REFUSED) and not stopped:
             out.fail(BAD_INPUT if ending.reason is Reason.REFUSED else FAILED, ending.message)
         entry = peer_report(peer, os.getpid())
         report = match_report(peer.log, [entry], endings=(Reason.FINISHED, Reason.LEFT))
@@ -100,10 +106,16 @@ def host(
     seed: o.Seed = None,
     settings: o.Settings = None,
     json: o.Json = False,
-    timeout: o.Timeout = start.DEFAULT_TIMEOUT_S,
+    timeout: o.Timeout = DEFAULT_TIMEOUT_S,
     delay: o.DelayText = "auto",
-    max_prediction: o.Window = start.DEFAULT_WINDOW,
+    max_prediction: o.Window = DEFAULT_WINDOW,
     late: o.LateText = None,
+    min_players: Annotated[
+        int | None, Option(metavar="N", help="Begin with this many; more can drop in.")
+    ] = None,
+    bots: Annotated[bool, Option("--bots", help="Let bots play the empty seats.")] = False,
+    ready_up: Annotated[bool, Option("--ready-up", help="Wait until every player is ready.")] = False,
+    rematch: Annotated[bool, Option("--rematch", help="Go back to the lobby after each match.")] = False,
 ) -> None:
     """Host a match without a window, and print its invite."""
     out = Output(json)
@@ -120,6 +132,10 @@ def host(
             delay=o.delay_of(delay),
             max_prediction=max_prediction,
             late=o.word(late),
+            min_players=min_players,
+            bots=bots,
+            ready_up=ready_up,
+            rematch=rematch,
         )
     (out.notes if json else out.results).print(f"invite: {peer.invite}")
     _attend(out, peer, frames)
@@ -134,12 +150,13 @@ def join(
     seats: o.Seats = 1,
     settings: o.Settings = None,
     json: o.Json = False,
-    timeout: o.Timeout = start.DEFAULT_TIMEOUT_S,
+    timeout: o.Timeout = DEFAULT_TIMEOUT_S,
     rtt: o.Rtt = 0,
     jitter: o.Jitter = 0,
     loss: o.Loss = 0,
     link: o.LinkKind = "tcp",
     delay: o.DelayText = "auto",
+    identity: o.Identity = None,
 ) -> None:
     """Join a match without a window, and let a bot play."""
     out = Output(json)
@@ -151,6 +168,7 @@ def join(
             seats=seats,
             timeout_s=timeout,
             delay=o.delay_of(delay),
+            identity=identity,
             link=None if added == Link() else added,
         )
     _attend(out, peer, None)

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..controls import Delay
 from ..net.link import Link
-from ..start import Delay
-from ..testing.plan import Corrupt, Fault, Outage, Plan
+from ..testing.plan import Corrupt, Drift, Fault, Freeze, Join, Leave, Outage, Pause, Plan, Restart
 
 _GAME_HELP = "An example's name, module:attr or file.py:attr."
 _LINK, _PACING, _FAULTS = "Each guest's link", "Pacing", "Faults (repeatable)"
@@ -23,6 +23,7 @@ Frames = Annotated[int, Option(metavar="N", help="The most frames to play.")]
 Seed = Annotated[int | None, Option(metavar="N", help="The seed. Random unless given.")]
 Json = Annotated[bool, Option("--json", help="Write one JSON object to standard output.")]
 Seats = Annotated[int, Option(metavar="N", help="How many seats this peer plays, with bots.")]
+Identity = Annotated[str | None, Option(metavar="FILE", help="Keeps the key that gets the seats back.")]
 Timeout = Annotated[float, Option(metavar="SECONDS", help="How long the other side may be silent.")]
 Rtt = Annotated[float, Option(metavar="MS", help="Added round trip.", rich_help_panel=_LINK)]
 Jitter = Annotated[float, Option(metavar="MS", help="Variation of each one-way trip.", rich_help_panel=_LINK)]
@@ -45,20 +46,46 @@ Outages = Annotated[
     ),
 ]
 
-_FAULT_FORMS = {
-    "corrupt": (Corrupt, r"(\d+)@(\d+)", "PEER@FRAME, as in 2@300"),
-    "outage": (Outage, r"(\d+)@(\d+)\+(\d+)(?:ms)?(?::(up|down))?", "PEER@FRAME+MS, as in 1@300+250"),
+
+def _fault_flag(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel=_FAULTS)
+
+
+Freezes = Annotated[list[str] | None, _fault_flag("PEER@FRAME+MS", "Stop a peer's loop for a while.")]
+Drifts = Annotated[list[str] | None, _fault_flag("PEER:PERCENT", "Let a peer's clock run fast or slow.")]
+Pauses = Annotated[list[str] | None, _fault_flag("PEER@FRAME+MS", "Let a player pause the match.")]
+Joins = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a guest join late.")]
+Leaves = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a guest leave.")]
+Restarts = Annotated[list[str] | None, _fault_flag("PEER@FRAME+MS", "Kill a guest, and start it again.")]
+
+_AT, _LASTING = (
+    (r"(\d+)@(\d+)", "PEER@FRAME, as in 2@300"),
+    (r"(\d+)@(\d+)\+(\d+)(?:ms)?", "PEER@FRAME+MS, as in 1@300+250"),
+)
+_FAULT_FORMS: dict[Any, tuple[str, str]] = {
+    Corrupt: _AT,
+    Join: _AT,
+    Leave: _AT,
+    Freeze: _LASTING,
+    Pause: _LASTING,
+    Restart: _LASTING,
+    Outage: (_LASTING[0] + "(?::(up|down))?", _LASTING[1]),
+    Drift: (r"(\d+):([-+]?\d*\.?\d+)%?", "PEER:PERCENT, as in 1:-3"),
 }
+
+
+def _part(text: str) -> Any:
+    return text if text.isalpha() else int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 def _faults(flags: dict[str, Any]) -> tuple[Fault, ...]:
     faults = []
-    for flag, (kind, pattern, form) in _FAULT_FORMS.items():
-        for text in flags[flag] or ():
-            found = re.fullmatch(pattern, "".join(text.lower().split())[:100])
+    for kind, (pattern, form) in _FAULT_FORMS.items():
+        for text in flags.get(flag := kind.__name__.lower()) or ():
+            found = re.fullmatch(pattern, "".join(text.lower().replace("−", "-").split())[:100])
             if not found:
                 raise ValueError(f"--{flag} takes {form}, not {text!r}")
-            faults.append(kind(*[int(part) if part.isdigit() else part for part in found.groups() if part]))
+            faults.append(kind(*map(_part, filter(None, found.groups()))))
     return tuple(faults)
 
 
@@ -86,12 +113,14 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
     """The plan that the flags of `match` or `simulate` describe."""
     return Plan(
         peers=min(4, max_players) if flags["peers"] is None else flags["peers"],
+        spectators=flags.get("spectators", 0),
         frames=flags["frames"],
         seed=secrets.randbits(32) if flags["seed"] is None else flags["seed"],
         link=link_of(flags),
         delay=delay_of(flags["delay"]),
         max_prediction=flags["max_prediction"],
         late=word(flags["late"]),
+        timeout_s=flags["timeout"],
         faults=_faults(flags),
     )
 
@@ -102,7 +131,9 @@ def flags_of(plan: Plan) -> list[str]:
     values: dict[str, Any] = {
         "seed": plan.seed,
         "peers": plan.peers,
+        "spectators": plan.spectators,
         "frames": plan.frames,
+        "timeout": plan.timeout_s,
         "link": link.kind,
         "rtt": link.rtt_ms,
     }

@@ -28,7 +28,7 @@ def _children(name: GameName, plan: Plan) -> Iterator[dict[Any, Any]]:
     try:
         for number in range(plan.peers):
             ours, theirs = context.Pipe()
-            child = context.Process(target=work, args=(theirs, name, plan, number == 0), daemon=True)
+            child = context.Process(target=work, args=(theirs, name, plan, number), daemon=True)
             before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so that it starts up quietly
             try:
                 child.start()
@@ -49,9 +49,10 @@ def run_processes(
     game: Game, name: GameName, plan: Plan, show: Callable[[str, int, str], None], note: Callable[[str], None]
 ) -> dict[str, Any]:
     log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
+    faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
     reports, furthest, give_up = [], 0, time.monotonic() + _START_S
     with _children(name, plan) as children:
-        waiting = list(children)
+        waiting, uninvited = list(children), list(children)[1:]
         while waiting:
             if time.monotonic() > give_up:
                 raise Failure(f"the match made no progress past frame {furthest}")
@@ -64,8 +65,8 @@ def run_processes(
                 if kind == "error":
                     raise Failure(body)
                 if kind == "invite":
-                    for guest in waiting[1:]:
-                        guest.send(body)
+                    if uninvited:  # one at a time, so that each gets the number that the plan knows it by
+                        uninvited.pop(0).send(body)
                 elif kind == "note":
                     note(body)
                 elif kind == "done":
@@ -75,5 +76,5 @@ def run_processes(
                 elif body[0] is not None:
                     show(f"peer {body[0]}", *body[1:])
                     if body[1] > furthest:
-                        furthest, give_up = body[1], time.monotonic() + _STUCK_S
-    return match_report(log, reports, plan.faults)
+                        furthest, give_up = body[1], time.monotonic() + _STUCK_S + faults_s
+    return match_report(log, reports, plan)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from .. import start
+from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW
 from ..sim.declare import whole_number
 from ..sim.origin import origin_of, seed_of
 from ..testing import determinism
@@ -68,10 +68,18 @@ def simulate(
     loss: o.Loss = 0,
     link: o.LinkKind = "tcp",
     delay: o.DelayText = "auto",
-    max_prediction: o.Window = start.DEFAULT_WINDOW,
+    max_prediction: o.Window = DEFAULT_WINDOW,
     late: o.LateText = None,
+    timeout: o.Timeout = DEFAULT_TIMEOUT_S,
     corrupt: o.Corruptions = None,
     outage: o.Outages = None,
+    freeze: o.Freezes = None,
+    drift: o.Drifts = None,
+    pause: o.Pauses = None,
+    join: o.Joins = None,
+    leave: o.Leaves = None,
+    restart: o.Restarts = None,
+    spectators: Annotated[int, Option(metavar="N", help="More peers, which only watch.")] = 0,
 ) -> None:
     """Play a headless match in one process and in virtual time. A seed always gives the same report."""
     out = Output(json)

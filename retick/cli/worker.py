@@ -5,16 +5,30 @@ from __future__ import annotations
 import os
 import signal
 import sys
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
 from .. import start
-from ..net.events import Desynced, MatchBegan, PeerJoined, PeerLeft, Repaired
-from ..net.link import Link
+from ..net.events import (
+    Chat,
+    Desynced,
+    MatchBegan,
+    MatchEnded,
+    Paused,
+    PeerJoined,
+    PeerLeft,
+    Reconnected,
+    Reconnecting,
+    Repaired,
+    Resumed,
+)
+from ..net.link import Drifting, Link
 from ..peer import Peer
 from ..rollback.effects import Event
-from ..testing.headless import Headless, peer_report
+from ..sim.compiler.prepare import prepare
+from ..testing.headless import Headless, faults_of, peer_report
 from ..testing.loading import GameName, explain
 from ..testing.plan import Plan
 
@@ -32,6 +46,18 @@ def describe(event: Event) -> str | None:
             return f"peer {peer} is gone: {reason}"
         case MatchBegan():
             return "the match begins"
+        case MatchEnded(_, message):
+            return message
+        case Chat(peer, text):
+            return f"peer {peer} says: {text}"
+        case Paused(peer, frame):
+            return f"peer {peer} paused the match on frame {frame}"
+        case Resumed(peer):
+            return f"peer {peer} resumed the match"
+        case Reconnecting(message):
+            return f"{message}; calling the host again"
+        case Reconnected():
+            return "the host is back"
         case Desynced(peer, frame):
             return f"peer {peer} differs from the host on frame {frame}"
         case Repaired(peer, frame):
@@ -45,31 +71,39 @@ def summary(peer: Peer[Any, Any]) -> str:
     return f"{stats.rollbacks} rollbacks, {stats.stalled_ticks} stalls, {stats.repairs} repairs"
 
 
-def _play(pipe: Connection, name: GameName, plan: Plan, hosting: bool) -> None:
-    game = name.load()
+def _play(pipe: Connection, name: GameName, plan: Plan, number: int) -> None:
+    game, hosting = name.load(), number == 0
     if hosting:
         peer = start.host(game, "127.0.0.1:0", **plan.host_options())
         pipe.send(("invite", peer.invite))
     else:
+        prepare(game)
         link = plan.link if plan.link != Link() or plan.faults else None
-        peer = start.join(game, pipe.recv(), delay=plan.delay, link=link)
+        peer = start.join(game, pipe.recv(), delay=plan.delay, link=link, timeout_s=plan.timeout_s)
+    if drift := plan.drift(number):
+        peer._transport = Drifting(peer._transport, drift)
     with peer:
-        player, ticks = Headless(peer, plan.faults), 0
+        player, ticks = Headless(peer, faults_of(plan, number)), 0
         while peer.running:
             for event in player.tick():
                 if isinstance(event, Desynced | Repaired) and not hosting:
                     pipe.send(("note", describe(event)))
+                elif isinstance(event, PeerJoined) and hosting:
+                    pipe.send(("invite", peer.invite))
+            if player.frozen_s:
+                time.sleep(player.frozen_s)
+                player.frozen_s = 0
             if not (ticks := ticks + 1) % _REPORT_TICKS:  # this also finds out if the parent has died
                 pipe.send(("progress", (peer.number, peer.confirmed_frame, summary(peer))))
             peer.wait()
     pipe.send(("done", (peer_report(peer, os.getpid()), peer.log._codes if hosting else None)))
 
 
-def work(pipe: Connection, name: GameName, plan: Plan, hosting: bool) -> None:
+def work(pipe: Connection, name: GameName, plan: Plan, number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its children
     sys.stdout = sys.stderr
     try:
-        _play(pipe, name, plan, hosting)
+        _play(pipe, name, plan, number)
     except Exception as error:
         with suppress(OSError):
             pipe.send(("error", explain(error)))

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
-from ..net.guest import HOST_KEY, Guest
+from ..arguments import GuestArguments, HostArguments, match_of, options_of
+from ..net.guest import Guest
 from ..net.host import Host
 from ..net.link import Link
 from ..net.memory import End, Hub
+from ..net.visitor import HOST_KEY
 from ..peer import Peer
-from ..sim.declare import whole_number
 from ..sim.game import Game, P, W
 from ..sim.origin import seed_of
-from ..start import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW, Delay, Late, checked_game, match_of, options_of
 
 _CLOCK_GAP_S = 1000.0  # between any two peers' clocks, so that nothing can rely on their agreeing
 
@@ -43,38 +43,36 @@ class Network:
         *,
         players: int,
         seats: int = 1,
-        seed: int | None = None,
-        frames: int | None = None,
-        delay: Delay = "auto",
-        max_prediction: int = DEFAULT_WINDOW,
-        late: Late | None = None,
-        timeout_s: float = DEFAULT_TIMEOUT_S,
-        history_bytes: int | None = None,
+        drift_percent: float = 0,
+        **options: Unpack[HostArguments],
     ) -> Peer[W, P]:
-        """Like `rt.host`. The match's seed defaults to the network's."""
+        """Like `rt.host`, with a clock that may run fast. The match's seed defaults to the network's."""
         if HOST_KEY in self._hub.ends:
             raise ValueError("this network already has its host")
-        match = match_of(
-            game, players, seats, self._hub.seed if seed is None else seed, max_prediction, late, frames
+        match = match_of(game, players, seats, {"seed": self._hub.seed, **options})
+        own, end = (
+            options_of(game, seats, options, HostArguments),
+            End(self._hub, HOST_KEY, Link(), drift_percent=drift_percent),
         )
-        player = Host(game, match, options_of(delay, timeout_s, history_bytes), self._hub.time)
-        return Peer(player, End(self._hub, HOST_KEY, Link()), None)
+        return Peer(Host(game, match, own, end.now()), end, None)
 
     def join(
         self,
         game: Game[W, P],
         *,
         seats: int = 1,
-        delay: Delay = "auto",
-        link: Link | None = None,
-        timeout_s: float = DEFAULT_TIMEOUT_S,
-        history_bytes: int | None = None,
+        identity: str | None = None,
+        drift_percent: float = 0,
+        **options: Unpack[GuestArguments],
     ) -> Peer[W, P]:
-        """Like `rt.join`, with no invite."""
-        seats = whole_number("seats", seats, 0, checked_game(game).max_players)
-        options, count = options_of(delay, timeout_s, history_bytes), len(self._hub.ends) + 1
-        end = End(self._hub, b"%d" % count, link or Link(), offset_s=count * _CLOCK_GAP_S)
-        return Peer(Guest(game, seats, options, end.now()), end, None)
+        """Like `rt.join`, with no invite. `identity` is any name, and not a file."""
+        own, count = options_of(game, seats, options, GuestArguments), self._hub.made + 1
+        key, link = (
+            b"%d" % count if identity is None else f"={identity}".encode(),
+            options.get("link") or Link(),
+        )
+        end = End(self._hub, key, link, drift_percent=drift_percent, offset_s=count * _CLOCK_GAP_S)
+        return Peer(Guest(game, own, end.now(), count), end, None)
 
     def cut(
         self, guest: Peer[Any, Any], seconds: float, *, to_host: bool = True, from_host: bool = True

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 from xxhash import xxh3_64_intdigest
 
+from ..sim.bots import Driver, RandomPlayer, random_pad
 from ..sim.game import Game, P, W
 from ..sim.log import Log, as_log
 from ..sim.machine import Machine
 from ..sim.origin import Origin
 from ..sim.rng import Random
-from .bots import Driver, RandomPlayer, random_pad
 from .loading import explain
 
 _MAX_DEPTH = 3

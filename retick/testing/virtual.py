@@ -6,135 +6,159 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xxhash import xxh3_64_intdigest
-
-from ..net.events import Repaired
+from ..arguments import DEFAULT_WINDOW, Late
+from ..controls import Delay
+from ..net.events import Phase, Reason, Repaired
 from ..net.link import Link
 from ..net.memory import End
+from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.game import Game
-from ..sim.log import Log
-from ..sim.machine import Machine
-from ..start import DEFAULT_WINDOW, Delay, Late, checked_game
 from .failed import Failed
-from .headless import Headless, match_report, peer_report
+from .headless import Headless, faults_of, match_report, peer_report
 from .network import Network
-from .plan import Corrupt, Fault, Outage, Plan
+from .plan import Corrupt, Fault, Freeze, Join, Leave, Outage, Plan, Restart
+from .referee import Referee
 
-_STUCK_S = 20.0
-
-
-class _Referee:
-    """Final inputs never change, and every confirmed state equals a plain offline run of them."""
-
-    def __init__(self, game: Game, plan: Plan) -> None:
-        self._machine = Machine.start(game, plan.peers, plan.seed)
-        self._log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
-        self._sums = [xxh3_64_intdigest(self._machine.save())]
-        self.failures: dict[int | None, str] = {}  # the first of each peer
-
-    def watch(self, seat: _Seat) -> None:
-        peer, log = seat.player.peer, self._log
-        start, seat.checked_to = seat.checked_to, peer.confirmed_frame
-        engine = peer._engine
-        for frame in range(start, seat.checked_to):
-            codes = engine.ledger.row(frame)
-            if frame == len(log):
-                log._codes.extend(codes)
-                self._machine.step(frame, codes)
-                self._sums.append(xxh3_64_intdigest(self._machine.save()))
-            elif codes != log._frame(frame):
-                self.failures.setdefault(peer.number, f"confirmed other inputs on frame {frame}")
-        excused = seat.damaged_since is not None
-        if not excused and xxh3_64_intdigest(engine.saved_at(seat.checked_to)) != self._sums[seat.checked_to]:
-            self.failures.setdefault(
-                peer.number, f"confirmed another state {seat.checked_to} than the offline run"
-            )
-
-    def close(self, seat: _Seat) -> None:
-        peer = seat.player.peer
-        if peer.log._codes != self._log._codes[: len(peer.log._codes)]:
-            self.failures.setdefault(peer.number, "changed inputs that were final")
+_STUCK_S, _RESEND_MS = 30.0, 1000
+_MISSED = Reason.REFUSED, Reason.UNREACHABLE, Reason.HOST_LOST, Reason.HOST_LEFT, Reason.TIMED_OUT
 
 
-class _Seat:
-    """One peer, with what the loop must remember about it."""
+class _Runner:
+    """One planned peer, with what the loop must remember about it. Its `peer` changes with a restart."""
 
-    def __init__(self, player: Headless, plan: Plan, number: int) -> None:
-        end = player.peer._transport
+    def __init__(self, number: int, peer: Peer[Any, Any], faults: list[Any]) -> None:
+        end = peer._transport
         assert isinstance(end, End)
-        self.player, self.end = player, end
+        self.number, self.peer, self.end, self.player = number, peer, end, Headless(peer, faults)
+        self.checked_to, self.asleep_until, self._repaired = 0, 0.0, -1
+        self._damage = [fault.frame for fault in faults if isinstance(fault, Corrupt)]
         self.events: list[Event] = []
-        self.checked_to = 0
-        self._damage = sorted(f.frame for f in plan.faults if isinstance(f, Corrupt) and f.peer == number)
 
     @property
-    def damaged_since(self) -> int | None:
-        """The frame of an injected corruption that no repair has undone yet."""
-        if not self._damage or self._damage[0] > self.player.peer.confirmed_frame:
-            return None
-        repaired = max((event.frame for event in self.events if isinstance(event, Repaired)), default=-1)
-        return next((f for f in self._damage if repaired < f <= self.player.peer.confirmed_frame), None)
+    def damaged(self) -> bool:
+        """Whether there is an injected corruption that no repair has undone yet."""
+        clean_to = max(self._repaired, self.peer._engine.origin.frame - 1)
+        return any(clean_to < frame <= self.peer.confirmed_frame for frame in self._damage)
 
     def tick_at(self) -> float:
-        return self.end.hub_time(self.player.peer._player.next_tick)
+        return self.end.hub_time(self.peer._player.next_tick)
 
     def wakes_at(self) -> float:
-        return min(self.tick_at(), self.end.inbox[0][0] if self.end.inbox else math.inf)
+        player, inbox = self.peer._player, self.end.inbox
+        due = self.end.hub_time(min(player.next_tick, player.resend_at))
+        return max(self.asleep_until, min(due, inbox[0][0] if inbox else math.inf))
+
+    def act(self, time: float) -> None:
+        if time < self.tick_at():
+            self.peer._serve()
+            return
+        events = self.player.tick()
+        self.events += events
+        self._repaired = max(
+            [self._repaired, *(event.frame for event in events if isinstance(event, Repaired))]
+        )
+        if self.player.frozen_s:
+            self.asleep_until, self.player.frozen_s = time + self.player.frozen_s, 0
 
 
 class VirtualMatch:
-    def __init__(self, game: Game, plan: Plan) -> None:
+    """`extra` gives more options for each peer, by its number."""
+
+    def __init__(
+        self, game: Game, plan: Plan, extra: Callable[[int], dict[str, Any]] = lambda number: {}
+    ) -> None:
         plan.check(game)
-        self._game, self._plan = game, plan
-        self.network, self._referee = Network(seed=plan.seed), _Referee(game, plan)
-        self.seats = [_Seat(Headless(self.network.host(game, **plan.host_options()), plan.faults), plan, 0)]
-        self._progress_at = 0.0
-        self._patience_s = _STUCK_S + sum(f.ms for f in plan.faults if isinstance(f, Outage)) / 1000
+        self._game, self._plan, self._extra = game, plan, extra
+        self.network, self._referee = Network(seed=plan.seed), Referee(game, plan.peers, plan.seed)
+        host = self.network.host(game, drift_percent=plan.drift(0), **plan.host_options(), **extra(0))
+        self.runners = {0: _Runner(0, host, faults_of(plan, 0))}
+        guests = range(1, plan.peers + plan.spectators)
+        self._late = {number: plan.of(Join, number)[0].frame for number in guests if plan.of(Join, number)}
+        self._waiting = [number for number in guests if number not in self._late]
+        self._dead: dict[int, float] = {}  # when each killed guest starts again
+        self._progress_at, self._newest = 0.0, host
+        self._patience_s = _STUCK_S + sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
+
+    def _join(self, number: int, faults: list[Any]) -> None:
+        plan = self._plan
+        options: dict[str, Any] = {"delay": plan.delay, "link": plan.link, "timeout_s": plan.timeout_s}
+        options |= {"drift_percent": plan.drift(number), **self._extra(number)}
+        self._newest = self.network.join(
+            self._game, seats=int(number < plan.peers), identity=str(number), **options
+        )
+        self.runners[number] = _Runner(number, self._newest, faults)
 
     def _admit(self) -> None:
-        """Guests join one after another, so that each gets the number that the plan knows it by."""
-        if len(self.seats) < self._plan.peers and self.seats[-1].player.peer.number is not None:
-            guest = self.network.join(self._game, delay=self._plan.delay, link=self._plan.link)
-            self.seats.append(_Seat(Headless(guest, self._plan.faults), self._plan, len(self.seats)))
+        """The first guests join one after another, so that each gets the seat that the plan knows it by."""
+        host = self.runners[0].peer
+        if self._waiting and self._newest.number is not None:
+            number = self._waiting.pop(0)
+            self._join(number, faults_of(self._plan, number))
+        for number, frame in list(self._late.items()):
+            if host.phase is Phase.PLAYING and host.frame >= frame:
+                del self._late[number]
+                self._join(number, faults_of(self._plan, number))
+        for number, time in list(self._dead.items()):
+            if self.network.time >= time and host.running:
+                del self._dead[number]
+                player = self.runners[number].player
+                self._join(number, [*player.faults, *self._plan.of(Corrupt, number)])
 
     def step(self) -> bool:
         """Let the peer that is due next act. False once the match is over, or stuck."""
-        self._admit()
-        running = [seat for seat in self.seats if seat.player.peer.running]
+        if self._waiting or self._late or self._dead:
+            self._admit()
         hub = self.network._hub
+        running = [runner for runner in self.runners.values() if runner.peer.running and runner.end.open]
         if not running or hub.time > self._progress_at + self._patience_s:
             return False
-        seat = min(running, key=_Seat.wakes_at)
-        hub.advance_to(seat.wakes_at())
-        peer = seat.player.peer
-        if hub.time >= seat.tick_at():
-            seat.events += seat.player.tick()
-        else:
-            peer._serve()
-        if peer.confirmed_frame > seat.checked_to:
-            self._referee.watch(seat)
-            self._progress_at = hub.time
-        if not peer.running:
-            seat.events += peer.update()
+        runner = min(running, key=_Runner.wakes_at)
+        hub.advance_to(runner.wakes_at())
+        runner.act(hub.time)
+        peer = runner.peer
+        if peer.confirmed_frame > runner.checked_to:
+            self._referee.watch(runner.number, peer, runner.checked_to, damaged=runner.damaged)
+            runner.checked_to, self._progress_at = peer.confirmed_frame, hub.time
+        if killed := runner.player.killed:
+            runner.end.unplug()
+            self._dead[runner.number] = hub.time + killed.ms / 1000
+        elif not peer.running:
+            runner.events += peer.update()
             peer.close()
         return True
 
+    def _excused(self, runner: _Runner) -> bool:
+        """Whether a guest missed the end as planned: it left, or the match was over before it was back."""
+        plan, host, ending = self._plan, self.runners[0], runner.peer.ending
+        if ending and ending.reason is Reason.LEFT:
+            return bool(plan.of(Leave, runner.number))
+        faults = [*plan.of(Outage | Freeze, runner.number), *plan.of(Outage | Freeze, 0)]
+        timed_out = (
+            sum(fault.ms for fault in faults) + 2 * plan.link.rtt_ms + _RESEND_MS > 1000 * plan.timeout_s
+        )
+        away = plan.of(Join | Restart, runner.number) or runner.number >= plan.peers or timed_out
+        missed = not ending or ending.reason in _MISSED
+        return bool(away and missed and runner.number and not host.peer.running)
+
     def report(self) -> dict[str, Any]:
-        for seat in self.seats:
-            self._referee.close(seat)
-        peers = [
-            peer_report(seat.player.peer, 0) | {"lost_messages": seat.end.up.losses + seat.end.down.losses}
-            for seat in self.seats
-        ]
-        report = match_report(self.seats[0].player.peer.log, peers, self._plan.faults)
+        peers = []
+        for number, runner in self.runners.items():
+            self._referee.close(number, runner.peer)
+            more = {
+                "peer": number,
+                "lost_messages": runner.end.up.losses + runner.end.down.losses,
+                "step_ms": 0,
+            }
+            peers.append(peer_report(runner.peer, 0) | more | {"excused": self._excused(runner)})
+        report = match_report(self.runners[0].peer.log, peers, self._plan)
         report["failures"] += [f"peer {number} {text}" for number, text in self._referee.failures.items()]
         return report | {"ok": not report["failures"], "virtual_s": round(self.network.time, 3)}
 
     def run(self, progress: Callable[[int], None] | None = None) -> dict[str, Any]:
         shown = 0
         while self.step():
-            if progress and (frame := self.seats[0].checked_to) >= shown + 30:
+            if progress and (frame := self.runners[0].checked_to) >= shown + 30:
                 progress(shown := frame)
         return self.report()
 
@@ -143,6 +167,7 @@ def simulate(
     game: Game,
     *,
     peers: int | None = None,
+    spectators: int = 0,
     frames: int = 600,
     seed: int = 0,
     link: Link | None = None,
@@ -156,8 +181,13 @@ def simulate(
     It raises `Failed` if a confirmed state ever differs from the offline run, or if the match gets stuck.
     Equal arguments give equal reports.
     """
-    count = min(4, checked_game(game).max_players) if peers is None else peers
-    options: dict[str, Any] = {"delay": delay, "max_prediction": max_prediction, "late": late}
+    count = min(4, getattr(game, "max_players", 4)) if peers is None else peers
+    options: dict[str, Any] = {
+        "delay": delay,
+        "max_prediction": max_prediction,
+        "late": late,
+        "spectators": spectators,
+    }
     plan = Plan(peers=count, frames=frames, seed=seed, link=link or Link(), faults=tuple(faults), **options)
     report = VirtualMatch(game, plan).run()
     if not report["ok"]:

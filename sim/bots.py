@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Generic
 
-from ..sim.forms import FormField, typed
-from ..sim.game import Game, P
-from ..sim.rng import Random
-from ..sim.schema import Kind, Leaf
+from .forms import FormField, typed
+from .game import Game, P
+from .rng import Random
+from .schema import Kind, Leaf
 
 CHANGE_FRAMES = 10
 # A command's numbers need no range, so these stand in for one.

@@ -1,0 +1,34 @@
+"""What each peer chooses for itself, and what the host chooses for everyone. `start.py` checks them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..sim.origin import Origin
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    seats: int
+    profiles: tuple[bytes, ...]
+    delay: int | None  # None follows the link
+    send_frames: int  # inputs are sent on every so many ticks
+    loading: bool  # the game says when it has loaded
+    timeout_s: float
+    reconnect_s: float
+    history_bytes: int | None
+    timer: Callable[[], float]  # only for the statistics
+    lossy: bool = False  # the link may lose messages for good, so each is sent twice
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    origin: Origin
+    min_players: int
+    max_prediction: int
+    deadline: bool
+    frames: int | None
+    ready_up: bool
+    bots: bool
+    rematch: bool

@@ -1,0 +1,35 @@
+"""The other end of one connection, and the rates that it is held to."""
+
+from __future__ import annotations
+
+from .channel import Channel
+from .limits import MAX_CONTROL_BYTES
+from .messages import Control, encode
+
+
+class Allowance:
+    """A token bucket."""
+
+    def __init__(self, rate: tuple[int, int], now: float, slack: int = 1) -> None:
+        self._rate, self._burst, self._time = rate[0], rate[1] * slack, now
+        self._left: float = self._burst
+
+    def take(self, now: float, amount: int = 1) -> bool:
+        if self._left < amount:
+            self._left, self._time = min(self._burst, self._left + (now - self._time) * self._rate), now
+            if self._left < amount:
+                return False
+        self._left -= amount
+        return True
+
+
+class Remote:
+    def __init__(self, key: bytes, session: int, now: float) -> None:
+        self.key, self.heard_at = key, now
+        self.channel = Channel(MAX_CONTROL_BYTES, session)
+        self.rtt_s = 0.0
+        self.epoch = -1  # inputs count only if they carry this, which changes with each match
+        self.acked = 0  # it has our inputs before this frame
+
+    def tell(self, message: Control) -> None:
+        self.channel.send(encode(message))

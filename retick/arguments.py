@@ -1,0 +1,116 @@
+"""The options of `host`, `join` and `local`, and their checking. docs/networking.md describes each."""
+
+from __future__ import annotations
+
+import math
+import secrets
+from collections.abc import Mapping, Sequence
+from time import perf_counter
+from typing import Any, Literal, TypedDict
+
+from .controls import Delay, delay_frames
+from .net import limits
+from .net.link import Link
+from .net.options import Match, Options
+from .sim.compiler.prepare import prepare
+from .sim.declare import whole_number
+from .sim.forms import Profile, Settings
+from .sim.game import Game
+from .sim.origin import encoded, origin_of
+from .sim.records import no_such
+
+Late = Literal["wait", "deadline"]
+DEFAULT_WINDOW = 32
+DEFAULT_TIMEOUT_S = 10.0
+
+
+class PeerArguments(TypedDict, total=False):
+    profile: Profile | Sequence[Profile] | None
+    delay: Delay
+    send_hz: int | None
+    loading: bool
+    timeout_s: float
+    history_bytes: int | None
+
+
+class GuestArguments(PeerArguments, total=False):
+    link: Link | None
+    reconnect_s: float | None
+
+
+class HostArguments(PeerArguments, total=False):
+    seed: int | None
+    frames: int | None
+    settings: Settings | None
+    min_players: int | None
+    ready_up: bool
+    bots: bool
+    rematch: bool
+    max_prediction: int
+    late: Late | None
+
+
+def _seconds(name: str, value: Any, *, zero: bool = False) -> float:
+    if not isinstance(value, int | float) or not (0 < value <= math.inf or (zero and value == 0)):
+        raise ValueError(f"{name} must be a positive number of seconds, not {value!r}")
+    return value
+
+
+def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -> Options:
+    """A peer's own options, checked. The game is then compiled, and ready to play."""
+    if not isinstance(game, Game):
+        raise TypeError(f"expected an rt.Game, not {game!r}")
+    for name in given.keys() - allowed.__annotations__.keys():
+        raise TypeError(no_such("this call", name, allowed.__annotations__).replace("field", "option"))
+    seats, profile, link = (
+        whole_number("seats", seats, 0, game.max_players),
+        given.get("profile"),
+        given.get("link"),
+    )
+    profiles = list(profile) if isinstance(profile, Sequence) else [profile] * seats
+    if len(profiles) != seats:
+        raise ValueError(f"profile needs one for all of the {seats} seats, or one for each")
+    if not isinstance(link, Link | None):
+        raise TypeError(f"link must be an rt.Link, as in rt.Link(rtt_ms=100), not {link!r}")
+    timeout_s = _seconds("timeout_s", given.get("timeout_s", DEFAULT_TIMEOUT_S))
+    reconnect_s, send_hz = given.get("reconnect_s"), given.get("send_hz")
+    options = Options(
+        seats=seats,
+        profiles=tuple(encoded("profile", game.profile, one) for one in profiles),
+        delay=delay_frames(given.get("delay", "auto")),
+        send_frames=1
+        if send_hz is None
+        else max(1, round(game.fps / whole_number("send_hz", send_hz, 10, 1000))),
+        loading=bool(given.get("loading")),
+        timeout_s=timeout_s,
+        reconnect_s=timeout_s if reconnect_s is None else _seconds("reconnect_s", reconnect_s, zero=True),
+        history_bytes=given.get("history_bytes"),
+        timer=perf_counter,
+        lossy=bool(link and link.kind == "datagram"),
+    )
+    prepare(game)
+    return options
+
+
+def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> Match:
+    """The host's options for everyone, checked."""
+    seed, frames, late, least = (given.get(name) for name in ("seed", "frames", "late", "min_players"))
+    origin = origin_of(game, players, secrets.randbits(32) if seed is None else seed, given.get("settings"))
+    seats = whole_number("seats", seats, 0, players)
+    window = whole_number(
+        "max_prediction", given.get("max_prediction", DEFAULT_WINDOW), 0, limits.MAX_PREDICTION
+    )
+    if late not in (None, "wait", "deadline"):
+        raise ValueError(f"late must be 'wait' or 'deadline', not {late!r}")
+    if late == "deadline" and not window:
+        raise ValueError("lockstep always waits, so late='deadline' needs a max_prediction above 0")
+    return Match(
+        origin=origin,
+        min_players=players if least is None else whole_number("min_players", least, 0, players),
+        max_prediction=window,
+        deadline=late == "deadline" or (late is None and window > 0 and players - seats > 1),
+        frames=None if frames is None else whole_number("frames", frames, 1, 1 << 40),
+        ready_up=bool(given.get("ready_up")),
+        bots=bool(given.get("bots")),
+        rematch=bool(given.get("rematch")),
+    )
