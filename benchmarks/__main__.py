@@ -2,7 +2,7 @@
 
 import sys
 
-from . import chart, overhead, rollbacks, steps
+from . import chart, network, overhead, rollbacks, steps
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -15,6 +15,12 @@ SUITES = {
     "multiply": overhead.multiply,
     "hour": overhead.hour,
     "simulate": overhead.virtual,
+    "stalls": network.stalls,
+    "defaults": network.defaults,
+    "bad-peer": network.one_bad_peer,
+    "pacing": network.pacing,
+    "traffic": network.traffic,
+    "crowd": network.crowd,
     "chart": chart.draw,
 }
 

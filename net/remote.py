@@ -15,12 +15,10 @@ class Allowance:
         self._left: float = self._burst
 
     def take(self, now: float, amount: int = 1) -> bool:
-        if self._left < amount:
-            self._left, self._time = min(self._burst, self._left + (now - self._time) * self._rate), now
-            if self._left < amount:
-                return False
-        self._left -= amount
-        return True
+        left, self._time = self._left + (now - self._time) * self._rate, now
+        left = left if left < self._burst else self._burst
+        self._left = left - amount if left >= amount else left
+        return left >= amount
 
 
 class Remote:

@@ -21,14 +21,22 @@ class Table:
         self._drivers = [Driver(game, seat, seed) for seat in range(options["players"])]
         self.pad = lambda peer, seat: self._drivers[seat].pad(peer.state)
 
-    def run(self, seconds=60, until=None):
-        for _ in range(round(seconds * 240)):
+    def join(self, **options):
+        self.peers.append(self.network.join(self.game, **options))
+        return self.peers[-1]
+
+    def kill(self, peer):
+        self.peers.remove(peer)
+        peer._transport.unplug()
+
+    def run(self, seconds=60, until=None, rate=240):
+        for _ in range(round(seconds * rate)):
             for peer in self.peers:
                 if peer not in self.asleep:
                     self.events[peer] += peer.update(*[self.pad(peer, seat) for seat in peer.seats])
             if until() if until else not any(peer.running for peer in self.peers):
                 return
-            self.network.advance(1 / 240)
+            self.network.advance(1 / rate)
         assert not until, "it never happened"
 
     def of(self, peer, kind):
@@ -39,7 +47,5 @@ class Table:
         log = self.host.log
         for peer in peers or self.peers:
             assert peer.confirmed_frame >= frames
-            assert peer.log[:frames] == log[:frames]
-            assert peer.state_at(frames) == rt.run(
-                self.game, log[:frames], seed=log.seed, players=log.players
-            )
+            assert peer.log[: frames - peer.log.start] == log[peer.log.start : frames]
+            assert peer.state_at(frames) == rt.run(self.game, log.head(frames))

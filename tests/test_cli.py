@@ -82,7 +82,7 @@ def test_a_fault_in_the_game_gets_one_message_with_its_line(tmp_path, fault, sta
         ("match swarm --set entites=5", "it has: entities, style"),
         ("match swarm --set entities=many", "cannot read 'many' as int"),
         ("match --peers 9", "from 1 to 8"),
-        ("match --corrupt 0@5", "corrupt a guest"),
+        ("match --corrupt 0@5", "to a guest"),
         ("match --corrupt 2", "PEER@FRAME"),
         ("match --loss 200", "loss_percent"),
         ("join tag hello", "not an invite"),

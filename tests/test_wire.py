@@ -18,17 +18,19 @@ from retick.sim.codec import Malformed
 
 
 def stream_of(codes):
-    stream = Stream(2, 17)
+    stream = Stream(0)
     for frame, code in enumerate(codes):
         stream.extend(code, frame + 1)
     return stream
 
 
 def test_the_examples_of_the_protocol_page_are_these_bytes():
-    assert encode_inputs(200, 198, [stream_of([1] * 201 + [5] * 2)]).hex(" ") == "04 c8 01 06 01 05 02 01"
-    channel = Channel(100)
+    assert (
+        encode_inputs(4, 200, 198, [stream_of([1] * 201 + [5] * 2)], 0).hex(" ") == "04 c8 01 06 01 05 02 01"
+    )
+    channel = Channel(100, 9)
     channel.send(messages.encode(messages.Checksum(15, 300)))
-    assert [chunk.hex(" ") for chunk in channel.transmit(0, 0)] == ["02 00 06 0f ac 02"]
+    assert [chunk.hex(" ") for chunk in channel.transmit(0, 0)] == ["02 09 00 0d 0f ac 02"]
 
 
 @given(st.lists(st.sampled_from([1, 3, 2**70 + 1]), max_size=300), st.data())
@@ -36,7 +38,7 @@ def test_repeated_messages_deliver_every_input_in_order(codes, data):
     stream, received = stream_of(codes), []
     while len(received) < len(codes):
         stale = max(0, len(received) - data.draw(st.integers(0, 20)))
-        ack, runs = decode_inputs(encode_inputs(77, stale, [stream]), [0], [len(received)])
+        ack, runs = decode_inputs(encode_inputs(4, 77, stale, [stream], 0), [(0, len(received))])
         assert ack == 77
         assert runs
         for _, code, end in runs:
@@ -56,7 +58,7 @@ def test_a_delta_that_inflates_past_its_size_is_refused():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_channel_delivers_once_and_in_order_through_loss_and_reordering(seed):
-    rng, sender, receiver = random.Random(seed), Channel(0), Channel(10**6)
+    rng, sender, receiver = random.Random(seed), Channel(0, 1), Channel(10**6, 1)
     sent, received, flying = [rng.randbytes(rng.choice([1, 100, 16384, 700_000])) for _ in range(8)], [], []
     for message in sent:
         sender.send(message)
@@ -73,11 +75,11 @@ def test_the_channel_delivers_once_and_in_order_through_loss_and_reordering(seed
     assert not sender.backlog
 
 
-@given(st.integers(0, 12), st.binary(max_size=40))
+@given(st.integers(0, 20), st.binary(max_size=40))
 def test_any_bytes_decode_or_are_malformed(kind, body):
     for decode in (
         lambda: messages.decode(bytes([kind]) + body),
-        lambda: decode_inputs(b"\4" + body, [0, 1], [0, 0]),
+        lambda: decode_inputs(b"\4" + body, [(0, 0), (1, 0)]),
         lambda: decode_delta(body, b"", kind),
     ):
         try:
@@ -94,8 +96,8 @@ def test_any_bytes_decode_or_are_malformed(kind, body):
         b"\4",
         b"\4\0\x80\x80\x40\0\1",
         b"\4\0\x90\3\0\7",
-        b"\1\xff\x7f",
-        b"\3\x7f\0",
+        b"\1\xff",
+        b"\3",
         b"\5",
         b"\6",
     ],
