@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench portability
+.PHONY: demo test lint bench portability netlab
 
 demo: $(VENV)/.base
 	$(BIN)/retick match
@@ -18,6 +18,9 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
+
+netlab: $(VENV)/.base
+	$(BIN)/python -m benchmarks.netlab
 
 portability:
 	$(PYTHON) tests/portability/everywhere.py

@@ -49,7 +49,7 @@ class Channel:
             held = sum(1 << (number - self._expected) for number in self._early)
             out.append(varint(RECEIPT) + self._tag + varint(self._expected) + varint(held))
             self._owes_receipt = False
-        patience = max(2 * rtt_s, min(_MIN_RESEND_S * (1 + self._resends), _MAX_RESEND_S))
+        patience = max(2 * rtt_s, min(_MIN_RESEND_S * max(1, self._resends - 1), _MAX_RESEND_S))
         if not self._flying:
             self._progress_at = now
         elif now > self._progress_at + patience:

@@ -40,7 +40,8 @@ from .play import IN_MATCH, NO_END, REASONS
 from .reception import Caller, Reception
 from .streams import decode_inputs, encode_inputs
 
-_START_MARGIN_S, _TIDY_S, _GRANT_MARGIN_FRAMES = 0.05, 0.25, 8
+_START_MARGIN_S = 0.25  # time for one lost message to be sent again
+_TIDY_S, _GRANT_MARGIN_FRAMES = 0.25, 8
 
 
 class Host(Reception):
