@@ -2,7 +2,7 @@
 
 import sys
 
-from . import chart, network, overhead, rollbacks, steps
+from . import chart, network, overhead, replays, rollbacks, steps
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -15,6 +15,7 @@ SUITES = {
     "multiply": overhead.multiply,
     "hour": overhead.hour,
     "simulate": overhead.virtual,
+    "replay": replays.hour,
     "stalls": network.stalls,
     "defaults": network.defaults,
     "bad-peer": network.one_bad_peer,

@@ -1,6 +1,6 @@
 """`make netlab`: matches over the kernel's TCP, in network namespaces of their own, beside the simulator.
 
-It needs root, and Debian's iproute2, nftables, vde-switch and vde-wirefilter. No packet leaves the namespaces.
+It needs root, and Debian's iproute2, nftables, vde-switch and vde-wirefilter. No packet leaves them.
 """
 
 import json
@@ -76,7 +76,10 @@ def network(peers: int, link: rt.Link) -> Iterator[ExitStack]:
         for number in range(peers):
             _plug(stack, number, link, folder)
             for other in set(range(peers)) - {number}:
-                run(number, f"ip neighbour add 10.77.0.{other + 1} lladdr 02:00:00:00:00:{other + 1:02x} dev eth0")
+                run(
+                    number,
+                    f"ip neighbour add 10.77.0.{other + 1} lladdr 02:00:00:00:00:{other + 1:02x} dev eth0",
+                )
             # Packets are dropped as they arrive, so that the sender's kernel does not know.
             run(number, "nft add table ip lab")
             run(number, "nft add set ip lab cut { type ipv4_addr ; }")
@@ -91,11 +94,26 @@ def real(peers: int, link: rt.Link, cut_s: float) -> tuple[list[dict[str, Any]],
     """Each peer's report, and the bytes a second that the host put on the wire."""
     game = "benchmarks.network:GAME"
     with network(peers, link) as stack:
-        options = "--address", "10.77.0.1:7700", "--players", peers, "--seats", 1, "--frames", FRAMES, "--json"
-        host = stack.enter_context(subprocess.Popen(inside(0, *RETICK, "host", game, *options), text=True, stdout=-1, stderr=-1))
+        options = (
+            "--address",
+            "10.77.0.1:7700",
+            "--players",
+            peers,
+            "--seats",
+            1,
+            "--frames",
+            FRAMES,
+            "--json",
+        )
+        host = stack.enter_context(
+            subprocess.Popen(inside(0, *RETICK, "host", game, *options), text=True, stdout=-1, stderr=-1)
+        )
         stack.callback(host.kill)
         invite = host.stderr.readline().split()[-1]
-        guests = [start(stack, inside(n, *RETICK, "join", game, invite, "--json"), stdout=-1) for n in range(1, peers)]
+        guests = [
+            start(stack, inside(n, *RETICK, "join", game, invite, "--json"), stdout=-1)
+            for n in range(1, peers)
+        ]
         if cut_s:
             time.sleep(CUT_AFTER_S)
             for verb in ("add", "delete"):
@@ -104,7 +122,10 @@ def real(peers: int, link: rt.Link, cut_s: float) -> tuple[list[dict[str, Any]],
                 time.sleep(cut_s)
         reports = [json.loads(process.communicate(timeout=180)[0]) for process in (host, *guests)]
         wire = json.loads(run(0, "ip -json -stats link show eth0"))[0]["stats64"]["tx"]["bytes"]
-    if not all(report["ok"] for report in reports) or len({report["offline_checksum"] for report in reports}) > 1:
+    if (
+        not all(report["ok"] for report in reports)
+        or len({report["offline_checksum"] for report in reports}) > 1
+    ):
         raise SystemExit(f"the match failed: {reports}")
     return [report["peers"][0] for report in reports], wire / (FRAMES / 60)
 
@@ -114,7 +135,8 @@ def figures(runs: list[list[dict[str, Any]]], cut: bool) -> str:
         return median(max(peer[key] for peer in one[peers]) for one in runs)
 
     stalls = worst("stalled_ticks", slice(-1 if cut else None))
-    return f"{stalls:g} stalls, {worst('substituted_inputs'):g} substituted, deepest rollback {worst('max_rollback', slice(1)):g}"
+    depth = worst("max_rollback", slice(1))
+    return f"{stalls:g} stalls, {worst('substituted_inputs'):g} substituted, the host rolls back {depth:g}"
 
 
 if __name__ == "__main__":
@@ -126,4 +148,7 @@ if __name__ == "__main__":
         faults = (Outage(peers - 1, 60 * CUT_AFTER_S, 1000 * cut_s),) if cut_s else ()
         simulated = list(map(peers_of, matches(peers=peers, link=link, faults=faults)))
         sent = f"{reports[0]['sent_bytes'] / (FRAMES / 60):,.0f} B/s, as {wire:,.0f} B/s on the wire"
-        print(f"| {name} | {figures([reports], bool(cut_s))} | {figures(simulated, bool(cut_s))} | {sent} |", flush=True)
+        print(
+            f"| {name} | {figures([reports], bool(cut_s))} | {figures(simulated, bool(cut_s))} | {sent} |",
+            flush=True,
+        )

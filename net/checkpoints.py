@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
+from ..rollback.desyncs import Evidence
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.arena import HEADER_BYTES, RNG
 from ..sim.codec import Malformed
+from ..sim.log import Log
 from ..sim.machine import Machine
 from . import limits
 from .delta import decode_delta, encode_delta
-from .events import Desynced, Repaired, Stats
+from .events import Repaired, Stats
 from .messages import Checksum, Mismatch, Snapshot
 from .remote import Remote
 
@@ -33,37 +37,39 @@ class Publisher:
         self._period = max(1, engine.machine.game.fps // limits.CHECKSUMS_PER_SECOND)
         self.next_frame = engine.frame
         self._next_state = engine.frame + round(limits.STATE_PERIOD_S * engine.machine.game.fps)
-        self._frame, self._saved, self._checksum = -1, b"", 0
+        self.frame = -1
+        self._recent = deque([(-1, b"")], maxlen=limits.KEPT_CHECKPOINTS)
         self._deltas: dict[int, bytes] = {}  # of the newest checkpoint, by the frame of their base
 
     def publish(self, frame: int, guests: Collection[Follower]) -> None:
         """Send the checksum of this confirmed state, and the state itself if one is due."""
         self.next_frame = frame + self._period
-        if not guests or frame == self._frame:
+        if not guests or frame == self.frame:
             return
-        self._frame, self._saved, self._deltas = frame, self._engine.saved_at(frame), {}
-        self._checksum = xxh3_64_intdigest(self._saved)
+        self.frame, saved, self._deltas = frame, self._engine.saved_at(frame), {}
+        self._recent.append((frame, saved))
+        checksum = xxh3_64_intdigest(saved)
         for guest in guests:
-            guest.tell(Checksum(frame, self._checksum))
+            guest.tell(Checksum(frame, checksum))
             if frame >= self._next_state and guest.channel.backlog < limits.CHUNK_BYTES:
                 self.send_state(guest)
         if self._deltas:
             period_s = max(
                 limits.STATE_PERIOD_S,
                 max(map(len, self._deltas.values())) / limits.STATE_SENT_BYTES_PER_S,
-                len(self._saved) / limits.STATE_RAW_BYTES_PER_S,
+                len(saved) / limits.STATE_RAW_BYTES_PER_S,
             )
             self._next_state = frame + round(period_s * self._engine.machine.game.fps)
 
-    def send_state(self, guest: Follower) -> None:
-        """Send the newest checkpoint's state, unless this guest has been sent it."""
-        if guest.base_frame < self._frame:
-            if guest.base_frame not in self._deltas:
-                self._deltas[guest.base_frame] = encode_delta(self._saved, guest.base)
-            guest.tell(
-                Snapshot(self._frame, self._checksum, len(self._saved), self._deltas[guest.base_frame])
-            )
-            guest.base_frame, guest.base = self._frame, self._saved
+    def send_state(self, guest: Follower, frame: int | None = None) -> None:
+        """Send a recent checkpoint's state, or else the newest one's, unless this guest has been sent it."""
+        frame, saved = next((entry for entry in self._recent if entry[0] == frame), self._recent[-1])
+        if guest.base_frame < frame:
+            deltas = self._deltas if frame == self.frame else {}
+            if guest.base_frame not in deltas:
+                deltas[guest.base_frame] = encode_delta(saved, guest.base)
+            guest.tell(Snapshot(frame, xxh3_64_intdigest(saved), len(saved), deltas[guest.base_frame]))
+            guest.base_frame, guest.base = frame, saved
 
 
 def _inflated(machine: Machine, delta: bytes, base: bytes, size: int, checksum: int) -> bytes:
@@ -92,7 +98,10 @@ class Verifier:
         self._engine, self._host, self._peer, self._stats = engine, host, peer, stats
         self.waiting: deque[tuple[int, int, bytes | None]] = deque()
         self.agreed = engine.frame - 1  # the last state known to be the host's
-        self.differs = False
+        self.agreed_state = b""
+        self._ours: list[tuple[int, bytes]] = []  # while this peer differs
+        self._held: deque[tuple[int, int, bytes | None]] = deque(maxlen=64)  # checksums for after the repair
+        self._strayed_at = -1
         self._newest = -1
         self._base_frame, self._base = (
             (engine.frame, engine.origin.state) if engine.origin.state else (-1, b"")
@@ -121,41 +130,69 @@ class Verifier:
             self.waiting.remove(states[-1])
         self.waiting.append((message.frame, message.checksum, saved))
 
-    def compare(self, now: float, confirmed: int) -> list[Event]:
-        """Go through the checkpoints whose frames are confirmed."""
-        events: list[Event] = []
+    def compare(self, now: float, confirmed: int) -> Iterator[Event | Evidence]:
+        """Go through the checkpoints whose frames are confirmed. Evidence comes before its repair."""
         while self.waiting and self.waiting[0][0] <= confirmed:
             frame, checksum, saved = self.waiting.popleft()
-            if frame <= self.agreed or (self.differs and not saved):
+            if frame <= self.agreed or (frame < self._strayed_at and self._ours):
                 continue
-            if not self.differs:
+            if not self._ours:
                 self._stats.checksums_compared += 1
-                if xxh3_64_intdigest(self._engine.saved_at(frame)) == checksum:
-                    self.agreed = frame
+                if xxh3_64_intdigest(ours := self._engine.saved_at(frame)) == checksum:
+                    self.agreed, self.agreed_state = frame, ours
                     continue
-                self.differs = True
-                self._stats.desyncs += 1
-                self._host.tell(Mismatch(frame))
-                events.append(Desynced(self._peer, frame))
-            if saved and self._repair(now, frame, saved):
-                events.append(Repaired(self._peer, frame))
-        return events
+                self._stray(frame, ours)
+            elif not saved:
+                self._held.append((frame, checksum, None))
+            if saved and self._is_safe(saved):
+                yield self._evidence(frame, saved)
+                self._repair(now, frame, saved)
+                yield Repaired(self._peer, frame)
 
-    def _repair(self, now: float, frame: int, saved: bytes) -> bool:
+    def _stray(self, frame: int, ours: bytes) -> None:
+        """Keep the states since the last agreed one, while the history still has them."""
+        history = self._engine.history
+        self._ours = [
+            (at, history.nearest(at)[1]) for at in range(max(self.agreed + 1, history.start), frame)
+        ]
+        self._ours.append((frame, ours))
+        self._strayed_at = frame
+        self._stats.desyncs += 1
+        self._host.tell(Mismatch(frame))
+
+    def _is_safe(self, saved: bytes) -> bool:
         try:
             self._engine.machine.validate(saved)
         except ValueError:
             self._stats.malformed_messages += 1
             return False
+        return True
+
+    def _evidence(self, frame: int, hosts: bytes) -> Evidence:
+        engine = self._engine
+        origin = (
+            replace(engine.origin, frame=self.agreed, state=self.agreed_state)
+            if self.agreed_state
+            else engine.origin
+        )
+        ours = self._ours + ([(frame, engine.saved_at(frame))] if frame > self._strayed_at else [])
+        log: Log[Any] = Log._of(engine.machine.game, origin, engine.ledger.span(origin.frame, frame))
+        return Evidence(self._peer, log, self._strayed_at, ours, hosts)
+
+    def _repair(self, now: float, frame: int, saved: bytes) -> None:
         self._engine.replace(frame, saved, agreed=self.agreed)
-        self.agreed, self.differs = frame, False
+        self.agreed, self.agreed_state, self._ours = frame, saved, []
+        self.waiting.extendleft(reversed(self._held))
+        self._held.clear()
         self._stats.repairs += 1
         self._repaired_at.append(now)
-        return True
 
 
 def corrupt(engine: Engine, frame: int) -> None:
     """Change a confirmed state on purpose. The generator is the one value whose difference always lasts."""
     saved = bytearray(engine.saved_at(frame))
     saved[8 * RNG] = (saved[8 * RNG] + 1) % 256
+    earlier, start = engine.history.recent[: max(frame - engine.history.start, 0)], engine.history.start
     engine.replace(frame, bytes(saved), agreed=frame - 1)
+    if earlier and engine.history.start == frame:  # a real fault would leave these, and they narrow it down
+        engine.history.recent[:0], engine.history.start = earlier, start

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
+from ..rollback.diffs import Difference
 from ..rollback.effects import Event
 
 
@@ -137,6 +139,21 @@ class Desynced(Event):
 
     peer: int
     frame: int
+    message: str = field(default="", compare=False)
+    """The first frame, the fields and the likely cause, in words."""
+    rerun_agrees: bool = field(default=False, compare=False)
+    """Whether the guest got the host's result when it ran the same inputs again."""
+    differences: tuple[Difference, ...] = field(default=(), compare=False)
+    """The guest's values, then the host's. Only the guest has these."""
+    report: Path | None = field(default=None, compare=False)
+    """Where the guest has saved the evidence."""
+
+
+@dataclass(frozen=True, slots=True)
+class WriteFailed(Event):
+    """A replay, a desync report or a trace could not be written. The match goes on without it."""
+
+    message: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import replace
 
+from ..rollback.desyncs import Evidence, diagnose
 from ..sim.codec import Malformed
 from ..sim.game import Game
 from ..sim.machine import Machine
@@ -12,7 +13,7 @@ from ..sim.origin import Origin
 from . import limits
 from .checkpoints import Verifier, corrupt, state_of
 from .clock import FrameClock, seconds
-from .events import Loading, MatchBegan, Paused, Phase, Reason
+from .events import Desynced, Loading, MatchBegan, Paused, Phase, Reason
 from .messages import (
     EPOCHS,
     INPUTS,
@@ -21,6 +22,7 @@ from .messages import (
     Begin,
     Checksum,
     Control,
+    Explanation,
     Finish,
     Grant,
     LastInputs,
@@ -100,7 +102,11 @@ class Guest(Visitor):
             if (frame := self.corruptions.popleft()) >= engine.origin.frame:
                 corrupt(engine, frame)
         if verifier.waiting and verifier.waiting[0][0] <= self.confirmed:
-            self.events += verifier.compare(now, self.confirmed)
+            for found in verifier.compare(now, self.confirmed):
+                if not isinstance(found, Evidence):
+                    self.events.append(found)
+                elif not self._explain(found):
+                    return
             if verifier.hopeless:
                 count = limits.MAX_REPAIRS_PER_MINUTE
                 self._quit(Reason.DESYNC, f"over {count} repairs in a minute: the step is not deterministic")
@@ -116,6 +122,26 @@ class Guest(Visitor):
                 self.confirmed == self._end or self.engine.ledger.frontier < self._end
             ):
                 self._stop(Reason.HOST_LEFT, "the host left before the last state was agreed")
+
+    def _explain(self, evidence: Evidence) -> bool:
+        """Tell the game and the host about a desync. False if this peer stops there."""
+        found = diagnose(evidence)
+        event = Desynced(evidence.peer, found.frame, found.message, found.rerun_agrees, found.differences)
+        self.events.append(event)
+        self.evidence.append((evidence, found, event))
+        self._host.tell(
+            Explanation(found.frame, found.rerun_agrees, found.message.replace(" here", " there"))
+        )
+        if not self.options.repair:
+            self._quit(Reason.DESYNC, found.message)
+        return self.options.repair
+
+    def verified(self) -> tuple[int, bytes] | None:
+        verifier = self._verifier
+        return (verifier.agreed, verifier.agreed_state) if verifier.agreed_state else None
+
+    def host_time(self) -> float | None:
+        return self._estimate.host_time(self.now) if self._estimate.ready else None
 
     def _claim(self) -> None:
         self._claimed = True

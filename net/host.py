@@ -26,6 +26,7 @@ from .messages import (
     Begin,
     Bye,
     Control,
+    Explanation,
     Finish,
     Grant,
     LastInputs,
@@ -131,6 +132,22 @@ class Host(Reception):
                 *state,
             )
         )
+
+    def verified(self) -> tuple[int, bytes] | None:
+        return self.confirmed, self.engine.saved_at(self.confirmed)
+
+    def heard_to(self) -> list[int]:
+        feeds = {
+            seat: feed for guest in self._guests for seat, feed in zip(guest.seats, guest.feeds, strict=False)
+        }
+        return [feeds[seat].heard_to if seat in feeds else end for seat, end in enumerate(super().heard_to())]
+
+    def host_time(self) -> float | None:
+        return self.now - self._born
+
+    @property
+    def published(self) -> int:
+        return self._publisher.frame
 
     def loaded(self) -> None:
         self._loaded = True
@@ -377,12 +394,14 @@ class Host(Reception):
             case Pause() | Resume() if guest.seats and guest.chatter.take(now):
                 self.set_paused(isinstance(message, Pause), guest.number)
             case Mismatch(frame) if guest.epoch >= 0 and guest.mismatch < frame <= self.confirmed:
-                guest.mismatch = frame
-                self.events.append(Desynced(guest.number, frame))
+                guest.mismatch, guest.explained = frame, False
                 if not guest.repairs.take(now, 60):
                     self._dismiss(guest, Reason.DESYNC, "this peer differed from the host too often")
                 elif guest.base_frame < frame:
-                    self._publisher.send_state(guest)
+                    self._publisher.send_state(guest, frame)
+            case Explanation(frame, agrees, text) if not guest.explained:
+                guest.explained = True
+                self.events.append(Desynced(guest.number, frame, text, bool(agrees)))
             case Finish() if self._finishing and guest.epoch >= 0:
                 guest.finished = True
             case _:

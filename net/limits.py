@@ -22,6 +22,7 @@ STATE_PERIOD_S = 2.0
 STATE_SENT_BYTES_PER_S = 16 << 10  # periodic states get rarer to stay under these two rates
 STATE_RAW_BYTES_PER_S = 256 << 10
 MAX_WAITING_CHECKPOINTS = 4096
+KEPT_CHECKPOINTS = 4  # by the host, for a guest that differs on one of them
 MAX_WAITING_STATES = 4
 MAX_REPAIRS_PER_MINUTE = 10
 

@@ -164,6 +164,15 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
+class Explanation:
+    """What a guest has found out about its desync."""
+
+    frame: int
+    rerun_agrees: int
+    text: str
+
+
+@dataclass(frozen=True)
 class Finish:
     """From the host: this is the last state. From a guest: it has that state too."""
 
@@ -196,6 +205,7 @@ Control = (
     | Mismatch
     | Finish
     | LastInputs
+    | Explanation
 )
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)

@@ -19,6 +19,7 @@ class Options:
     reconnect_s: float
     history_bytes: int | None
     timer: Callable[[], float]  # only for the statistics
+    repair: bool  # after a desync, or else stop
     lossy: bool = False  # the link may lose messages for good, so each is sent twice
 
 

@@ -11,6 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from ..rollback.desyncs import Diagnosis, Evidence
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.codec import Malformed
@@ -64,6 +65,7 @@ class Player(ABC):
         self.outbox: list[tuple[bytes, bytes, bool]] = []  # a key, a message, and whether it is control
         self.forgotten: list[bytes] = []  # keys that the transport may let go of
         self.events: list[Event] = []
+        self.evidence: list[tuple[Evidence, Diagnosis, Event]] = []  # of desyncs, for the owner to save
         self.stats = Stats(delay_frames=options.delay or 0)
         self.next_tick, self.resend_at, self.confirmed = now, math.inf, 0
         self.finished_at: int | None = None  # the last state of a match that has finished
@@ -269,6 +271,23 @@ class Player(ABC):
         if len(profiles) != seats:
             raise Malformed("a peer needs one profile for each of its seats")
         return tuple(map(self.game.profile._decode, profiles))
+
+    def verified(self) -> tuple[int, bytes] | None:
+        """The newest state that is known to be the host's, with its frame."""
+        return None
+
+    def heard_to(self) -> list[int]:
+        """For each seat, the first frame whose input has not come."""
+        return self.engine.ledger.final_to
+
+    def host_time(self) -> float | None:
+        """Now, on the host's clock, once that is known."""
+        return None
+
+    @property
+    def published(self) -> int:
+        """The frame of the last checkpoint that this peer sent, or -1."""
+        return -1
 
     def may_speak(self) -> bool:
         """Whether chat and pauses are still within their rate."""

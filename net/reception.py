@@ -66,7 +66,7 @@ class Caller(Follower):
         self.epoch = -1
         self.listening = self.loaded = self.finished = False
         self.feeds: list[Feed] = []  # of its seats, once it plays them
-        self.seated_at, self.mismatch = NO_END, -1
+        self.seated_at, self.mismatch, self.explained = NO_END, -1, True
         self.base_frame, self.base = -1, b""
 
 

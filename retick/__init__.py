@@ -19,9 +19,11 @@ from .net.events import (
     Resumed,
     SettingsChanged,
     Stats,
+    WriteFailed,
 )
 from .net.link import Link
 from .peer import Peer
+from .replays import Replay, replay
 from .rollback.diffs import Difference, diff
 from .rollback.effects import Cancelled, Confirmed, Event, Started
 from .rollback.timeline import Timeline
@@ -86,11 +88,12 @@ __all__ = [  # noqa: RUF022
     # Running it offline
     "run", "checksum", "diff", "Difference", "Log", "Timeline",
     # Playing it
-    "host", "join", "local", "Peer", "Phase", "Reason", "Stats", "Member", "Link",
+    "host", "join", "local", "replay", "Peer", "Replay", "Phase", "Reason", "Stats", "Member", "Link",
     # Events
     "Event", "Started", "Confirmed", "Cancelled",
     "PeerJoined", "PeerChanged", "PeerLeft", "SettingsChanged", "Chat", "Loading", "MatchBegan",
     "Paused", "Resumed", "MatchEnded", "Reconnecting", "Reconnected", "Desynced", "Repaired",
+    "WriteFailed",
     # Errors
     "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError", "ReplayError",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from time import perf_counter
 from typing import Any, Literal, TypedDict
 
@@ -16,8 +17,11 @@ from .sim.compiler.prepare import prepare
 from .sim.declare import whole_number
 from .sim.forms import Profile, Settings
 from .sim.game import Game
-from .sim.origin import encoded, origin_of
+from .sim.log import Log, as_log
+from .sim.machine import Machine
+from .sim.origin import Origin, encoded, origin_of
 from .sim.records import no_such
+from .sim.replayfile import FilePath
 
 Late = Literal["wait", "deadline"]
 DEFAULT_WINDOW = 32
@@ -31,11 +35,16 @@ class PeerArguments(TypedDict, total=False):
     loading: bool
     timeout_s: float
     history_bytes: int | None
+    record: FilePath | None
+    overwrite: bool
+    trace: FilePath | None
 
 
 class GuestArguments(PeerArguments, total=False):
     link: Link | None
     reconnect_s: float | None
+    on_desync: Literal["repair", "stop"]
+    desync_reports: FilePath | None
 
 
 class HostArguments(PeerArguments, total=False):
@@ -48,6 +57,7 @@ class HostArguments(PeerArguments, total=False):
     rematch: bool
     max_prediction: int
     late: Late | None
+    resume: Log[Any] | None
 
 
 def _seconds(name: str, value: Any, *, zero: bool = False) -> float:
@@ -74,7 +84,10 @@ def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -
         raise TypeError(f"link must be an rt.Link, as in rt.Link(rtt_ms=100), not {link!r}")
     timeout_s = _seconds("timeout_s", given.get("timeout_s", DEFAULT_TIMEOUT_S))
     reconnect_s, send_hz = given.get("reconnect_s"), given.get("send_hz")
+    if (policy := given.get("on_desync", "repair")) not in ("repair", "stop"):
+        raise ValueError(f"on_desync must be 'repair' or 'stop', not {policy!r}")
     options = Options(
+        repair=policy == "repair",
         seats=seats,
         profiles=tuple(encoded("profile", game.profile, one) for one in profiles),
         delay=delay_frames(given.get("delay", "auto")),
@@ -92,10 +105,24 @@ def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -
     return options
 
 
+def _end_of(game: Game, log: Any, players: int, given: Mapping[str, Any]) -> Origin:
+    if not isinstance(log, Log):
+        raise TypeError("resume takes a Log, as in rt.Log.load(game, path).head(frames)")
+    as_log(game, log, given.get("seed"), players, settings=given.get("settings"))
+    machine = Machine.at(game, log._origin)
+    for item in range(len(log)):
+        machine.step(log.start + item, log._frame(item))
+    if machine.finished_at:
+        raise ValueError(f"that match finished on frame {machine.finished_at}; resume it from an earlier one")
+    return replace(log._origin, frame=log.start + len(log), state=machine.save())
+
+
 def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> Match:
     """The host's options for everyone, checked."""
     seed, frames, late, least = (given.get(name) for name in ("seed", "frames", "late", "min_players"))
     origin = origin_of(game, players, secrets.randbits(32) if seed is None else seed, given.get("settings"))
+    if (log := given.get("resume")) is not None:
+        origin = _end_of(game, log, players, given)
     seats = whole_number("seats", seats, 0, players)
     window = whole_number(
         "max_prediction", given.get("max_prediction", DEFAULT_WINDOW), 0, limits.MAX_PREDICTION

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Generic, Self
 
 from .controls import Controls
+from .files import Files
 from .net.events import MatchEnded, Phase, Stats
 from .net.limits import LINGER_S
 from .net.play import Player
@@ -25,7 +26,10 @@ _LINGER_STEP_S = 0.02
 class Peer(Controls, Generic[W, P]):
     """One participant in a match. Make it with `rt.host`, `rt.join` or `rt.local`, and close it after use."""
 
-    def __init__(self, player: Player, transport: Transport, invite: str | None) -> None:
+    def __init__(
+        self, player: Player, transport: Transport, invite: str | None, files: Files | None = None
+    ) -> None:
+        self._files = files or Files({}, None)
         self._player, self._transport, self._invite = player, transport, invite
         self._closed = False
         self._placeholder: Engine | None = None
@@ -53,6 +57,10 @@ class Peer(Controls, Generic[W, P]):
                 Switches.playing = False
             if player.outbox or player.forgotten:
                 self._send()
+            if player.evidence:
+                self._files.report_desyncs(player)
+            if self._files.busy:
+                self._files.write(player)
         events, player.events = player.events, []
         return events
 
@@ -74,6 +82,8 @@ class Peer(Controls, Generic[W, P]):
         self._player.flush(now)
         if self._player.outbox:
             self._send()
+        if self._files.busy:
+            self._files.write(self._player)
 
     def due_in(self) -> float:
         """The seconds until `update` next has work to do."""
@@ -91,6 +101,7 @@ class Peer(Controls, Generic[W, P]):
             return
         self._closed = True
         self._player.leave()
+        self._files.write(self._player, closing=True)
         give_up = self._transport.now() + LINGER_S
 
         def serve() -> float | None:

@@ -3,19 +3,32 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from .arguments import GuestArguments, HostArguments, match_of, options_of
+from .files import DEFAULT_REPORTS, Files
 from .net.guest import Guest
 from .net.host import Host
 from .net.identity import identity_at
 from .net.invite import Invite, new_secret, parse_address
 from .net.link import Impaired
+from .net.play import Player
 from .net.sockets import GuestSockets, HostSockets, Offline, dialable
 from .net.transport import Transport
 from .peer import Peer
 from .sim.game import Game, P, W
 from .sim.replayfile import FilePath
+
+
+def _peer(
+    player: Player, transport: Transport, invite: str | None, options: Mapping[str, Any]
+) -> Peer[Any, Any]:
+    try:
+        return Peer(player, transport, invite, Files(options, DEFAULT_REPORTS))
+    except BaseException:
+        transport.close(lambda: None)
+        raise
 
 
 def host(
@@ -39,7 +52,7 @@ def host(
     player, secret = Host(game, match, own, Offline.now()), new_secret()
     sockets = HostSockets(name, port, secret)
     shown, port = parse_address(advertise, default_port=0) if advertise else (dialable(name), 0)
-    return Peer(player, sockets, str(Invite(shown, port or sockets.port, secret)))
+    return _peer(player, sockets, str(Invite(shown, port or sockets.port, secret)), options)
 
 
 def join(
@@ -59,7 +72,7 @@ def join(
     sockets: Transport = GuestSockets(parsed, None if identity is None else identity_at(identity))
     if link := options.get("link"):
         sockets = Impaired(sockets, link)
-    return Peer(Guest(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed))
+    return _peer(Guest(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options)
 
 
 def local(
@@ -74,4 +87,4 @@ def local(
         dict[str, Any]({"delay": 0, "min_players": 0, **options}),
     )
     match, own = match_of(game, players, seats, given), options_of(game, seats, given, HostArguments)
-    return Peer(Host(game, match, own, Offline.now()), Offline(), None)
+    return _peer(Host(game, match, own, Offline.now()), Offline(), None, options)

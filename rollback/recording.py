@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from xxhash import xxh3_64_intdigest
@@ -15,7 +16,7 @@ from ..sim.origin import Origin
 from ..sim.replayfile import KEYFRAME, FilePath, ReplayFile, Writer, create
 from .diffs import Difference, diff_saved
 
-KEYFRAME_FRAMES = 300
+BLOCK_FRAMES, KEYFRAME_FRAMES = 30, 240  # at least; so that keyframes are at most 300 frames apart
 
 
 class Recorder:
@@ -23,48 +24,37 @@ class Recorder:
 
     def __init__(self, path: FilePath, overwrite: bool) -> None:
         self.path, self._file = path, create(path, overwrite)
-        self._writer: Writer | None = None
-        self.next_frame = 1 << 62  # `extend` has work once this frame is confirmed
+        self.frame = self.due = self._keyframe = 0  # what is written, and when more should be
 
-    def _failed(self, error: OSError) -> ReplayError:
-        frames = f", which keeps what came before frame {self._writer.frame}" if self._writer else ""
-        self._writer, self.next_frame = None, 1 << 62
-        return ReplayError(f"cannot write {self.path}{frames}: {error.strerror}")
-
-    def begin(self, game: Game, origin: Origin, block_frames: int | None = None) -> None:
-        period = block_frames or game.fps
-        self._block = max(
-            size for size in range(1, min(period, KEYFRAME_FRAMES) + 1) if not KEYFRAME_FRAMES % size
-        )
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
         try:
+            yield
+            self._file.flush()
+        except OSError as error:
+            self.close()
+            raise ReplayError(f"cannot write {self.path} past frame {self.frame}: {error.strerror}") from None
+        self.frame = self._writer.frame
+        self.due = self.frame + self._block
+
+    def begin(self, game: Game, origin: Origin) -> None:
+        self._block, self._keyframe = max(1, min(BLOCK_FRAMES, game.fps // 2)), origin.frame
+        with self._writing():
             self._writer = Writer(self._file, game, origin)
-            self._file.flush()
-        except OSError as error:
-            raise self._failed(error) from None
-        self.next_frame = (origin.frame // self._block + 1) * self._block
 
-    def extend(
-        self,
-        end: int,
-        codes: Callable[[int, int], Sequence[int]],
-        saved_at: Callable[[int], bytes],
-        last: bool = False,
-    ) -> None:
-        """Write the whole blocks before a confirmed frame; and the rest too, if the match is over."""
-        try:
-            while (writer := self._writer) and writer.frame < end and (last or self.next_frame <= end):
-                frame = min(self.next_frame, end)
-                saved = saved_at(frame)
-                writer.inputs(codes(writer.frame, frame), xxh3_64_intdigest(saved))
-                if not frame % KEYFRAME_FRAMES or (last and frame == end):
-                    writer.state(KEYFRAME, frame, saved)
-                self.next_frame += self._block
-            if writer and last:
-                writer.end()
-                self._writer, self.next_frame = None, 1 << 62
-            self._file.flush()
-        except OSError as error:
-            raise self._failed(error) from None
+    def add(self, codes: Sequence[int], saved: bytes, *, last: bool = False) -> None:
+        """Write more frames, and what is needed of the state after them."""
+        with self._writing():
+            self._writer.inputs(codes, xxh3_64_intdigest(saved))
+            if last or self._writer.frame >= self._keyframe + KEYFRAME_FRAMES:
+                self._keyframe = self._writer.frame
+                self._writer.state(KEYFRAME, self._keyframe, saved)
+
+    def end(self, codes: Sequence[int] = ()) -> None:
+        """Write the last frames, whose states nobody has vouched for."""
+        with self._writing():
+            self._writer.inputs(codes)
+            self._writer.end()
 
     def close(self) -> None:
         try:

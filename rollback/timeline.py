@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Generic
 
 from ..sim.compiler.prepare import prepare
@@ -10,7 +11,7 @@ from ..sim.declare import whole_number
 from ..sim.forms import Profile, Settings
 from ..sim.game import Game, P, W
 from ..sim.log import Log
-from ..sim.origin import origin_of
+from ..sim.origin import Origin, origin_of
 from .effects import Event
 from .engine import Engine
 
@@ -41,6 +42,24 @@ class Timeline(Generic[W, P]):
         self._engine = Engine(game, origin_of(game, players, seed, settings, profiles), history_bytes)
         prepare(game)
 
+    @staticmethod
+    def _from(game: Game[W, P], origin: Origin, codes: Sequence[int]) -> Timeline[W, P]:
+        """A timeline at an origin's state, with inputs that may still be replaced."""
+        timeline: Timeline[W, P] = object.__new__(Timeline)
+        timeline._window, timeline._engine = None, Engine(game, origin)
+        for at, code in enumerate(codes):
+            timeline._engine.ledger.put(at % origin.players, origin.frame + at // origin.players, code, False)
+        return timeline
+
+    def branch(self, frame: int) -> Timeline[W, P]:
+        """A new timeline that starts at this state, with a copy of the later inputs, none of them final.
+
+        Replace some with `add_input`, `advance`, and compare the two with `rt.diff`.
+        """
+        saved, engine = self._saved(frame), self._engine
+        codes = engine.ledger.span(frame, max(engine.reached, engine.ledger.frontier))
+        return Timeline._from(engine.machine.game, replace(engine.origin, frame=frame, state=saved), codes)
+
     def _current(self) -> Engine:
         self._engine.play_to(self._engine.frame)
         return self._engine
@@ -53,7 +72,9 @@ class Timeline(Generic[W, P]):
         """
         machine, ledger = self._engine.machine, self._engine.ledger
         seat = whole_number("seat", seat, 0, machine.players - 1)
-        frame = whole_number("frame", frame, 0, self._engine.frame + MAX_FUTURE_FRAMES)
+        frame = whole_number(
+            "frame", frame, self._engine.origin.frame, self._engine.frame + MAX_FUTURE_FRAMES
+        )
         code = machine.game.input._encode(pad)
         if not ledger.is_final(seat, frame):
             ledger.put(seat, frame, code, final)
@@ -104,7 +125,7 @@ class Timeline(Generic[W, P]):
     def _saved(self, frame: int | None) -> bytes:
         engine = self._current()
         return engine.saved_at(
-            engine.frame if frame is None else whole_number("frame", frame, 0, engine.frame)
+            engine.frame if frame is None else whole_number("frame", frame, engine.origin.frame, engine.frame)
         )
 
     def state_at(self, frame: int) -> W:

@@ -15,7 +15,7 @@ from .game import Game, P, W
 from .inputs import Input
 from .machine import Machine
 from .origin import Origin, origin_of
-from .replayfile import FilePath, ReplayFile, Writer, create
+from .replayfile import Block, FilePath, Record, ReplayFile, Writer, create
 
 
 def packed_codes(game: Game) -> MutableSequence[int]:
@@ -99,13 +99,15 @@ class Log(Generic[P]):
     def load(game: Game[Any, P], path: FilePath) -> Log[P]:
         """The inputs of a replay file. Of a damaged one it gives what is whole, with a warning."""
         file = ReplayFile(path)
-        machine = open_machine(game, file)
-        log = Log._of(game, machine.origin)
-        for record in file.blocks:
-            log._codes.extend(code for row in checked_rows(machine, file, record.frame)[1] for code in row)
+        log = Log._read(open_machine(game, file), file)
         for damage in file.damage:
             warnings.warn(damage, RuntimeWarning, stacklevel=2)
         return log
+
+    @staticmethod
+    def _read(machine: Machine, file: ReplayFile) -> Log[Any]:
+        rows = (row for record in file.blocks for row in checked_rows(machine, file, record.frame).rows)
+        return Log._of(machine.game, machine.origin, (code for row in rows for code in row))
 
     def __len__(self) -> int:
         return len(self._codes) // self._origin.players
@@ -158,7 +160,7 @@ def open_machine(game: Game, file: ReplayFile) -> Machine:
     return machine
 
 
-def checked_state(machine: Machine, file: ReplayFile, record: Any) -> bytes:
+def checked_state(machine: Machine, file: ReplayFile, record: Record) -> bytes:
     saved = file.state(record, machine.max_bytes)
     try:
         machine.validate(saved)
@@ -167,7 +169,7 @@ def checked_state(machine: Machine, file: ReplayFile, record: Any) -> bytes:
     return saved
 
 
-def checked_rows(machine: Machine, file: ReplayFile, frame: int) -> Any:
+def checked_rows(machine: Machine, file: ReplayFile, frame: int) -> Block:
     """The block of a file that holds a frame, once every code in it is known to be good."""
     block = file.block(frame)
     try:

@@ -93,7 +93,7 @@ def test_only_the_corrupted_spectator_is_named_and_its_history_is_mended():
     assert (
         table.of(table.host, rt.Desynced)
         == table.of(spectator, rt.Desynced)
-        == [rt.Desynced(spectator.number, 75)]
+        == [rt.Desynced(spectator.number, 70)]
     )
     assert [len(table.of(peer, rt.Repaired)) for peer in table.peers] == [0, 0, 1]
     for frame in (70, 76, 200):

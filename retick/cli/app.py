@@ -2,7 +2,7 @@
 
 import typer
 
-from . import matches, trials
+from . import matches, plots, replays, trials
 
 app = typer.Typer(
     help="Deterministic rollback and lockstep for Python games.",
@@ -17,3 +17,5 @@ app.command()(matches.join)
 app.command()(trials.check)
 app.command()(trials.simulate)
 app.command()(trials.soak)
+app.add_typer(replays.app, name="replay")
+app.command()(plots.plot)

@@ -10,9 +10,12 @@ from typer import Argument, Option
 
 from .. import start
 from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW
+from ..files import DEFAULT_REPORTS
 from ..net.events import Desynced, Reason
 from ..net.link import Link
 from ..peer import Peer
+from ..rollback.reel import Reel
+from ..sim.log import Log
 from ..testing.headless import Headless, match_report, peer_report
 from ..testing.loading import GameName
 from . import options as o
@@ -44,6 +47,10 @@ def match(
     freeze: o.Freezes = None,
     drift: o.Drifts = None,
     pause: o.Pauses = None,
+    record: o.Record = None,
+    trace: o.Trace = None,
+    overwrite: o.Overwrite = False,
+    reports: o.Reports = DEFAULT_REPORTS,
 ) -> None:
     """Play a headless match: real processes, over ZeroMQ on loopback, in real time.
 
@@ -54,6 +61,7 @@ def match(
         loaded = name.load()
         plan = o.plan_of(context.params | (_DEMO if demo else {}), loaded.max_players)
         plan.check(loaded)
+        files = o.files_of(context.params)
     out.notes.print(
         f"{loaded.name}: {plan.peers} processes, {plan.frames} frames at {loaded.fps} Hz, "
         f"{plan.link.rtt_ms:g} ms of added round trip, seed {plan.seed}"
@@ -61,7 +69,7 @@ def match(
         * demo
     )
     with out.guarded(FAILED), out.progress(plan.frames, "frame") as show:
-        report = run_processes(loaded, name, plan, show, out.notes.print)
+        report = run_processes(loaded, name, plan, files, show, out.notes.print)
     out.report(report)
 
 
@@ -100,7 +108,9 @@ def host(
     advertise: Annotated[
         str | None, Option(metavar="HOST[:PORT]", help="The address for the invite.")
     ] = None,
-    players: Annotated[int, Option(metavar="N", help="The match begins when these seats are taken.")] = 2,
+    players: Annotated[
+        int | None, Option(metavar="N", help="How many seats there are: 2 unless given.")
+    ] = None,
     seats: o.Seats = 0,
     frames: Annotated[int | None, Option(metavar="N", help="End after this many frames.")] = None,
     seed: o.Seed = None,
@@ -116,15 +126,28 @@ def host(
     bots: Annotated[bool, Option("--bots", help="Let bots play the empty seats.")] = False,
     ready_up: Annotated[bool, Option("--ready-up", help="Wait until every player is ready.")] = False,
     rematch: Annotated[bool, Option("--rematch", help="Go back to the lobby after each match.")] = False,
+    record: o.Record = None,
+    trace: o.Trace = None,
+    overwrite: o.Overwrite = False,
+    resume: Annotated[str | None, Option(metavar="FILE", help="Go on with the match in this replay.")] = None,
+    frame: Annotated[int | None, Option(metavar="N", help="Resume from this state, not the last.")] = None,
 ) -> None:
     """Host a match without a window, and print its invite."""
     out = Output(json)
     with out.guarded(BAD_INPUT):
+        loaded, saved = GameName(game, tuple(settings or ())).load(), None
+        if resume:
+            reel = Reel(loaded, resume)
+            saved = Log._of(loaded, reel.origin_at(reel.file.end if frame is None else frame))
         peer = start.host(
-            GameName(game, tuple(settings or ())).load(),
+            loaded,
             address,
             advertise=advertise,
-            players=players,
+            players=players if players is not None else 2 if saved is None else saved.players,
+            resume=saved,
+            record=record,
+            trace=trace,
+            overwrite=overwrite,
             seats=seats,
             frames=frames,
             seed=seed,
@@ -157,6 +180,11 @@ def join(
     link: o.LinkKind = "tcp",
     delay: o.DelayText = "auto",
     identity: o.Identity = None,
+    record: o.Record = None,
+    trace: o.Trace = None,
+    overwrite: o.Overwrite = False,
+    reports: o.Reports = DEFAULT_REPORTS,
+    on_desync: Annotated[str, Option(metavar="repair|stop", help="What a desync does.")] = "repair",
 ) -> None:
     """Join a match without a window, and let a bot play."""
     out = Output(json)
@@ -169,6 +197,11 @@ def join(
             timeout_s=timeout,
             delay=o.delay_of(delay),
             identity=identity,
+            record=record,
+            trace=trace,
+            overwrite=overwrite,
+            desync_reports=reports,
+            on_desync=o.word(on_desync),
             link=None if added == Link() else added,
         )
     _attend(out, peer, None)

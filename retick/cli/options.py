@@ -7,10 +7,13 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..controls import Delay
+from ..files import folder_at
 from ..net.link import Link
+from ..sim.replayfile import create
 from ..testing.plan import Corrupt, Drift, Fault, Freeze, Join, Leave, Outage, Pause, Plan, Restart
 
 _GAME_HELP = "An example's name, module:attr or file.py:attr."
+_FILES = "Files"
 _LINK, _PACING, _FAULTS = "Each guest's link", "Pacing", "Faults (repeatable)"
 
 GameArgument = Annotated[str, Argument(metavar="GAME", help=_GAME_HELP, show_default=False)]
@@ -24,6 +27,12 @@ Seed = Annotated[int | None, Option(metavar="N", help="The seed. Random unless g
 Json = Annotated[bool, Option("--json", help="Write one JSON object to standard output.")]
 Seats = Annotated[int, Option(metavar="N", help="How many seats this peer plays, with bots.")]
 Identity = Annotated[str | None, Option(metavar="FILE", help="Keeps the key that gets the seats back.")]
+Record = Annotated[str | None, Option(metavar="FILE", help="Write a replay.", rich_help_panel=_FILES)]
+Trace = Annotated[str | None, Option(metavar="DIR", help="Write traces, for plot.", rich_help_panel=_FILES)]
+Reports = Annotated[
+    str | None, Option(metavar="DIR", help="Where desync reports go.", rich_help_panel=_FILES)
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.", rich_help_panel=_FILES)]
 Timeout = Annotated[float, Option(metavar="SECONDS", help="How long the other side may be silent.")]
 Rtt = Annotated[float, Option(metavar="MS", help="Added round trip.", rich_help_panel=_LINK)]
 Jitter = Annotated[float, Option(metavar="MS", help="Variation of each one-way trip.", rich_help_panel=_LINK)]
@@ -123,6 +132,22 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
         timeout_s=flags["timeout"],
         faults=_faults(flags),
     )
+
+
+def files_of(flags: dict[str, Any]) -> list[dict[str, Any]]:
+    """The host's options about files in a whole match, and each guest's."""
+    record, trace, overwrite = flags["record"], flags["trace"], flags["overwrite"]
+    old = list(folder_at(trace).glob("peer-*.trace")) if trace else []
+    if old and not overwrite:
+        raise ValueError(f"{trace} already holds traces; choose another folder, or give --overwrite")
+    if record:
+        create(record, overwrite).close()  # so that a bad path is known now
+    for path in old:
+        path.unlink()
+    return [
+        {"record": record, "overwrite": True, "trace": trace},
+        {"trace": trace, "desync_reports": flags["reports"]},
+    ]
 
 
 def flags_of(plan: Plan) -> list[str]:

@@ -143,6 +143,8 @@ class Output:
             results.print(
                 f"offline run {report['offline_checksum']}, {report['frames']} frames, seed {report['seed']}"
             )
+            for line in report.get("desyncs", ()):
+                results.print(line)
             for peer in (peer for peer in peers if peer.get("excused")):
                 results.print(f"peer {peer['peer']} missed the end, as planned: {peer['message']}")
             if report["ok"]:

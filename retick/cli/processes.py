@@ -22,13 +22,15 @@ _START_S, _STUCK_S = 180.0, 30.0
 
 
 @contextmanager
-def _children(name: GameName, plan: Plan) -> Iterator[dict[Any, Any]]:
+def _children(name: GameName, plan: Plan, files: list[Any]) -> Iterator[dict[Any, Any]]:
     """The processes by their pipes, the host first. None outlives this block."""
     context, children = multiprocessing.get_context("spawn"), {}
     try:
         for number in range(plan.peers):
             ours, theirs = context.Pipe()
-            child = context.Process(target=work, args=(theirs, name, plan, number), daemon=True)
+            child = context.Process(
+                target=work, args=(theirs, name, plan, number, files[bool(number)]), daemon=True
+            )
             before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so that it starts up quietly
             try:
                 child.start()
@@ -46,12 +48,17 @@ def _children(name: GameName, plan: Plan) -> Iterator[dict[Any, Any]]:
 
 
 def run_processes(
-    game: Game, name: GameName, plan: Plan, show: Callable[[str, int, str], None], note: Callable[[str], None]
+    game: Game,
+    name: GameName,
+    plan: Plan,
+    files: list[Any],
+    show: Callable[[str, int, str], None],
+    note: Callable[[str], None],
 ) -> dict[str, Any]:
     log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
     faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
     reports, furthest, give_up = [], 0, time.monotonic() + _START_S
-    with _children(name, plan) as children:
+    with _children(name, plan, files) as children:
         waiting, uninvited = list(children), list(children)[1:]
         while waiting:
             if time.monotonic() > give_up:

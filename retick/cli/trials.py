@@ -76,6 +76,10 @@ def simulate(
     freeze: o.Freezes = None,
     drift: o.Drifts = None,
     pause: o.Pauses = None,
+    record: o.Record = None,
+    trace: o.Trace = None,
+    overwrite: o.Overwrite = False,
+    reports: o.Reports = None,
     join: o.Joins = None,
     leave: o.Leaves = None,
     restart: o.Restarts = None,
@@ -87,9 +91,12 @@ def simulate(
         loaded = GameName(game, tuple(settings or ())).load()
         plan = o.plan_of(context.params, loaded.max_players)
         plan.check(loaded)
+        files = o.files_of(context.params)
     out.notes.print(f"{loaded.name}: {plan.peers} peers, {plan.frames} frames, seed {plan.seed}")
     with out.guarded(FAILED), out.progress(plan.frames, "frame") as show:
-        report = VirtualMatch(loaded, plan).run(lambda frame: show(loaded.name, frame, ""))
+        report = VirtualMatch(loaded, plan, lambda number: files[bool(number)]).run(
+            lambda frame: show(loaded.name, frame, "")
+        )
     out.report(report)
 
 

@@ -23,6 +23,7 @@ from ..net.events import (
     Reconnecting,
     Repaired,
     Resumed,
+    WriteFailed,
 )
 from ..net.link import Drifting, Link
 from ..peer import Peer
@@ -46,7 +47,7 @@ def describe(event: Event) -> str | None:
             return f"peer {peer} is gone: {reason}"
         case MatchBegan():
             return "the match begins"
-        case MatchEnded(_, message):
+        case MatchEnded(message=message) | WriteFailed(message):
             return message
         case Chat(peer, text):
             return f"peer {peer} says: {text}"
@@ -58,8 +59,8 @@ def describe(event: Event) -> str | None:
             return f"{message}; calling the host again"
         case Reconnected():
             return "the host is back"
-        case Desynced(peer, frame):
-            return f"peer {peer} differs from the host on frame {frame}"
+        case Desynced(message=message, report=report):
+            return message + f"\nTo run it again: retick replay verify GAME {report}" * bool(report)
         case Repaired(peer, frame):
             return f"peer {peer} is repaired, from the host's state of frame {frame}"
     return None
@@ -71,22 +72,22 @@ def summary(peer: Peer[Any, Any]) -> str:
     return f"{stats.rollbacks} rollbacks, {stats.stalled_ticks} stalls, {stats.repairs} repairs"
 
 
-def _play(pipe: Connection, name: GameName, plan: Plan, number: int) -> None:
+def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any) -> None:
     game, hosting = name.load(), number == 0
     if hosting:
-        peer = start.host(game, "127.0.0.1:0", **plan.host_options())
+        peer = start.host(game, "127.0.0.1:0", **plan.host_options(), **files)
         pipe.send(("invite", peer.invite))
     else:
         prepare(game)
         link = plan.link if plan.link != Link() or plan.faults else None
-        peer = start.join(game, pipe.recv(), delay=plan.delay, link=link, timeout_s=plan.timeout_s)
+        peer = start.join(game, pipe.recv(), delay=plan.delay, link=link, timeout_s=plan.timeout_s, **files)
     if drift := plan.drift(number):
         peer._transport = Drifting(peer._transport, drift)
     with peer:
         player, ticks = Headless(peer, faults_of(plan, number)), 0
         while peer.running:
             for event in player.tick():
-                if isinstance(event, Desynced | Repaired) and not hosting:
+                if isinstance(event, WriteFailed if hosting else Desynced | Repaired | WriteFailed):
                     pipe.send(("note", describe(event)))
                 elif isinstance(event, PeerJoined) and hosting:
                     pipe.send(("invite", peer.invite))
@@ -99,11 +100,11 @@ def _play(pipe: Connection, name: GameName, plan: Plan, number: int) -> None:
     pipe.send(("done", (peer_report(peer, os.getpid()), peer.log._codes if hosting else None)))
 
 
-def work(pipe: Connection, name: GameName, plan: Plan, number: int) -> None:
+def work(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its children
     sys.stdout = sys.stderr
     try:
-        _play(pipe, name, plan, number)
+        _play(pipe, name, plan, number, files)
     except Exception as error:
         with suppress(OSError):
             pipe.send(("error", explain(error)))

@@ -15,6 +15,7 @@ from ..sim.replayfile import FilePath, ReplayFile
 from .failed import Failed
 from .runs import generate
 
+_CHECKED_FRAMES = 10
 _ADVICE = "if the change is meant, run again with RETICK_RECORD=1"
 
 
@@ -25,10 +26,13 @@ def _record(game: Game, path: Path, origin: Any, frames: int) -> None:
         raise Failed(f"{game.name} raised while {path} was being recorded: {outcomes[-1]!s}")
     path.parent.mkdir(parents=True, exist_ok=True)
     with Recorder(path, overwrite=True) as recorder:
-        recorder.begin(game, origin, block_frames=10)
-        recorder.extend(
-            len(log), lambda a, b: log._codes[a * log.players : b * log.players], saved.__getitem__, True
-        )
+        recorder.begin(game, origin)
+        for start in range(0, len(log), _CHECKED_FRAMES):
+            end = min(start + _CHECKED_FRAMES, len(log))
+            recorder.add(
+                log._codes[start * log.players : end * log.players], saved[end], last=end == len(log)
+            )
+        recorder.end()
 
 
 def golden(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Unpack
 
 from ..arguments import GuestArguments, HostArguments, match_of, options_of
+from ..files import Files
 from ..net.guest import Guest
 from ..net.host import Host
 from ..net.link import Link
@@ -54,7 +55,7 @@ class Network:
             options_of(game, seats, options, HostArguments),
             End(self._hub, HOST_KEY, Link(), drift_percent=drift_percent),
         )
-        return Peer(Host(game, match, own, end.now()), end, None)
+        return Peer(Host(game, match, own, end.now()), end, None, Files(options, None))
 
     def join(
         self,
@@ -72,7 +73,7 @@ class Network:
             options.get("link") or Link(),
         )
         end = End(self._hub, key, link, drift_percent=drift_percent, offset_s=count * _CLOCK_GAP_S)
-        return Peer(Guest(game, own, end.now(), count), end, None)
+        return Peer(Guest(game, own, end.now(), count), end, None, Files(options, None))
 
     def cut(
         self, guest: Peer[Any, Any], seconds: float, *, to_host: bool = True, from_host: bool = True

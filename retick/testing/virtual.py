@@ -8,7 +8,7 @@ from typing import Any
 
 from ..arguments import DEFAULT_WINDOW, Late
 from ..controls import Delay
-from ..net.events import Phase, Reason, Repaired
+from ..net.events import Desynced, Phase, Reason, Repaired, WriteFailed
 from ..net.link import Link
 from ..net.memory import End
 from ..peer import Peer
@@ -122,6 +122,7 @@ class VirtualMatch:
             runner.checked_to, self._progress_at = peer.confirmed_frame, hub.time
         if killed := runner.player.killed:
             runner.end.unplug()
+            peer._files.close()
             self._dead[runner.number] = hub.time + killed.ms / 1000
         elif not peer.running:
             runner.events += peer.update()
@@ -151,8 +152,16 @@ class VirtualMatch:
                 "step_ms": 0,
             }
             peers.append(peer_report(runner.peer, 0) | more | {"excused": self._excused(runner)})
+            runner.peer._files.write(runner.peer._player, closing=True)
         report = match_report(self.runners[0].peer.log, peers, self._plan)
         report["failures"] += [f"peer {number} {text}" for number, text in self._referee.failures.items()]
+        told = [event for runner in self.runners.values() for event in runner.events]
+        report["desyncs"] = [
+            e.message + f" Saved in {e.report}" * bool(e.report)
+            for e in told
+            if isinstance(e, Desynced) and e.differences
+        ]
+        report["failures"] += [event.message for event in told if isinstance(event, WriteFailed)]
         return report | {"ok": not report["failures"], "virtual_s": round(self.network.time, 3)}
 
     def run(self, progress: Callable[[int], None] | None = None) -> dict[str, Any]:

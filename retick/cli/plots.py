@@ -1,0 +1,123 @@
+"""`retick plot`: the traces of a match as one picture, or for Perfetto."""
+
+import json as jsonlib
+import re
+from io import BytesIO
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from typer import Argument, Option
+
+from ..sim.errors import ReplayError
+from ..sim.replayfile import create
+from ..testing.loading import extra
+from . import options as o
+from .output import BAD_INPUT, Output
+from .traces import Trace, chrome_events, flights, read_traces, time_span
+
+_MAX_LINES = 240  # of inputs, in the whole picture
+_MARKS = {
+    "checkpoint": {"marker": "|", "color": "dimgrey", "s": 60},
+    "rollback": {"marker": "o", "color": "black", "s": 10},
+    "stall": {"marker": "s", "color": "red", "s": 16},
+    "substituted": {"marker": "x", "color": "darkorange", "s": 20},
+    "desync": {"marker": "*", "color": "magenta", "s": 160},
+    "repair": {"marker": "P", "color": "green", "s": 70},
+}
+_FORMATS = "png", "svg", "pdf", "json"
+
+
+def _within(table: Any, span: tuple[float, float], column: int = 0) -> Any:
+    return table[(table[:, column] >= span[0]) & (table[:, column] <= span[1])]
+
+
+def _lanes(axes: Any, traces: list[Trace], span: tuple[float, float]) -> None:
+    peers = sorted({trace.peer for trace in traces})
+    hosted = peers[0] == 0  # every input goes through the host, so those hops tell the story
+    hops = [(a, b, _within(rows, span, 1)) for a, b, rows in flights(traces) if not hosted or 0 in (a, b)]
+    every = max(1, -(-sum(len(rows) for _, _, rows in hops) // _MAX_LINES))
+    for sender, receiver, rows in hops:
+        lanes = peers.index(sender), peers.index(receiver)
+        for _, sent, heard in rows[rows[:, 0] % every == 0]:
+            axes.plot((sent, heard), lanes, color=f"C{sender % 10}", linewidth=0.7, alpha=0.6)
+    for lane, peer in enumerate(peers):
+        axes.axhline(lane, color=f"C{peer % 10}", linewidth=3)
+    for at, (kind, style) in enumerate(_MARKS.items()):
+        times = [(time, peers.index(t.peer)) for t in traces for time in _within(t.events[kind], span)[:, 0]]
+        if times:
+            x, y = np.array(times).T
+            axes.scatter(x, y + (0, -0.1, 0.1, 0.2, -0.24, -0.24)[at], label=kind, zorder=3, **style)
+    axes.set_yticks(range(len(peers)), [f"peer {peer}" + " (host)" * (not peer) for peer in peers])
+    axes.set_ylim(len(peers) - 0.5, -0.5)
+    shown = "each input" if every == 1 else f"one input in {every}"
+    axes.set_title(
+        f"{traces[0].game}: {shown}, from its sender to its receiver, in the sender's colour",
+        parse_math=False,
+    )
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def picture(traces: list[Trace], span: tuple[float, float], kind: str) -> bytes:
+    lanes = min(len({trace.peer for trace in traces}), 16)
+    figure = extra("matplotlib.figure", "plot").Figure(figsize=(12, 5 + 0.8 * lanes), layout="constrained")
+    top, depth, trip, error = figure.subplots(4, sharex=True, height_ratios=[0.8 + 0.6 * lanes, 1, 1, 1])
+    _lanes(top, traces, span)
+    for trace in traces:
+        rollbacks, clock = (_within(trace.events[name], span) for name in ("rollback", "clock"))
+        style = {"color": f"C{trace.peer % 10}", "markersize": 4}
+        depth.plot(rollbacks[:, 0], rollbacks[:, 2], "o", **style)
+        trip.plot(clock[:, 0], clock[:, 2], **style)
+        error.plot(rollbacks[:, 0], rollbacks[:, 3], "o", **style)
+    for axes, label in (
+        (depth, "rollback depth,\nframes"),
+        (trip, "round trip,\nms"),
+        (error, "prediction error,\nunits"),
+    ):
+        axes.set(ylabel=label, ylim=(0, 1.1 * axes.get_ylim()[1]))
+        axes.grid(alpha=0.25)
+    error.set(xlabel="seconds on the host's clock", xlim=span)
+    steps = _within(traces[0].events["step"], span)
+    marked = steps[:: max(1, len(steps) // 8)]
+    top.secondary_xaxis("top").set_xticks(marked[:, 0], [f"frame {frame:.0f}" for frame in marked[:, 1]])
+    figure.savefig(data := BytesIO(), format=kind, dpi=100)
+    return data.getvalue()
+
+
+def _range(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"(\d*)(?:[-–:,]|\.\.)(\d*)", "".join(text.split())[:60])
+    if not found:
+        raise ValueError(f"--frames takes FIRST-LAST, as in 300-420, not {text!r}")
+    return int(found[1] or 0), int(found[2] or 1 << 60)
+
+
+def plot(
+    folder: Annotated[str, Argument(metavar="DIR", help="Holds every peer's trace.", show_default=False)],
+    path: Annotated[
+        str, Option("--out", metavar="FILE", help="A .png, .svg or .pdf; or .json for Perfetto.")
+    ],
+    frames: Annotated[str | None, Option(metavar="FIRST-LAST", help="Zoom to these frames.")] = None,
+    overwrite: o.Overwrite = False,
+    json: o.Json = False,
+) -> None:
+    """Draw the traces of a match on the host's clock."""
+    out, kind = Output(json), Path(path).suffix.lower().lstrip(".")
+    with out.guarded(BAD_INPUT):
+        if kind not in _FORMATS:
+            raise ValueError(f"--out must end in .{', .'.join(_FORMATS)}, and is {path!r}")
+        traces, warnings = read_traces(Path(folder).expanduser())
+        span = time_span(traces, _range(frames))
+        events = {"traceEvents": chrome_events(traces, span)} if kind == "json" else None
+        data = jsonlib.dumps(events).encode() if events else picture(traces, span, kind)
+        try:
+            with create(path, overwrite) as file:
+                file.write(data)
+        except OSError as error:
+            raise ReplayError(f"cannot write {path}: {error.strerror}") from None
+    for warning in warnings:
+        out.notes.print(f"retick: warning: {warning}", style="yellow")
+    out.notes.print(f"wrote {path}")
+    out.finish(0, {"ok": True, "out": path, "peers": sorted({t.peer for t in traces}), "warnings": warnings})

@@ -1,0 +1,200 @@
+"""`retick replay`: reading replay files and desync reports."""
+
+import csv
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from io import TextIOWrapper
+from typing import Annotated, Any, NoReturn
+
+import typer
+from typer import Argument, Option
+
+from ..rollback.desyncs import diagnose, load_report
+from ..rollback.diffs import Difference, diff_saved
+from ..rollback.recording import verify as run_file
+from ..rollback.reel import Reel
+from ..sim.codec import printable
+from ..sim.declare import whole_number
+from ..sim.machine import checksum
+from ..sim.replayfile import ReplayFile, create
+from ..testing.loading import GameName
+from . import fields
+from . import options as o
+from .output import BAD_INPUT, FAILED, Output
+
+app = typer.Typer(help="Read a replay file or a desync report.", no_args_is_help=True)
+File = Annotated[str, Argument(metavar="FILE", help="A replay or a desync report.", show_default=False)]
+Frame = Annotated[int | None, Option(metavar="N", help="Which state; by default the last.")]
+
+
+@contextmanager
+def _opened(out: Output, game: str, settings: list[str] | None, *paths: str) -> Iterator[list[Reel]]:
+    with out.guarded(BAD_INPUT):
+        loaded = GameName(game, tuple(settings or ())).load()
+        yield [Reel(loaded, path) for path in paths]
+
+
+def _finish(out: Output, files: list[ReplayFile], report: dict[str, Any], lines: list[str]) -> NoReturn:
+    warnings = [damage for file in files for damage in file.damage]
+    for warning in warnings:
+        out.notes.print(f"retick: warning: {warning}", style="yellow")
+    if lines and not out.as_json:
+        out.results.print("\n".join(lines))
+    out.conclude({"ok": True, "failures": [], **report, "warnings": warnings})
+
+
+def _listed(differences: Any) -> list[dict[str, Any]]:
+    return [{"path": path, "first": fields.plain(a), "second": fields.plain(b)} for path, a, b in differences]
+
+
+@app.command()
+def info(file: File, json: o.Json = False) -> None:
+    """Say what a file holds. This needs no game."""
+    out = Output(json)
+    with out.guarded(BAD_INPUT):
+        found = ReplayFile(file)
+    terms, desync = dict(found.terms), found.notes.get("desync")
+    report: dict[str, Any] = {key: terms.get(key, "") for key in ("game", "version", "fps")}
+    report |= {"format": found.version, "players": found.origin.players, "seed": found.origin.seed}
+    report |= {
+        "first_frame": found.start,
+        "frames": found.end - found.start,
+        "keyframes": len(found.keyframes),
+    }
+    report |= {"complete": not found.damage} | (
+        {"desync": desync.get("message")} if isinstance(desync, dict) else {}
+    )
+    _finish(
+        out,
+        [found],
+        report,
+        [f"{key.replace('_', ' ')}: {printable(str(value))}" for key, value in report.items()],
+    )
+
+
+@app.command()
+def verify(game: o.GameArgument, file: File, settings: o.Settings = None, json: o.Json = False) -> None:
+    """Run a replay's inputs, and compare every checksum. For a desync report, run it again and explain."""
+    out = Output(json)
+    with _opened(out, game, settings, file) as (reel,):
+        loaded, found = reel.machine.game, reel.file
+        evidence = load_report(loaded, found) if "desync" in found.notes else None
+    with out.guarded(FAILED):
+        if evidence:
+            result = diagnose(evidence)
+            report = result._asdict() | {"differences": _listed(result.differences), "peer": evidence.peer}
+            _finish(out, [found], report, [result.message])
+        verdict = run_file(loaded, found)
+    report = {"ok": not verdict.problem, "failures": [verdict.problem] * bool(verdict.problem)}
+    report |= {"frames": verdict.frame - found.start, "checksums": verdict.checksums}
+    report |= {"checksum": f"{checksum(verdict.state):016x}", "differences": _listed(verdict.differences)}
+    line = f"OK: {report['frames']} frames and {verdict.checksums} checksums, ending on {report['checksum']}"
+    _finish(out, [found], report, [] if verdict.problem else [line])
+
+
+@app.command()
+def show(
+    game: o.GameArgument, file: File, frame: Frame = None, settings: o.Settings = None, json: o.Json = False
+) -> None:
+    """Print one state, and the inputs of the step that follows it."""
+    out = Output(json)
+    with _opened(out, game, settings, file) as (reel,):
+        frame, machine = reel.file.end if frame is None else frame, reel.machine
+        saved = reel.saved_at(frame)
+        pads = [
+            repr(machine.pad(code)) if code else None
+            for code in reel.codes(frame, min(frame + 1, reel.file.end))
+        ]
+        state = machine.restore(saved)
+    report = {
+        "frame": frame,
+        "checksum": f"{machine.checksum(saved):016x}",
+        "inputs": pads,
+        "state": fields.plain(state),
+    }
+    lines = [f"state {frame}, checksum {report['checksum']}", *fields.lines(state)]
+    _finish(
+        out, [reel.file], report, lines + [f"seat {seat}: {pad or 'empty'}" for seat, pad in enumerate(pads)]
+    )
+
+
+def _first_difference(first: Reel, second: Reel) -> tuple[int, int | None]:
+    """The first shared state that differs, or else the last; and the first frame whose inputs differ."""
+    start, end = max(first.file.start, second.file.start), min(first.file.end, second.file.end)
+    if start > end or first.machine.players != second.machine.players:
+        raise ValueError("the files share no frame, or differ in their number of seats")
+    codes = zip(first.codes(start, end), second.codes(start, end), strict=True)
+    inputs = next((start + at // first.machine.players for at, (a, b) in enumerate(codes) if a != b), None)
+    for (frame, ours), (_, theirs) in zip(
+        fields.sampled(first, start, end), fields.sampled(second, start, end), strict=True
+    ):
+        if ours.save() != theirs.save():
+            return frame, inputs
+    return end, inputs
+
+
+@app.command()
+def diff(
+    game: o.GameArgument,
+    file: File,
+    other: Annotated[str | None, Argument(metavar="[OTHER]", help="A second file.")] = None,
+    frame: Annotated[
+        int | None, Option(metavar="N", help="Which state; by default the first that differs.")
+    ] = None,
+    to: Annotated[int | None, Option(metavar="N", help="Compare with this state instead.")] = None,
+    settings: o.Settings = None,
+    json: o.Json = False,
+) -> None:
+    """Compare two files, or two states of one. The exit status is 0 whether or not they differ."""
+    out, inputs = Output(json), None
+    with _opened(out, game, settings, file, other or file) as (first, second):
+        if other is None and None in (frame, to):
+            raise ValueError("give a second file, or both --frame and --to")
+        if frame is None:
+            frame, inputs = _first_difference(first, second)
+        to = frame if to is None else to
+        found: list[Difference] = diff_saved(first.machine, first.saved_at(frame), second.saved_at(to))
+    sides = (f"in {file}", f"in {other}") if other else (f"in state {frame}", f"in state {to}")
+    lines = [f"the inputs first differ on frame {inputs}"] * (inputs is not None)
+    lines += [f"state {frame} differs:" if found else f"state {frame} is the same"] * (frame == to)
+    report = {
+        "frame": frame,
+        "to": to,
+        "first_input": inputs,
+        "equal": not found,
+        "differences": _listed(found),
+    }
+    _finish(
+        out, [first.file, second.file][: 1 + bool(other)], report, lines + [d.describe(*sides) for d in found]
+    )
+
+
+@app.command()
+def export(
+    game: o.GameArgument,
+    file: File,
+    field: Annotated[
+        list[str], Option(metavar="PATH", help="Such as score, ships[0].pos or ships.hp. Repeatable.")
+    ],
+    every: Annotated[int, Option(metavar="N", help="One row for this many frames.")] = 1,
+    path: Annotated[str | None, Option("--out", metavar="FILE", help="Instead of standard output.")] = None,
+    overwrite: o.Overwrite = False,
+    settings: o.Settings = None,
+) -> None:
+    """Write chosen fields over time as CSV."""
+    out, stdout = Output(False), sys.stdout
+    with _opened(out, game, settings, file) as (reel,):
+        columns, start = fields.columns(reel.machine.state, field), reel.file.start
+        whole_number("every", every, 1, 1 << 40)
+        with (
+            TextIOWrapper(create(path, overwrite), "utf-8", newline="")
+            if path
+            else nullcontext(stdout) as target
+        ):
+            writer = csv.writer(target, lineterminator="\n")
+            writer.writerow(["frame", *columns])
+            for frame, _ in fields.sampled(reel, start, reel.file.end):
+                if not (frame - start) % every:
+                    writer.writerow([frame, *(read() for read in columns.values())])
+    _finish(out, [reel.file], {}, [])

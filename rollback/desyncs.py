@@ -1,0 +1,105 @@
+"""A desync's evidence, what follows from it, and its report file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..sim.errors import ReplayError
+from ..sim.game import Game
+from ..sim.log import Log, checked_state, open_machine
+from ..sim.machine import Machine
+from ..sim.replayfile import EVIDENCE, FilePath, ReplayFile, Writer, create
+from .diffs import Difference, diff_saved
+
+_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`log` runs from the last agreed state to the frame of the host's state."""
+
+    peer: int
+    log: Log[Any]
+    frame: int  # the first checkpoint that differed
+    ours: Sequence[tuple[int, bytes]]  # this peer's states, by frame; the last is of the host's frame
+    hosts: bytes
+
+
+class Diagnosis(NamedTuple):
+    first_frame: int  # the earliest on which the states may differ
+    frame: int  # on which they are known to differ
+    differences: tuple[Difference, ...]
+    rerun_agrees: bool
+    message: str
+
+
+def _rerun(log: Log[Any]) -> tuple[Machine, dict[int, bytes]]:
+    machine = Machine.at(log._game, log._origin)
+    states = {log.start: machine.save()}
+    with suppress(Exception):  # a step that raises now did not before, which is a difference too
+        for item in range(len(log)):
+            machine.step(log.start + item, log._frame(item))
+            states[log.start + item + 1] = machine.save()
+    return machine, states
+
+
+def diagnose(evidence: Evidence) -> Diagnosis:
+    """Run the inputs again here. If that gives the host's state, it also shows where this peer strayed."""
+    log, (compared, ours) = evidence.log, evidence.ours[-1]
+    machine, rerun = _rerun(log)
+    agrees, hosts = rerun.get(compared) == evidence.hosts, evidence.hosts
+    first, frame = min(log.start + 1, evidence.frame), evidence.frame
+    if agrees:
+        compared, ours = next(
+            ((at, saved) for at, saved in evidence.ours if rerun[at] != saved), (compared, ours)
+        )
+        first, frame, hosts = (
+            max([first, *(at + 1 for at, _ in evidence.ours if at < compared)]),
+            compared,
+            rerun[compared],
+        )
+    differences = tuple(diff_saved(machine, ours, hosts))
+    when = f"in state {frame}" if first >= frame else f"in one of the states {first} to {frame}"
+    fields = [difference.describe("here", "on the host") for difference in differences[:_SHOWN]]
+    more = f", and {len(differences) - _SHOWN}{'+' * (len(differences) == 100)} more" * (
+        len(differences) > _SHOWN
+    )
+    verdict = (
+        "A rerun here gives the host's result, so this was a one-off, or something is kept outside the state"
+        if agrees
+        else "A rerun here does not give the host's result, so the code or the platform differs, or the step "
+        "is not deterministic"
+    )
+    where = f"in state {compared}, " * (compared != frame or first < frame)
+    message = f"peer {evidence.peer} first differs from the host {when}: "
+    message += f"{where}{'; '.join(fields)}{more}. {verdict}."
+    return Diagnosis(min(first, frame), frame, differences, agrees, message)
+
+
+def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> None:
+    """A replay from the last agreed state, with this peer's differing states and then the host's."""
+    log, last = evidence.log, evidence.ours[-1]
+    notes = {"desync": {"peer": evidence.peer, "frame": evidence.frame, "message": diagnosis.message}}
+    kept = [entry for entry in evidence.ours[:-1] if diagnosis.frame - 1 <= entry[0] <= diagnosis.frame]
+    try:
+        with create(path, False) as file:
+            writer = Writer(file, log._game, log._origin, notes)
+            writer.inputs(log._codes)
+            for frame, saved in (*kept, last, (last[0], evidence.hosts)):
+                writer.state(EVIDENCE, frame, saved)
+            writer.end()
+    except OSError as error:
+        raise ReplayError(f"cannot write {path}: {error.strerror}") from None
+
+
+def load_report(game: Game, file: ReplayFile) -> Evidence:
+    machine, notes = open_machine(game, file), file.notes["desync"]
+    whole = isinstance(notes, dict) and all(type(notes.get(key)) is int for key in ("peer", "frame"))
+    frames = [record.frame for record in file.evidence]
+    if not whole or frames[-2:] != [file.end] * 2 or min(frames) < file.start or frames != sorted(frames):
+        raise ReplayError(f"{file.path} is a desync report that has lost its states")
+    *ours, (_, hosts) = ((record.frame, checked_state(machine, file, record)) for record in file.evidence)
+    return Evidence(notes["peer"], Log._read(machine, file), notes["frame"], ours, hosts)

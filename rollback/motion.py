@@ -1,0 +1,51 @@
+"""The same rows in two states, and how far they have moved."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..sim.arena import Block, Layout
+from ..sim.fixed import ONE
+from ..sim.machine import Machine
+from ..sim.pools import LIVE
+from ..sim.schema import Kind
+
+
+def memory_of(saved: bytes) -> Any:
+    return np.frombuffer(saved, np.uint8)
+
+
+def handles_in(block: Block, memory: Any) -> Any:
+    """A pool's live handles. None for a table, whose rows never change."""
+    return block.pool and block.pool[1].over(memory)[: block.pool[0].over(memory)[LIVE]]
+
+
+def matched(ours: Any, theirs: Any) -> tuple[Any, Any]:
+    """Where the rows that two sets of handles share are in each. Slices, if they share all."""
+    if ours is None or (len(ours) == len(theirs) and (ours == theirs).all()):
+        return (slice(None if ours is None else len(ours)),) * 2
+    if not len(theirs):
+        return slice(0), slice(0)
+    places = np.minimum(theirs.searchsorted(ours), len(theirs) - 1)
+    shared = np.flatnonzero(theirs[places] == ours)
+    return shared, places[shared]
+
+
+class Comparer:
+    def __init__(self, machine: Machine) -> None:
+        self._layout: Layout[Any] | None = machine.game._layout(machine.players)
+
+    def _moves(self, first: Any, second: Any) -> Iterator[float]:
+        for block in self._layout.blocks if self._layout else ():
+            ours, theirs = matched(handles_in(block, first), handles_in(block, second))
+            axes = [column for column in block.columns if column.leaf.kind is Kind.VEC2]
+            gaps = [axis.over(first)[ours].astype(float) - axis.over(second)[theirs] for axis in axes[:2]]
+            if gaps:
+                yield float(np.hypot(*gaps).max(initial=0)) / ONE
+
+    def distance(self, first: bytes, second: bytes) -> float:
+        """The most that any row's place differs. A row's place is its first `Vec2` field."""
+        return max(self._moves(memory_of(first), memory_of(second)), default=0.0)

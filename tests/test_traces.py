@@ -1,0 +1,59 @@
+"""Traces, and their picture."""
+
+import json
+
+import numpy as np
+import pytest
+from clikit import report
+
+from retick.cli.traces import flights, read_traces
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """The peers' clocks are a long way apart, and two of them drift."""
+    path = tmp_path_factory.mktemp("traces")
+    flags = "simulate tag --peers 3 --rtt 100 --seed 1 --drift 1:3 --drift 2:-2"
+    flags += " --outage 2@200+400 --corrupt 1@300"
+    return path, report(*flags.split(), "--trace", path)["peers"]
+
+
+def test_traces_land_on_the_hosts_clock_and_agree_with_the_report(folder):
+    traces, warnings = read_traces(folder[0])
+    assert not warnings
+    for sender, receiver, rows in flights(traces):
+        hops = 1 + bool(sender and receiver)
+        assert (
+            len(rows) > 500 and 0.05 * hops - 0.005 < np.median(rows[:, 2] - rows[:, 1]) < 0.05 * hops + 0.02
+        )
+    for trace, peer in zip(traces, folder[1], strict=True):
+        assert trace.events["substituted"][:, 2].sum() == peer["substituted_inputs"]
+        assert len(trace.events["repair"]) == peer["repairs"] and len(trace.events["checkpoint"]) > 30
+        assert (
+            trace.events["rollback"][:, 2].max() == peer["max_rollback"]
+            and trace.events["rollback"][:, 3].max() > 2
+        )
+
+
+def test_plot_draws_a_picture_and_exports_for_perfetto(folder, tmp_path):
+    picture, chrome = tmp_path / "a.png", tmp_path / "a.json"
+    assert report("plot", folder[0], "--out", picture, "--frames", "180 - 260")["peers"] == [0, 1, 2]
+    assert picture.read_bytes().startswith(b"\x89PNG")
+    assert "already exists" in report("plot", folder[0], "--out", picture, status=2)["error"]
+    assert (
+        "hold the frames"
+        in report("plot", folder[0], "--out", chrome, "--frames", "9000-", status=2)["error"]
+    )
+    report("plot", folder[0], "--out", chrome)
+    events = json.loads(chrome.read_text())["traceEvents"]
+    starts, ends = ({event["id"] for event in events if event["ph"] == phase} for phase in "sf")
+    assert starts == ends and len(starts) > 3000 and {event["pid"] for event in events} == {1, 2, 3}
+
+
+def test_a_cut_trace_is_read_with_a_warning_and_a_foreign_one_is_refused(folder, tmp_path):
+    (tmp_path / "a.trace").write_bytes((folder[0] / "peer-1.trace").read_bytes()[:20_001] + b"[")
+    traces, warnings = read_traces(tmp_path)
+    assert len(traces[0].events["step"]) > 50 and "cut short" in warnings[0]
+    (tmp_path / "b.trace").write_text("hello")
+    assert "not a retick trace" in report("plot", tmp_path, "--out", tmp_path / "x.png", status=2)["error"]
+    assert "already holds traces" in report("simulate", "tag", "--trace", folder[0], status=2)["error"]
