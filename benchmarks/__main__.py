@@ -2,7 +2,7 @@
 
 import sys
 
-from . import chart, network, overhead, replays, rollbacks, steps
+from . import chart, network, overhead, replays, rollbacks, steps, views
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -16,6 +16,9 @@ SUITES = {
     "hour": overhead.hour,
     "simulate": overhead.virtual,
     "replay": replays.hour,
+    "view": views.reading,
+    "smoothness": views.smoothness,
+    "thin": views.thin,
     "stalls": network.stalls,
     "defaults": network.defaults,
     "bad-peer": network.one_bad_peer,

@@ -7,6 +7,7 @@ either sign have zero high bytes, and then grouped by byte, so that zlib sees th
 from __future__ import annotations
 
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,3 +42,14 @@ def decode_delta(delta: bytes, base: bytes, size: int) -> bytes:
     zigzag = np.frombuffer(planes, np.uint8).reshape(8, -1).T.copy().view("<u8").ravel()
     change = ((zigzag >> 1) ^ -(zigzag & 1)).view("<i8")
     return bytes((change + _words(base, size)).view(np.uint8)[:size])
+
+
+def extrapolated(states: Sequence[tuple[int, bytes]], frame: int) -> bytes:
+    """Where the last two states, each after its frame, were heading. Whatever moves steadily is exact."""
+    (first, before), (second, last) = states[0], states[-1]
+    if first == second or len(before) != len(last):
+        return last
+    words = _words(last, len(last))
+    return bytes(
+        (words + (words - _words(before, len(last))) * (frame - second) // (second - first)).tobytes()
+    )

@@ -43,7 +43,8 @@ class Feed:
 
     def hear(self, code: int, end: int, final_to: int) -> Iterator[tuple[int, int]]:
         """Take a run from the seat's owner. Gives the codes that are now final, each with its end."""
-        if (late := min(end, final_to) - self.heard_to) > 0:
+        if final_to > self.heard_to < end:
+            late = min(end, final_to) - self.heard_to
             self.latch(code, late)
             self.heard_to += late
         while self.heard_to < end and self.pending:

@@ -110,18 +110,25 @@ class Guest(Visitor):
             if verifier.hopeless:
                 count = limits.MAX_REPAIRS_PER_MINUTE
                 self._quit(Reason.DESYNC, f"over {count} repairs in a minute: the step is not deterministic")
-        slack_s = _CAUGHT_UP_S + self._host.rtt_s
-        if not self._claimed and self._has_loaded and engine.frame >= self._due - slack_s * self.game.fps:
-            self._claim()
+        if not self._claimed:
+            self._claim_when_caught_up()
         if self._finishing and self.phase in IN_MATCH:
             if verifier.agreed == self._end:
-                self._host.tell(Finish(self._end))
-                self._host.epoch, self._finishing = -1, not self._rematch
-                self._finish(self._rematch and not self._host_closed)
-            elif self._host_closed and (
-                self.confirmed == self._end or self.engine.ledger.frontier < self._end
-            ):
+                self._complete()
+            elif self._host_closed and (self.confirmed == self._end or engine.ledger.frontier < self._end):
                 self._stop(Reason.HOST_LEFT, "the host left before the last state was agreed")
+
+    def _claim_when_caught_up(self) -> None:
+        slack_frames = (_CAUGHT_UP_S + self._host.rtt_s) * self.game.fps + self.game.fps * bool(
+            self.options.states_hz
+        )
+        if not self._claimed and self._has_loaded and self.engine.frame >= self._due - slack_frames:
+            self._claim()
+
+    def _complete(self) -> None:
+        self._host.tell(Finish(self._end))
+        self._host.epoch, self._finishing = -1, not self._rematch
+        self._finish(self._rematch and not self._host_closed)
 
     def _explain(self, evidence: Evidence) -> bool:
         """Tell the game and the host about a desync. False if this peer stops there."""
@@ -165,17 +172,19 @@ class Guest(Visitor):
             self.resend_at = self.now + 0.5 / self.game.fps
 
     def _own_input(self, seat: int, code: int, end: int) -> None:
-        stream, ledger = self._streams[seat], self.engine.ledger
         if code >> self.game.input._bits:
-            self._unheard[self.seats.index(seat)] += [
-                (end - 1, extra) for extra in self.game.input._split(code)[2]
-            ]
-        if not self._deadline and ledger.final_to[seat] == stream.end:
+            commands = self.game.input._split(code)[2]
+            self._unheard[self.seats.index(seat)] += [(end - 1, command) for command in commands]
+        self._enter_input(seat, code, end)
+        self._streams[seat].extend(code, end)
+
+    def _enter_input(self, seat: int, code: int, end: int) -> None:
+        start, ledger = self._streams[seat].end, self.engine.ledger
+        if not self._deadline and ledger.final_to[seat] == start:
             ledger.extend(seat, code, end)
         else:  # under a deadline it is final only when it comes back
-            for frame in range(max(stream.end, ledger.final_to[seat]), end):
+            for frame in range(max(start, ledger.final_to[seat]), end):
                 ledger.put(seat, frame, code, not self._deadline)
-        stream.extend(code, end)
 
     def _on_inputs(self, host: Remote, data: bytes) -> None:
         ledger, omitted = self.engine.ledger, self.seats if data[0] % KINDS == INPUTS else ()

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from ..sim.bots import Driver
 from ..sim.codec import Malformed
 from ..sim.game import Game
-from ..sim.inputs import ABSENT, NEUTRAL, profile_extra
 from ..sim.origin import Origin
-from . import limits, pacing
+from . import limits
 from .checkpoints import Publisher
 from .clock import FrameClock, answer_ping, units
 from .delta import encode_delta
@@ -28,7 +27,6 @@ from .messages import (
     Control,
     Explanation,
     Finish,
-    Grant,
     LastInputs,
     Load,
     Loaded,
@@ -37,15 +35,17 @@ from .messages import (
     Resume,
 )
 from .options import Match, Options
+from .pictures import Feeder
 from .play import IN_MATCH, NO_END, REASONS
-from .reception import Caller, Reception
+from .reception import Caller
+from .seating import Seating
 from .streams import decode_inputs, encode_inputs
 
 _START_MARGIN_S = 0.25  # time for one lost message to be sent again
-_TIDY_S, _GRANT_MARGIN_FRAMES = 0.25, 8
+_TIDY_S = 0.25
 
 
-class Host(Reception):
+class Host(Seating):
     """Peer 0, the one authority."""
 
     _publisher: Publisher
@@ -58,8 +58,6 @@ class Host(Reception):
         self._finishing_since = now
         self._loading_since: float | None = None
         self._loaded = self._finishing = False
-        self._open_seats: dict[int, Feed] = {}  # those that the host fills, with what their owners left
-        self._bots: dict[int, Driver] = {}
         self._open(self._next_origin(), NO_END)  # so that a faulty setup raises at once
         self._in_lobby(now)
 
@@ -116,8 +114,13 @@ class Host(Reception):
         origin, frame = self.engine.origin, self.confirmed
         guest.epoch, guest.acked = guest.known.loads % EPOCHS, frame
         guest.known.loads += 1
+        guest.others = [stream for seat, stream in enumerate(self._streams) if seat not in guest.seats]
         state = (xxh3_64_intdigest(saved), len(saved), encode_delta(saved, b"")) if saved else (0, 0, b"")
         guest.base_frame, guest.base = (frame, saved) if saved else (-1, b"")
+        if guest.states_hz:
+            guest.feeder = Feeder(
+                guest, max(1, round(self.game.fps / min(guest.states_hz, 60))), frame, saved or b""
+            )
         end = 0 if self._end == NO_END else self._end + 1
         guest.tell(
             Load(
@@ -220,89 +223,25 @@ class Host(Reception):
         self._send_on_tick(tick)
         self._due = max(due, self.engine.frame)
 
-    def _fill_open_seats(self, due: int) -> None:
-        """An open seat is a bot's, or empty. What its last owner sent too late comes first."""
-        lead = math.ceil(self.stats.rtt_ms / 2000 * self.game.fps) + 2 + self.options.send_frames
-        lead = (
-            self.stats.delay_frames
-            if self._match.bots and self._window
-            else max(lead, self.stats.delay_frames)
-        )
-        end = min(due + lead, self._pause.frame if self._pause else NO_END, self._end)
-        for seat, feed in list(self._open_seats.items()):
-            stream = self._streams[seat]
-            while stream.end < end and feed.pending:
-                self._own_input(seat, feed.take(), stream.end + 1)
-            if stream.end < end and not self._match.bots:
-                self._own_input(seat, ABSENT, end)
-            elif stream.end < end:
-                if seat not in self._bots:
-                    self._bots[seat] = Driver(self.game, seat, self.engine.origin.seed + stream.end)
-                    self._give_profile(seat, b"")
-                feed.latch(self._bots[seat].pad(self.engine.machine.state)._code)
-                while stream.end < end:
-                    self._own_input(seat, feed.take(), stream.end + 1)
-        for guest in self._guests:
-            if guest.loaded and guest.seats and not guest.feeds:
-                self._grant(guest, due)
-
-    def _give_profile(self, seat: int, profile: bytes) -> None:
-        extras = [profile_extra(profile or self.game.profile()._encode())] * bool(self.game._profile_bytes)
-        self._own_input(seat, self.game.input._with_extras(NEUTRAL, extras), self._streams[seat].end + 1)
-
-    def _grant(self, guest: Caller, due: int) -> None:
-        """Hand seats to a guest that has caught up, from a frame that it will hear of in time."""
-        frame = due + math.ceil(1.5 * guest.rtt_s * self.game.fps) + _GRANT_MARGIN_FRAMES
-        frame = max(frame, *(self._streams[seat].end + 1 for seat in guest.seats))
-        if self._pause or frame >= self._end or any(self._open_seats[seat].waiting for seat in guest.seats):
-            return
-        for seat, profile, heard in zip(guest.seats, guest.profiles, guest.known.commands_heard, strict=True):
-            stream = self._streams[seat]
-            if stream.end < frame - 1:
-                self._own_input(seat, stream.code & self.game.input._held, frame - 1)
-            self._give_profile(seat, profile)
-            del self._open_seats[seat]
-            self._bots.pop(seat, None)
-            guest.feeds.append(Feed(self.game.input, frame))
-            guest.feeds[-1].commands_heard = heard
-        guest.seated_at = frame
-        guest.tell(Grant(frame, tuple(guest.known.commands_heard)))
-
-    def _seats_emptied(self, guest: Caller) -> None:
-        if self._pause and self._pause.peer == guest.number:
-            self.set_paused(False)
-        if guest.feeds:
-            guest.known.commands_heard = [feed.commands_heard for feed in guest.feeds]
-            self._open_seats.update(zip(guest.seats, guest.feeds, strict=True))
-
-    def _substitute(self, now: float, due: int) -> None:
-        """Make the prediction final for each input that has missed the deadline."""
-        frames = pacing.deadline(self._window, self.stats.rtt_ms / 1000, self.game.fps)
-        end, ledger = min(due - frames, self._end), self.engine.ledger
-        if self._pause and due >= self._pause.frame and self.clock.position(now) > due + frames:
-            end = due
-        if ledger.frontier >= end:
-            return
-        silent = [now - guest.heard_at > frames / self.game.fps / 2 for guest in self._guests if guest.feeds]
-        if len(silent) > 1 and all(silent):  # the fault is on the host's side, so wait
-            return
-        for guest in self._guests:
-            for seat, feed in zip(guest.seats, guest.feeds, strict=False):
-                while ledger.final_to[seat] < end:
-                    self._own_input(seat, feed.take(), ledger.final_to[seat] + 1)
-
     def _publish(self, now: float) -> None:
         publisher = self._publisher
         if not self._finishing:
             self._end = min(self._end, self.engine.finished_at or NO_END)
             self.confirmed = min(self.confirmed, self._end)
             while publisher.next_frame <= self.confirmed:
-                publisher.publish(publisher.next_frame, self._followers())
+                publisher.publish(publisher.next_frame, [g for g in self._followers() if not g.feeder])
+            deltas: dict[Any, bytes] = {}
+            for guest in self._guests:
+                if guest.feeder:
+                    stops = self.confirmed == self._end or bool(
+                        self._pause and self.confirmed == self._pause.frame
+                    )
+                    guest.feeder.feed(self.engine, self.confirmed, stops, deltas)
             if self.confirmed < self._end:
                 return
             self._finishing = True
             self._resumed(0)
-            publisher.publish(self._end, self._followers())
+            publisher.publish(self._end, [g for g in self._followers() if not g.feeder])
             for guest in self._followers():
                 guest.tell(Finish(self._end))
             self._finishing_since = now
@@ -319,10 +258,14 @@ class Host(Reception):
                 self._dismiss(guest, Reason.REFUSED, "the match is over")
 
     def _inputs_for(self, guest: Caller) -> bytes:
-        have = min([feed.heard_to for feed in guest.feeds]) if guest.feeds else guest.acked
+        have = guest.feeds[0].heard_to if guest.feeds else guest.acked
+        for feed in guest.feeds:
+            have = have if have < feed.heard_to else feed.heard_to
         streams, kind = self._streams, OTHER_INPUTS
-        if guest.acked >= guest.seated_at and not self._match.deadline:
-            streams, kind = [s for seat, s in enumerate(streams) if seat not in guest.seats], INPUTS
+        if guest.feeder:
+            streams = []
+        elif guest.acked >= guest.seated_at and not self._match.deadline:
+            streams, kind = guest.others, INPUTS
         return encode_inputs(kind + KINDS * guest.epoch, have, guest.acked, streams, self._turn)
 
     def _send_inputs(self, again: bool) -> None:
@@ -334,11 +277,12 @@ class Host(Reception):
                     self.resend_at = self.now + 0.5 / self.game.fps
 
     def _on_inputs(self, guest: Caller, data: bytes) -> None:
-        seats = guest.seats if data[0] % KINDS == INPUTS else ()
+        seats, known = guest.seats if data[0] % KINDS == INPUTS else (), []
         if len(seats) > len(guest.feeds):
             raise Malformed("inputs for seats that the guest does not play")
-        feeds = dict(zip(seats, guest.feeds, strict=False))
-        ack, runs = decode_inputs(data, [(seat, feed.heard_to) for seat, feed in feeds.items()])
+        for at, seat in enumerate(seats):
+            known.append((seat, guest.feeds[at].heard_to))
+        ack, runs = decode_inputs(data, known)
         if ack > self._due + 2 * limits.MAX_AHEAD:
             raise Malformed("an acknowledgement of what was never sent")
         self._check_codes(runs, from_host=False)
@@ -348,7 +292,9 @@ class Host(Reception):
         final_to, limit = self.engine.ledger.final_to, self._pause.frame if self._pause else NO_END
         try:
             for seat, code, end in runs:
-                for final in feeds[seat].hear(code, min(end, limit), final_to[seat]):
+                for final in guest.feeds[seats.index(seat)].hear(
+                    code, end if end < limit else limit, final_to[seat]
+                ):
                     self._own_input(seat, *final)
         except OverflowError as error:
             self._dismiss(guest, Reason.MISBEHAVED, str(error))
@@ -393,7 +339,9 @@ class Host(Reception):
                 guest.loaded |= epoch == guest.epoch
             case Pause() | Resume() if guest.seats and guest.chatter.take(now):
                 self.set_paused(isinstance(message, Pause), guest.number)
-            case Mismatch(frame) if guest.epoch >= 0 and guest.mismatch < frame <= self.confirmed:
+            case Mismatch(frame) if (
+                guest.epoch >= 0 and not guest.feeder and guest.mismatch < frame <= self.confirmed
+            ):
                 guest.mismatch, guest.explained = frame, False
                 if not guest.repairs.take(now, 60):
                     self._dismiss(guest, Reason.DESYNC, "this peer differed from the host too often")

@@ -45,3 +45,6 @@ CHAT_RATE = 2, 10  # also of pauses; the host allows twice the burst, as a link 
 SESSION_RATE = 1, 4  # connections with one key
 FORWARD_RATE = 240, 16  # inputs of one guest that are passed on at once, in lockstep
 REPAIR_RATE = 2 * MAX_REPAIRS_PER_MINUTE, 120 * MAX_REPAIRS_PER_MINUTE  # in sixtieths of a repair
+
+THIN_SLACK_S = 0.3  # a thin client gets no new state while more than a round trip and this is on the way
+MAX_TELEPORTS = 4096  # in one state for a thin client

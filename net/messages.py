@@ -30,6 +30,7 @@ class Hello:
     terms: tuple[str, ...]  # names and descriptions in turn, as many as fit
     profiles: tuple[bytes, ...]
     lossy: int
+    states_hz: int  # 0 unless the guest is a thin client
 
 
 @dataclass(frozen=True)
@@ -157,6 +158,17 @@ class Snapshot:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """A confirmed state for a thin client, with the rows that have teleported since its last one."""
+
+    frame: int
+    checksum: int
+    size: int
+    delta: bytes
+    jumped: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Mismatch:
     """A guest's state differs from a checkpoint."""
 
@@ -206,6 +218,7 @@ Control = (
     | Finish
     | LastInputs
     | Explanation
+    | Picture
 )
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)
@@ -228,7 +241,7 @@ def decode(data: bytes) -> Control:
     if number >= len(_KINDS):
         raise Malformed("an unknown control message")
     if _KINDS[number] is Hello and (version := Reader(data[1:]).number()) != PROTOCOL_VERSION:
-        return Hello(version, 0, 0, (), (), 0)
+        return Hello(version, 0, 0, (), (), 0, 0)
     message: Control = _KINDS[number](*(reader.read(kind) for kind in _FIELDS[number]))
     if reader.rest():
         raise Malformed("the message has bytes left over")
@@ -245,7 +258,15 @@ def hello(game: Game, options: Options) -> Hello:
             break
         shown.append(Reader(write(text)).read(str))
     fingerprint = xxh3_64_intdigest("\n".join(texts).encode())
-    return Hello(PROTOCOL_VERSION, options.seats, fingerprint, tuple(shown), options.profiles, options.lossy)
+    return Hello(
+        PROTOCOL_VERSION,
+        options.seats,
+        fingerprint,
+        tuple(shown),
+        options.profiles,
+        options.lossy,
+        options.states_hz,
+    )
 
 
 def disagreement(host: Hello, guest: Hello) -> str | None:

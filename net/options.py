@@ -20,6 +20,8 @@ class Options:
     history_bytes: int | None
     timer: Callable[[], float]  # only for the statistics
     repair: bool  # after a desync, or else stop
+    states_hz: int  # 0 unless this is a thin client
+    view_delay_s: float
     lossy: bool = False  # the link may lose messages for good, so each is sent twice
 
 

@@ -14,6 +14,7 @@ from typing import Any
 from ..rollback.desyncs import Diagnosis, Evidence
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
+from ..rollback.views import PredictedView, View
 from ..sim.codec import Malformed
 from ..sim.game import Game
 from ..sim.inputs import Input
@@ -71,6 +72,7 @@ class Player(ABC):
         self.finished_at: int | None = None  # the last state of a match that has finished
         self._window, self._end, self._due = 0, NO_END, 0
         self._pause: Paused | None = None
+        self._view: View | None = None
         self._streams: list[Stream] = []
         self._feeds = [Feed(game.input, 0) for _ in range(options.seats)]  # of the local seats
         self._stamped_to = NO_END
@@ -169,16 +171,20 @@ class Player(ABC):
         Frames that were skipped get what the others will have predicted for them.
         """
         end = min(
-            due + self.stats.delay_frames, self.engine.ledger.frontier + limits.MAX_AHEAD // 2, self._end
+            due + self.stats.delay_frames,
+            self._stamp_limit(),
+            self._pause.frame if self._pause else self._end,
+            self._end,
         )
-        if self._pause:
-            end = min(end, self._pause.frame)
         if end > self._stamped_to:
             for at, seat in enumerate(self.seats):
                 if end - 1 > self._stamped_to:
                     self._own_input(seat, self._streams[seat].code & self.game.input._held, end - 1)
                 self._own_input(seat, self._feeds[at].take(), end)
             self._stamped_to = end
+
+    def _stamp_limit(self) -> int:
+        return self.engine.ledger.frontier + limits.MAX_AHEAD // 2
 
     def _own_input(self, seat: int, code: int, end: int) -> None:
         self._streams[seat].extend(code, end)
@@ -195,9 +201,29 @@ class Player(ABC):
         engine.play_to(target if target > frame else frame)
         self.events += engine.events()
         self.confirmed = min(engine.confirmed, self._end)
-        if pause and engine.frame >= pause.frame and self.phase is Phase.PLAYING:
+        if pause:
+            self._notice_pause()
+
+    def _notice_pause(self) -> None:
+        if self._pause and self.engine.frame >= self._pause.frame and self.phase is Phase.PLAYING:
             self.phase = Phase.PAUSED
-            self.events.append(pause)
+            self.events.append(self._pause)
+
+    def position(self, now: float) -> float:
+        """The time in frames."""
+        return self.clock.position(now)
+
+    def view(self, *, on_tick: bool) -> Any:
+        """The state to draw now. A loop that draws once on each tick needs nothing between frames."""
+        engine = self.engine
+        if engine.machine.layout is None or self.finished_at:
+            return engine.machine.state
+        if not isinstance(self._view, PredictedView) or self._view.engine is not engine:
+            self._view = PredictedView(engine.machine.layout, self.now, engine)
+        self._view.draw(
+            self.now, math.inf if on_tick or self.phase is not Phase.PLAYING else self.position(self.now)
+        )
+        return self._view.world
 
     def _resumed(self, peer: int) -> None:
         if self.phase is Phase.PAUSED:
@@ -214,7 +240,7 @@ class Player(ABC):
         return tuple(seat for seat, end in enumerate(self.engine.ledger.final_to) if end <= needed)
 
     def _check_codes(self, runs: list[Run], *, from_host: bool) -> None:
-        machine = self.engine.machine
+        machine, kind = self.engine.machine, self.game.input
         for _, code, end in runs:
             if end > self._due + limits.MAX_AHEAD and end > self.engine.ledger.frontier + limits.MAX_AHEAD:
                 raise Malformed("an input is too far in the future")
@@ -222,7 +248,7 @@ class Player(ABC):
                 machine.pad(code)
             except ValueError as error:
                 raise Malformed(str(error)) from None
-            if not from_host and (not code or self.game.input._split(code)[1] is not None):
+            if not from_host and (not code or (code >> kind._bits and kind._split(code)[1] is not None)):
                 raise Malformed("only the host empties a seat, or gives it a profile")
 
     def receive(self, now: float, key: bytes, data: bytes) -> None:

@@ -28,8 +28,10 @@ from .messages import (
     hello,
 )
 from .options import Match, Options
+from .pictures import Feeder
 from .play import NO_END, REASONS, Player, reason_of
 from .remote import Allowance, Remote
+from .streams import Stream
 
 _GOODBYE_S = 5.0  # how long a dropped guest is kept, so that the last messages get through
 
@@ -56,6 +58,7 @@ class Caller(Follower):
         self.known, self.met_at = known, now
         self.number, self.seats, self.profiles = 0, tuple[int, ...](), tuple[bytes, ...]()
         self.ready = self.lossy = self.timed = False  # timed: it has measured its round trip
+        self.states_hz = 0
         self.gone_at: float | None = None
         self.messages, self.bytes = Allowance(limits.MESSAGE_RATE, now), Allowance(limits.BYTE_RATE, now)
         self.controls, self.chatter = Allowance(limits.CONTROL_RATE, now), Allowance(limits.CHAT_RATE, now, 2)
@@ -65,6 +68,8 @@ class Caller(Follower):
     def leave_match(self) -> None:
         self.epoch = -1
         self.listening = self.loaded = self.finished = False
+        self.others: list[Stream] = []  # of the seats that are not its own
+        self.feeder: Feeder | None = None  # if it is a thin client
         self.feeds: list[Feed] = []  # of its seats, once it plays them
         self.seated_at, self.mismatch, self.explained = NO_END, -1, True
         self.base_frame, self.base = -1, b""
@@ -232,6 +237,7 @@ class Reception(Player):
         guest.number = known.number = known.number or self._admitted
         guest.seats = known.seats = tuple(self._seats_for(now, known, message.seats))
         guest.profiles, guest.lossy, known.reserved_until = message.profiles, bool(message.lossy), 0.0
+        guest.states_hz = message.states_hz
         if (known.process, len(known.commands_heard)) != (process, message.seats):
             known.process, known.commands_heard = process, [0] * message.seats
         self._free = [seat for seat in self._free if seat not in guest.seats]

@@ -31,7 +31,7 @@ from .sim.arrays import FixedArray, IntArray
 from .sim.choose import clamp, lerp, where
 from .sim.compiler.entry import compiled
 from .sim.context import Context, Effect
-from .sim.declare import array, bounded, per_seat, pool, table
+from .sim.declare import array, blend, bounded, per_seat, pool, table
 from .sim.errors import CompileError, NetworkError, PoolFull, ReplayError, RetickError, StaleError
 from .sim.fixed import Fixed
 from .sim.forms import Command, Profile, Settings, many, text
@@ -82,7 +82,7 @@ __all__ = [  # noqa: RUF022
     "raycast", "Hit", "move_and_slide", "Slide",
     # Declaring a game
     "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE",
-    "table", "per_seat", "pool", "bounded", "array",
+    "table", "per_seat", "pool", "bounded", "array", "blend",
     "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game", "compiled",
     "Settings", "Profile", "Command", "commands", "text", "many",
     # Running it offline

@@ -45,6 +45,9 @@ class GuestArguments(PeerArguments, total=False):
     reconnect_s: float | None
     on_desync: Literal["repair", "stop"]
     desync_reports: FilePath | None
+    thin: bool
+    states_hz: int
+    view_delay_ms: int
 
 
 class HostArguments(PeerArguments, total=False):
@@ -86,7 +89,14 @@ def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -
     reconnect_s, send_hz = given.get("reconnect_s"), given.get("send_hz")
     if (policy := given.get("on_desync", "repair")) not in ("repair", "stop"):
         raise ValueError(f"on_desync must be 'repair' or 'stop', not {policy!r}")
+    thin = bool(given.get("thin"))
+    if thin and given.get("record") is not None:
+        raise ValueError("a thin client gets no inputs, so it cannot record; record on the host")
+    if not thin and given.keys() & {"states_hz", "view_delay_ms"}:
+        raise ValueError("states_hz and view_delay_ms are for a thin client; give thin=True")
     options = Options(
+        states_hz=whole_number("states_hz", given.get("states_hz", 30), 1, 60) * thin,
+        view_delay_s=whole_number("view_delay_ms", given.get("view_delay_ms", 100), 0, 1000) / 1000,
         repair=policy == "repair",
         seats=seats,
         profiles=tuple(encoded("profile", game.profile, one) for one in profiles),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Generic, Self
+from typing import Any, Generic, Self
 
 from .controls import Controls
 from .files import Files
@@ -31,7 +31,8 @@ class Peer(Controls, Generic[W, P]):
     ) -> None:
         self._files = files or Files({}, None)
         self._player, self._transport, self._invite = player, transport, invite
-        self._closed = False
+        self._closed = self._waited = self._on_tick = False
+        self._drawn: W | None = None
         self._placeholder: Engine | None = None
 
     def update(self, *pads: P) -> list[Event]:
@@ -40,6 +41,7 @@ class Peer(Controls, Generic[W, P]):
         It never blocks, and may be called at any rate. Outside play, pads are accepted and ignored.
         """
         player, transport = self._player, self._transport
+        self._drawn, self._on_tick, self._waited = None, self._waited, False
         if player.phase is Phase.PLAYING:
             if len(pads) != len(player.seats):
                 raise TypeError(f"update needs {len(player.seats)} pads, one for each of this peer's seats")
@@ -91,6 +93,7 @@ class Peer(Controls, Generic[W, P]):
 
     def wait(self) -> None:
         """Serve the network until the next frame is due."""
+        self._waited = True
         while not self._closed and (timeout_s := self.due_in()) > 0:
             self._transport.wait(max(0.0, min(timeout_s, self._player.resend_at - self._transport.now())))
             self._serve()
@@ -174,9 +177,17 @@ class Peer(Controls, Generic[W, P]):
         return state
 
     @property
+    def profiles(self) -> tuple[Any, ...]:
+        """Each seat's profile in the present state, as the step sees them."""
+        return self._engine.machine.context.profiles
+
+    @property
     def view(self) -> W:
-        """The read-only state to draw."""
-        return self.state
+        """The read-only state to draw: between frames, with corrections faded, as of the last `update`."""
+        if self._drawn is None:
+            loaded = hasattr(self._player, "engine")
+            self._drawn = self._player.view(on_tick=self._on_tick) if loaded else self.state
+        return self._drawn
 
     def state_at(self, frame: int) -> W:
         """A copy of any state since this peer joined the match."""

@@ -45,6 +45,7 @@ class Replay(Peer[W, P]):
     def seek(self, frame: int) -> None:
         """Go to any state, without the effects on the way. A replay that has ended plays again."""
         self._player.seek(frame)
+        self._drawn = None
 
     def step(self, frames: int = 1) -> None:
         """Pause, and move by this many frames, forward or back."""
@@ -56,6 +57,7 @@ class Replay(Peer[W, P]):
             self.seek(frame)
         self._player.play_to(frame)
         self.pause()
+        self._drawn = None
 
     def state_at(self, frame: int) -> W:
         """A copy of any state in the file."""

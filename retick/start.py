@@ -8,13 +8,13 @@ from typing import Any, Unpack
 
 from .arguments import GuestArguments, HostArguments, match_of, options_of
 from .files import DEFAULT_REPORTS, Files
-from .net.guest import Guest
 from .net.host import Host
 from .net.identity import identity_at
 from .net.invite import Invite, new_secret, parse_address
 from .net.link import Impaired
 from .net.play import Player
 from .net.sockets import GuestSockets, HostSockets, Offline, dialable
+from .net.thin import guest_of
 from .net.transport import Transport
 from .peer import Peer
 from .sim.game import Game, P, W
@@ -72,7 +72,7 @@ def join(
     sockets: Transport = GuestSockets(parsed, None if identity is None else identity_at(identity))
     if link := options.get("link"):
         sockets = Impaired(sockets, link)
-    return _peer(Guest(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options)
+    return _peer(guest_of(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options)
 
 
 def local(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from ..sim.game import Game
@@ -12,6 +13,8 @@ from ..sim.origin import Origin
 from .effects import EffectTracker, Event
 from .history import History
 from .ledger import Ledger
+
+_TELEPORT_FRAMES = 256
 
 
 class Engine:
@@ -31,6 +34,7 @@ class Engine:
         self.step_s = 0.0
         self._effects = EffectTracker()
         self._stuck = False
+        self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame
 
     def continue_from(self, before: Engine | None) -> None:
         """Take over the counters of the engine that this one replaces, and cancel its open effects."""
@@ -93,12 +97,14 @@ class Engine:
     def _simulate(self) -> None:
         step, save, row = self.machine.step, self.machine.save, self.ledger.row
         history, recent, emitted = self.history, self.history.recent, self._effects.emitted
-        frame = self.reached
+        frame, context = self.reached, self.machine.context
         try:
             while frame < self.frame:
                 effects = step(frame, row(frame))
                 if effects or frame in emitted:
                     emitted[frame] = effects
+                if context._teleports or frame in self.teleports:
+                    self._note_teleports(frame, context._teleports)
                 if len(recent) >= history.limit:
                     history.trim(self._effects.closed_to)
                 recent.append(save())
@@ -108,6 +114,19 @@ class Engine:
         else:
             self.reached = self.ledger.used_to = frame
             self._stuck = False
+
+    def _note_teleports(self, frame: int, handles: list[int]) -> None:
+        self.teleports = {
+            at: kept for at, kept in self.teleports.items() if frame - _TELEPORT_FRAMES < at < frame
+        }
+        self.teleports[frame] = handles
+
+    def jump(self, frame: int, saved: bytes) -> None:
+        """Hold this state and no history, for a peer that does not simulate."""
+        self.origin = replace(self.origin, frame=frame, state=saved)
+        self.history.restart(frame, saved, keep_to=-1)
+        self.frame = self.ledger.frontier = frame
+        self._resume(frame)
 
     def _fail(self, frame: int, error: BaseException) -> None:
         """Leave the last whole state. An error that may come from a wrong guess waits for the real inputs."""

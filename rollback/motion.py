@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..sim.arena import Block, Layout
+from ..sim.arena import Block
 from ..sim.fixed import ONE
 from ..sim.machine import Machine
 from ..sim.pools import LIVE
@@ -36,7 +36,7 @@ def matched(ours: Any, theirs: Any) -> tuple[Any, Any]:
 
 class Comparer:
     def __init__(self, machine: Machine) -> None:
-        self._layout: Layout[Any] | None = machine.game._layout(machine.players)
+        self._layout = machine.layout
 
     def _moves(self, first: Any, second: Any) -> Iterator[float]:
         for block in self._layout.blocks if self._layout else ():

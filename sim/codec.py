@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from typing import Any, get_args
 
 import numpy as np
@@ -11,6 +12,7 @@ MAX_TEXT_BYTES = 1024
 MAX_NUMBER_BYTES = 20_000  # one varint: enough for the widest input with its commands
 
 _SMALL = [bytes([n]) for n in range(128)]
+_SMALL_PAIR = struct.Struct("BB").pack
 _SHORT_BITS = 280  # longer numbers go through numpy, as shifting them byte by byte takes quadratic time
 _NUMBER = re.compile(rb"[\x80-\xff]*[\x00-\x7f]?")
 # Control characters, line breaks, what changes the direction of text, and what UTF-8 cannot hold.
@@ -25,6 +27,8 @@ def varint(number: int) -> bytes:
     """Seven bits a byte, lowest first; the top bit says that more follow."""
     if number < 128:
         return _SMALL[number]
+    if number < 16384:
+        return _SMALL_PAIR(number & 127 | 128, number >> 7)
     if number >> _SHORT_BITS:
         count = (number.bit_length() + 6) // 7
         bits = np.unpackbits(np.frombuffer(number.to_bytes(count, "little"), np.uint8), bitorder="little")

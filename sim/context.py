@@ -40,7 +40,7 @@ class Context(Generic[S_co, F_co]):
     """What a step may know and do besides the state and the pads. Type it as `Context[Rules, Pick]`."""
 
     __slots__ = (
-        *("_effects", "_header", "_picks", "_profile", "_read", "_seats"),
+        *("_effects", "_header", "_picks", "_profile", "_read", "_seats", "_teleports"),
         *("fps", "frame", "joined", "left", "players", "present", "rng", "settings"),
     )
 
@@ -66,6 +66,7 @@ class Context(Generic[S_co, F_co]):
         self._header, self._seats = header[:HEADER_BYTES].cast("Q"), header[HEADER_BYTES:]
         self.settings, self._profile = settings, profile
         self._read, self._picks = bytes(len(self._seats)), (profile(),) * players
+        self._teleports: list[int] = []
         self._effects: list[tuple[Effect, Hashable]] = []
         self.frame, self.fps, self.players = 0, fps, players
         self.present, self.joined, self.left = tuple(range(players)), (), ()
@@ -111,6 +112,12 @@ class Context(Generic[S_co, F_co]):
                     f"{type(effect).__name__}.{name}: a row changes later; give its handle or fields"
                 )
         self._effects.append((effect, key))
+
+    def teleport(self, row: Record) -> None:
+        """Say that a row has jumped on this frame, so that views do not draw it on the way."""
+        if not isinstance(row, Record):
+            raise TypeError(f"teleport takes a row, or the world for its own fields, not {row!r}")
+        self._teleports.append(row._handle)
 
     def finish(self) -> None:
         """Make this the last step. The match ends once this frame is confirmed."""

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any, ClassVar, get_origin, get_type_hints
+from typing import Any, ClassVar, Literal, get_origin, get_type_hints
 
 from .fixed import RAW_MAX, RAW_MIN
 from .handles import Handle
@@ -44,6 +44,21 @@ class Range:
     high: int = RAW_MAX
     default: int = 0
     shape: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Blend:
+    """How a view draws a field between two frames."""
+
+    how: str
+    default: Any
+
+
+def blend(how: Literal["linear", "angle", "snap"], *, default: Any = MISSING) -> Any:
+    """Declare how `peer.view` draws a `Fixed` or `Vec2` between frames. An angle goes the short way."""
+    if how not in ("linear", "angle", "snap"):
+        raise ValueError(f"a blend is 'linear', 'angle' or 'snap', not {how!r}")
+    return Blend(how, default)
 
 
 def table(rows: int) -> Any:

@@ -36,6 +36,7 @@ class Machine(ABC):
     world: Any
     state: Any
     max_bytes: int
+    layout: Layout[Any] | None = None
 
     def __init__(self, game: Game, origin: Origin, header: memoryview) -> None:
         self.game, self.origin, self.players = game, origin, origin.players
@@ -93,6 +94,7 @@ class Machine(ABC):
         """Run one frame, and return its effects. If this raises, the state is torn: load another."""
         header, context = self.header, self.context
         if header[FINISHED]:
+            context._teleports = []
             return ()
         pads, context.present, now, arriving = self._frames.get(codes) or self._decode(codes)
         for seat, profile in arriving:
@@ -105,6 +107,7 @@ class Machine(ABC):
         else:
             context.joined = context.left = ()
         effects = context._effects = []
+        context._teleports = []
         try:
             self._step(pads)
         except Exception as error:
@@ -142,7 +145,7 @@ class _Declared(Machine):
         self._arena = Arena(layout)
         super().__init__(game, origin, self._arena.view[: layout.head_bytes])
         self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
-        self.max_bytes = layout.size
+        self.max_bytes, self.layout = layout.size, layout
         self._rules: Any = game.step
         if game.setup:
             game.setup(self.world, self.context)

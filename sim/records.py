@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Self, dataclass_transform, get_origin
 
-from .declare import MISSING, Range, Rows, annotated_fields, class_scope
+from .declare import MISSING, Blend, Range, Rows, annotated_fields, class_scope
 from .fixed import Fixed
 from .handles import Handle
 from .schema import Field, Kind, Leaf, plain_field, raw_values
@@ -161,7 +161,7 @@ class Record(metaclass=_Declared):
                 raise TypeError(f"{where}: that name is taken by a base class")
             cls._declare(where, name, annotation, vars(cls).get(name, MISSING))
         for name, value in vars(cls).items():
-            if isinstance(value, Rows | Range):
+            if isinstance(value, Rows | Range | Blend):
                 raise TypeError(f"{cls.__name__}.{name}: a field needs a type, as in `{name}: ... = ...`")
             if name in cls._fields and not isinstance(value, FieldRef):
                 raise TypeError(f"{cls.__name__}.{name}: that name is taken by a field of a base class")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
 from numbers import Integral
 from typing import Any, get_origin
@@ -10,7 +10,7 @@ from typing import Any, get_origin
 import numpy as np
 
 from .arrays import IntArray
-from .declare import MISSING, Range, type_name
+from .declare import MISSING, Blend, Range, type_name
 from .errors import is_float
 from .fixed import RAW_MAX, RAW_MIN, Fixed
 from .handles import Handle
@@ -41,6 +41,7 @@ class Leaf:
     high: int = RAW_MAX
     shape: tuple[int, ...] = ()
     enum: type[IntEnum] | None = None
+    blend: str = field(default="snap", compare=False)
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -176,5 +177,12 @@ def plain_field(where: str, name: str, annotation: Any, given: Any, first: int) 
             "use Fixed, Vec2, int, bool, an IntEnum, a Handle, an IntArray, a Record, a Table or a Pool",
         )
         raise TypeError(f"{where}: the state cannot hold {type_name(annotation)}; {advice}")
+    smooth = leaf.kind in (Kind.FIXED, Kind.VEC2)
+    if isinstance(given, Blend):
+        if given.how != "snap" and not (leaf.kind is Kind.FIXED or (smooth and given.how == "linear")):
+            raise TypeError(f"{where}: {type_name(annotation)} cannot blend as {given.how!r}; use a Fixed")
+        leaf, given = replace(leaf, blend=given.how), given.default
+    elif smooth:
+        leaf = replace(leaf, blend="linear")
     defaults = (leaf.default, 0) if given is MISSING else raw_values(leaf.kind, leaf, where, given)
     return Field(name, leaf.kind, first, spread(leaf, defaults))

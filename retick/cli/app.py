@@ -2,7 +2,7 @@
 
 import typer
 
-from . import matches, plots, replays, trials
+from . import matches, play, plots, replays, trials
 
 app = typer.Typer(
     help="Deterministic rollback and lockstep for Python games.",
@@ -11,6 +11,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(play.play)
 app.command()(matches.match)
 app.command()(matches.host)
 app.command()(matches.join)

@@ -102,12 +102,8 @@ def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
 
 def host(
     game: o.GameArgument,
-    address: Annotated[
-        str, Option(metavar="HOST:PORT", help="Where to listen; port 0 is any.")
-    ] = "0.0.0.0:7700",
-    advertise: Annotated[
-        str | None, Option(metavar="HOST[:PORT]", help="The address for the invite.")
-    ] = None,
+    address: o.Address = "0.0.0.0:7700",
+    advertise: o.Advertise = None,
     players: Annotated[
         int | None, Option(metavar="N", help="How many seats there are: 2 unless given.")
     ] = None,

@@ -33,6 +33,8 @@ Reports = Annotated[
     str | None, Option(metavar="DIR", help="Where desync reports go.", rich_help_panel=_FILES)
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.", rich_help_panel=_FILES)]
+Address = Annotated[str, Option(metavar="HOST:PORT", help="Where to listen; port 0 is any.")]
+Advertise = Annotated[str | None, Option(metavar="HOST[:PORT]", help="The address for the invite.")]
 Timeout = Annotated[float, Option(metavar="SECONDS", help="How long the other side may be silent.")]
 Rtt = Annotated[float, Option(metavar="MS", help="Added round trip.", rich_help_panel=_LINK)]
 Jitter = Annotated[float, Option(metavar="MS", help="Variation of each one-way trip.", rich_help_panel=_LINK)]

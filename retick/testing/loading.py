@@ -34,7 +34,11 @@ _BOOLS = {
 
 
 def example_names() -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(importlib.import_module(_EXAMPLES).__path__))
+    return sorted(
+        module.name
+        for module in pkgutil.iter_modules(importlib.import_module(_EXAMPLES).__path__)
+        if not module.ispkg
+    )
 
 
 @cache

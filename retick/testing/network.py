@@ -6,10 +6,10 @@ from typing import Any, Unpack
 
 from ..arguments import GuestArguments, HostArguments, match_of, options_of
 from ..files import Files
-from ..net.guest import Guest
 from ..net.host import Host
 from ..net.link import Link
 from ..net.memory import End, Hub
+from ..net.thin import guest_of
 from ..net.visitor import HOST_KEY
 from ..peer import Peer
 from ..sim.game import Game, P, W
@@ -50,7 +50,12 @@ class Network:
         """Like `rt.host`, with a clock that may run fast. The match's seed defaults to the network's."""
         if HOST_KEY in self._hub.ends:
             raise ValueError("this network already has its host")
-        match = match_of(game, players, seats, {"seed": self._hub.seed, **options})
+        match = match_of(
+            game,
+            players,
+            seats,
+            {**options, "seed": self._hub.seed if options.get("seed") is None else options["seed"]},
+        )
         own, end = (
             options_of(game, seats, options, HostArguments),
             End(self._hub, HOST_KEY, Link(), drift_percent=drift_percent),
@@ -73,7 +78,7 @@ class Network:
             options.get("link") or Link(),
         )
         end = End(self._hub, key, link, drift_percent=drift_percent, offset_s=count * _CLOCK_GAP_S)
-        return Peer(Guest(game, own, end.now(), count), end, None, Files(options, None))
+        return Peer(guest_of(game, own, end.now(), count), end, None, Files(options, None))
 
     def cut(
         self, guest: Peer[Any, Any], seconds: float, *, to_host: bool = True, from_host: bool = True

@@ -216,6 +216,15 @@ def _emit(e: Emitter, context: Value, effect: Value, *, key: Value | None = None
     return e.python(_emitted, [effect, key or t.const(0)])
 
 
+@rule(Context.teleport)
+def _teleport(e: Emitter, context: Value, row: Value) -> Value:
+    if not isinstance((row := e.ready(row)).type, t.Row):
+        raise Unsupported(f"teleport takes a row, not {row.type}")
+    return e.python(
+        lambda space, handle: space.context._teleports.append(handle), [scalar(INT, row.parts[3])]
+    )
+
+
 @rule(Context.finish)
 def _finish(e: Emitter, context: Value) -> Value:
     frame, *_, header = e.ready(context).parts  # the generator is the header's first word

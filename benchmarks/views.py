@@ -1,0 +1,95 @@
+"""What is drawn: its smoothness, its cost, and a thin client's traffic."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from statistics import median
+from time import perf_counter
+from typing import Any
+
+import retick as rt
+from retick.examples import swarm
+from retick.testing import Network
+
+from .steps import NOBODY, machine
+from .timing import ratio, row
+
+DRAW_HZ = 144
+
+
+class World(rt.State):
+    x: rt.Fixed
+
+
+def step(world: World, pads: rt.Inputs[swarm.Pad], ctx: rt.Context) -> None:
+    world.x += pads[0].dx
+
+
+WALKER = rt.Game("walker", state=World, input=swarm.Pad, step=step)
+
+
+def _moves(seed: int, way: Callable[[int], int], **options: Any) -> tuple[list[float], list[float]]:
+    """How far the host's walker moves between two of a guest's pictures, drawn and exact, for a minute."""
+    network, places = Network(seed=seed), []
+    host, guest = network.host(WALKER, players=2), network.join(WALKER, **options)
+    while host.frame < 3660:
+        network.advance(1 / DRAW_HZ)
+        host.update(swarm.Pad(dx=way(host.frame)))
+        guest.update(swarm.Pad())
+        places += [(float(guest.view.x), float(guest.state.x))] * (host.frame > 60)
+    drawn, exact = ([b - a for a, b in pairwise(column)] for column in zip(*places, strict=True))
+    return drawn, exact
+
+
+def smoothness() -> None:
+    link = rt.Link(rtt_ms=100, jitter_ms=20, loss_percent=1)
+    for name, thin in (("a guest", False), ("a thin client", True)):
+        runs = [_moves(seed, lambda frame: 1, link=link, thin=thin)[0] for seed in range(11)]
+        low, high = (median(map(extreme, runs)) * DRAW_HZ / 60 for extreme in (min, max))
+        measure = f"a steady walker as {name} draws it at 144 Hz: 50 ± 20 ms each way, 1% loss"
+        row(
+            measure, f"moves of {low:.2f}× to {high:.2f}× the true one", "0 to 1.5×", low >= 0 and high <= 1.5
+        )
+    moves = _moves(1, lambda frame: 1 if frame // 60 % 2 else -1, link=rt.Link(rtt_ms=150))
+    drawn, exact = (max(map(abs, column)) for column in moves)
+    row(
+        "a walker who reverses, 150 ms: largest drawn jump against unsmoothed",
+        f"{drawn / exact:.2f}×",
+        "≤ 0.33×",
+        3 * drawn <= exact,
+    )
+
+
+def thin() -> None:
+    network, game = Network(seed=1), swarm.game(500, "compiled")
+    host, client = network.host(game, players=1, frames=1800), network.join(game, seats=0, thin=True)
+    while client.running:
+        host.update(swarm.Pad())
+        client.update()
+        network.advance(1 / 60)
+    stats = client.stats
+    rate = 8 * stats.received_bytes / (stats.states_received / 30) / 1000
+    if client.state != host.state or stats.states_received < 880:
+        raise SystemExit("the thin client missed states")
+    row(
+        "a thin client's traffic: 500 entities, 30 states a second",
+        f"{rate:.0f} kbit/s",
+        "≤ 770",
+        rate <= 770,
+    )
+
+
+def reading() -> None:
+    """Between frames, and with a correction still fading, which is the dearest case."""
+    network, game, bare = Network(seed=1), swarm.game(10_000, "compiled"), machine(10_000, "compiled")
+    host, guest, samples = network.host(game, players=2), network.join(game, link=rt.Link(rtt_ms=150)), []
+    while guest.frame < 300:
+        network.advance(1 / DRAW_HZ)
+        host.update(swarm.Pad(dx=host.frame // 10 % 2))
+        guest.update(swarm.Pad())
+        times = [perf_counter(), guest.view and perf_counter(), bare.step(0, NOBODY) or perf_counter()]
+        samples += [(times[1] - times[0], times[2] - times[1])] * (guest.frame > 30)
+    ratio(
+        "reading the view against a compiled step, 10,000 entities",
+        *map(median, zip(*samples, strict=True)),
+        2,
+    )

@@ -1,0 +1,123 @@
+"""Armies: a lockstep strategy game for two to four, with 5,000 units. Its drawing is in screens/armies.py."""
+
+import math
+
+import retick as rt
+from retick import Fixed, Vec2
+
+TILE, COLUMNS, ROWS = 20, 48, 30
+WIDTH, HEIGHT = TILE * COLUMNS, TILE * ROWS
+UNITS, SPACING, REACH, SPEED = 5000, 4, 4, Fixed("0.9")
+MAX_SELECTED = 1000  # in one command
+
+
+class Rules(rt.Settings):
+    rocks: rt.IntArray = rt.array((ROWS, COLUMNS), low=0, high=1)
+
+
+class Unit(rt.Record):
+    pos: Vec2
+    goal: Vec2 = rt.blend("snap")
+    seat: int = rt.bounded(0, 3)
+    health: int = rt.bounded(-30_000, 100, default=60)
+
+
+class Move(rt.Command):
+    units: tuple[rt.Handle[Unit], ...] = rt.many(MAX_SELECTED)
+    to: Vec2
+
+
+class Orders(rt.Input):
+    orders: tuple[Move, ...] = rt.commands(per_frame=1)
+
+
+class World(rt.State):
+    units: rt.Pool[Unit] = rt.pool(UNITS)
+
+
+class Clash(rt.Effect):
+    fallen: int
+
+
+def rocky(seed: int) -> Rules:
+    """A map with some rocks in the middle third, the same from both sides."""
+    rng, rocks = rt.Random(seed), Rules().rocks.copy()
+    for _ in range(9):
+        row, column = rng.below(ROWS), rng.between(COLUMNS // 3, COLUMNS // 2)
+        rocks[row, column] = rocks[ROWS - 1 - row, COLUMNS - 1 - column] = 1
+    return Rules(rocks=rocks)
+
+
+def formation(count: int, centre: Vec2) -> rt.Vec2Array:
+    """The places of a square block, which is kept on the map."""
+    side, places = math.isqrt(count) + 1, rt.IntArray(range(count))
+    half = side * SPACING // 2 + 1
+    corner = Vec2(
+        rt.clamp(centre.x, half, WIDTH - half) - half, rt.clamp(centre.y, half, HEIGHT - half) - half
+    )
+    return rt.Vec2Array(places % side, places // side) * SPACING + corner
+
+
+def setup(world: World, ctx: rt.Context) -> None:
+    camps = Vec2(120, 130), Vec2(WIDTH - 120, HEIGHT - 130), Vec2(WIDTH - 120, 130), Vec2(120, HEIGHT - 130)
+    for seat in range(ctx.players):
+        places = formation(world.units.capacity // ctx.players, camps[seat])
+        world.units.spawn_many(len(places), pos=places, goal=places, seat=seat)
+
+
+def obey(world: World, seat: int, move: Move) -> None:
+    """A command comes from a player, so it may name units that are dead, repeated or another's."""
+    rows = world.units.locate(sorted(set(move.units)))[1]
+    rows = rows[world.units.col(Unit.seat)[rows] == seat]
+    world.units.col(Unit.goal)[rows] = formation(len(rows), move.to)
+
+
+def march(world: World, rocks: rt.IntArray) -> None:
+    pos = world.units.col(Unit.pos)
+    gap = world.units.col(Unit.goal) - pos
+    walking = (gap.x != 0) | (gap.y != 0)
+    here, gap = pos[walking], gap[walking]
+    stride = rt.where(gap.length_squared() < SPEED * SPEED, gap, gap.normalized() * SPEED)
+    there = here + stride
+    blocked = rocks[there.y // TILE, there.x // TILE] != 0
+    there = rt.where(blocked, here + rt.Vec2Array(-stride.y, stride.x), there)  # sideways, around the rock
+    pos[walking] = rt.Vec2Array(rt.clamp(there.x, 0, WIDTH - 1), rt.clamp(there.y, 0, HEIGHT - 1))
+
+
+def fight(world: World, ctx: rt.Context) -> None:
+    """Each unit strikes the nearest foe in reach."""
+    pos, seats, health = world.units.col(Unit.pos), world.units.col(Unit.seat), world.units.col(Unit.health)
+    attacker, rows = ctx.frame % ctx.players, rt.IntArray(range(len(world.units)))
+    foes = rows[seats != attacker]
+    struck = rt.Grid(pos[foes], REACH).nearest(pos[seats == attacker], REACH)
+    health.add_at(foes[struck[struck >= 0]], -ctx.players)
+    if (fallen := health <= 0).any():
+        ctx.emit(Clash(fallen=int(fallen.sum())))
+        world.units.kill(fallen)
+
+
+def step(world: World, pads: rt.Inputs[Orders], ctx: rt.Context[Rules]) -> None:
+    for seat in ctx.present:
+        for move in pads[seat].orders:
+            obey(world, seat, move)
+    march(world, ctx.settings.rocks)
+    fight(world, ctx)
+    seats = world.units.col(Unit.seat)
+    if ctx.players > 1 and seats.min() == seats.max():
+        ctx.finish()
+
+
+def bot(world: World, seat: int, rng: rt.Random) -> Orders:
+    """Now and then it sends a part of its army at some foe."""
+    ours = world.units.col(Unit.seat) == seat
+    if not rng.chance(Fixed("1/90")) or ours.all() or not ours.any():
+        return Orders()
+    handles, foes = world.units.handles[ours], world.units.col(Unit.pos)[~ours]
+    start = rng.below(len(handles)) // 600 * 600
+    chosen = tuple(map(rt.Handle[Unit], handles[start : start + 600]))
+    return Orders(orders=(Move(units=chosen, to=foes[rng.below(len(foes))]),))
+
+
+game = rt.Game(
+    "armies", state=World, input=Orders, setup=setup, step=step, settings=Rules, bot=bot, max_players=4
+)

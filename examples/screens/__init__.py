@@ -1,0 +1,1 @@
+"""How the examples look, sound and are controlled. Nothing here may change a game's state."""

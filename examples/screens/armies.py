@@ -1,0 +1,83 @@
+"""Armies on screen. The selection is the player's own business, so it is not in the state."""
+
+import random
+from collections import deque
+from typing import Any
+
+import numpy as np
+import pygame
+
+import retick as rt
+from retick.examples import armies
+from retick.examples.armies import MAX_SELECTED, TILE, Move, Orders, Unit
+
+from . import base
+from .base import COLOURS, Controls, Tone, write
+
+
+class Screen(base.Screen):
+    keys = "drag to select, right-click to move"
+
+    def __init__(self, game: rt.Game) -> None:
+        super().__init__(game)
+        self._selected, self._moves = rt.IntArray(), deque[Move]()
+        self._corner: tuple[int, int] | None = None
+
+    def hosting(self) -> dict[str, Any]:
+        return {"max_prediction": 0, "settings": armies.rocky(random.getrandbits(32))}
+
+    def _dragged(self, mouse: tuple[int, int]) -> pygame.Rect:
+        (left, right), (top, bottom) = map(sorted, zip(self._corner or mouse, mouse, strict=True))
+        return pygame.Rect(left - 2, top - 2, right - left + 4, bottom - top + 4)
+
+    def pad(self, controls: Controls, world: armies.World, seat: int) -> Orders:
+        for event in controls.events:
+            if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+                self._corner = event.pos
+            elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
+                area, pos = self._dragged(event.pos), world.units.col(Unit.pos)
+                inside = (
+                    (pos.x >= area.left)
+                    & (pos.x <= area.right)
+                    & (pos.y >= area.top)
+                    & (pos.y <= area.bottom)
+                )
+                self._selected, self._corner = (
+                    world.units.handles[inside & (world.units.col(Unit.seat) == seat)],
+                    None,
+                )
+            elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_RIGHT:
+                handles = list(map(rt.Handle[Unit], self._selected))
+                for start in range(
+                    0, len(handles), MAX_SELECTED
+                ):  # a large army goes as blocks, side by side
+                    shift = rt.Vec2(0, (2 * start + MAX_SELECTED - len(handles)) * 66 // MAX_SELECTED)
+                    to = rt.Vec2(*event.pos) + shift * (len(handles) > MAX_SELECTED)
+                    self._moves.append(Move(units=tuple(handles[start : start + MAX_SELECTED]), to=to))
+        return Orders(orders=(self._moves.popleft(),) if self._moves else ())
+
+    def draw(self, surface: pygame.Surface, peer: rt.Peer[armies.World, Orders]) -> None:
+        for row, column in np.argwhere(peer.settings.rocks.raw).tolist():
+            pygame.draw.rect(surface, base.STONE, (column * TILE, row * TILE, TILE, TILE))
+        units = peer.view.units
+        seats = units.col(Unit.seat).raw
+        colours = np.array([surface.map_rgb(colour) for colour in COLOURS])[seats]
+        colours[units.locate(self._selected)[1].raw] = surface.map_rgb("white")
+        x, y = units.col(Unit.pos).to_float().clip(0, np.subtract(self.size, 3)).astype(int).T
+        pixels = pygame.surfarray.pixels2d(surface)
+        for dx, dy in np.ndindex(3, 3):
+            pixels[x + dx, y + dy] = colours
+        del pixels  # which unlocks the surface
+        if self._corner:
+            pygame.draw.rect(surface, "white", self._dragged(pygame.mouse.get_pos()), 1)
+        for seat, count in enumerate(np.bincount(seats).tolist()):
+            write(
+                surface,
+                f"{count:,}" + " (you)" * (seat in peer.seats),
+                28,
+                COLOURS[seat],
+                midtop=(300 + 120 * seat, 8),
+            )
+
+    def tone(self, effect: rt.Effect) -> Tone:
+        return Tone(900, 500, 0.03)

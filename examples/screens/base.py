@@ -1,0 +1,111 @@
+"""What `retick play` needs from a game's screen. This one suits any game: it draws each row as a dot."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import pygame
+
+import retick as rt
+
+COLOURS = "#4cc9f0", "#f77f00", "#80ed99", "#f15bb5", "#fee440", "#b388eb", "#ff595e", "#e0e1dd"
+INK, DIM, PAPER, STONE = "#e0e1dd", "#8d99ae", "#11151c", "#364156"
+
+
+class Controls(NamedTuple):
+    """The keys that are down, this picture's new events, and the pointer."""
+
+    keys: Sequence[bool]
+    events: list[pygame.Event]
+    mouse: tuple[int, int]
+
+    def axes(self) -> tuple[int, int]:
+        """From the arrow keys, or from W, A, S and D."""
+        pairs = (
+            (pygame.K_RIGHT, pygame.K_d),
+            (pygame.K_LEFT, pygame.K_a),
+            (pygame.K_DOWN, pygame.K_s),
+            (pygame.K_UP, pygame.K_w),
+        )
+        right, left, down, up = (self.keys[arrow] or self.keys[letter] for arrow, letter in pairs)
+        return right - left, down - up
+
+    def pressed(self, *keys: int) -> bool:
+        return any(event.type == pygame.KEYDOWN and event.key in keys for event in self.events)
+
+    def clicked(self, button: int) -> bool:
+        return any(event.type == pygame.MOUSEBUTTONDOWN and event.button == button for event in self.events)
+
+
+class Tone(NamedTuple):
+    """A sound that slides from one pitch to another."""
+
+    start_hz: int
+    end_hz: int
+    seconds: float
+
+
+@cache
+def _font(size: int) -> pygame.Font:
+    return pygame.Font(None, size)
+
+
+def write(
+    surface: pygame.Surface, text: str, size: int = 24, colour: str = INK, **anchor: tuple[float, float]
+) -> None:
+    picture = _font(size).render(text, True, colour)
+    surface.blit(picture, picture.get_rect(**anchor))
+
+
+def places(world: Any) -> Iterator[Any]:
+    """For each table and pool, the first `Vec2` field of its rows, as floats."""
+    for rows in (getattr(world, name, None) for name in dir(type(world)) if not name.startswith("_")):
+        if isinstance(rows, rt.Table | rt.Pool) and len(rows):
+            row = next(iter(rows))
+            name = next(
+                (name for name in type(row).__annotations__ if type(getattr(row, name)) is rt.Vec2), None
+            )
+            if name:
+                yield rows.col(getattr(type(row), name)).to_float()
+
+
+class Screen:
+    size = 960, 600
+    keys = "arrows set dx and dy; space sets every bool"
+    players = 2
+
+    def __init__(self, game: rt.Game) -> None:
+        self.game, self.scale = game, 1.0
+
+    def hosting(self) -> dict[str, Any]:
+        """Options for `rt.host`."""
+        return {}
+
+    def profile(self, name: str) -> rt.Profile | None:
+        return None
+
+    def pad(self, controls: Controls, world: Any, seat: int) -> rt.Input:
+        kind = self.game.input
+        values = dict(zip(("dx", "dy"), controls.axes(), strict=True))
+        values |= {
+            name: controls.keys[pygame.K_SPACE] for name in dir(kind) if type(getattr(kind, name)) is bool
+        }
+        return kind(**{name: value for name, value in values.items() if hasattr(kind, name)})  # type: ignore[no-any-return]
+
+    def draw(self, surface: pygame.Surface, peer: rt.Peer) -> None:
+        tables = list(places(peer.view))
+        reach = max((float((table / self.size).max()) for table in tables), default=0)
+        self.scale = min(self.scale, 1 / reach) if reach > 1 else self.scale
+        for table in tables:
+            for at, place in enumerate((table * self.scale).tolist()):
+                pygame.draw.circle(
+                    surface, COLOURS[at % 8] if len(table) <= 8 else DIM, place, max(2, 8 * self.scale)
+                )
+
+    def tone(self, effect: rt.Effect) -> Tone | None:
+        return None
+
+    def flash(self, surface: pygame.Surface, effect: rt.Effect, age: float) -> None:
+        """Draw an effect, from age 0 when it happened to 1 when it is over."""

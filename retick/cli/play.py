@@ -1,0 +1,127 @@
+"""`retick play`: a game in a window."""
+
+import importlib.util
+import os
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from .. import start
+from ..net.events import Reason
+from ..peer import Peer
+from ..replays import replay as open_replay
+from ..rollback.effects import Event
+from ..sim.game import Game
+from ..testing.headless import Headless
+from ..testing.loading import GameName, extra
+from ..testing.network import Network
+from . import options as o
+from .output import BAD_INPUT, FAILED, Output
+from .worker import describe
+
+_SCREENS = "retick.examples.screens"
+
+
+def _screen_for(game: Game) -> Any:
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    extra("pygame", "play")
+    package, _, name = getattr(game.state, "__module__", "").rpartition(".")
+    own = package == "retick.examples" and importlib.util.find_spec(f"{_SCREENS}.{name}")
+    return importlib.import_module(f"{_SCREENS}.{name if own else 'base'}").Screen(game)
+
+
+def _against_a_bot(
+    game: Game, hosting: dict[str, Any], link: Any
+) -> tuple[Peer[Any, Any], Callable[[], None]]:
+    """The peer to play, and what keeps the simulated network and the bot's peer up with the real clock."""
+    network = Network(seed=secrets.randbits(32))
+    guests = min(hosting["players"] - 1, 1 if hosting.get("bots") else game.max_players)
+    hosting["min_players"] = 1 + guests
+    peer = network.host(game, **hosting)
+    bots = [Headless(network.join(game, link=link)) for _ in range(guests)]
+    began = time.monotonic()
+
+    def keep_up() -> None:
+        network.advance(max(time.monotonic() - began - network.time, 0))
+        for bot in bots:
+            if bot.peer.due_in():
+                bot.peer._serve()
+            else:
+                bot.tick()
+
+    return peer, keep_up
+
+
+def play(
+    context: typer.Context,
+    game: o.GameArgument,
+    host: Annotated[bool, Option("--host", help="Host a match, and print its invite.")] = False,
+    join: Annotated[str | None, Option(metavar="INVITE", help="Play in someone's match.")] = None,
+    watch: Annotated[str | None, Option(metavar="INVITE", help="Watch someone's match.")] = None,
+    replay: Annotated[str | None, Option(metavar="FILE", help="Watch a replay.")] = None,
+    thin: Annotated[bool, Option("--thin", help="Join or watch without running the game.")] = False,
+    name: Annotated[str, Option(metavar="TEXT", help="Your name, in a game that has names.")] = "player",
+    players: Annotated[int | None, Option(metavar="N", help="How many seats the match has.")] = None,
+    address: o.Address = "0.0.0.0:7700",
+    advertise: o.Advertise = None,
+    identity: o.Identity = None,
+    seed: o.Seed = None,
+    settings: o.Settings = None,
+    rtt: Annotated[float | None, Option(metavar="MS", help="Added round trip: 120 against the bot.")] = None,
+    jitter: o.Jitter = 0,
+    loss: o.Loss = 0,
+    link: o.LinkKind = "tcp",
+    record: o.Record = None,
+    trace: o.Trace = None,
+    overwrite: o.Overwrite = False,
+) -> None:
+    """Play in a window: against a bot over a simulated laggy link, unless a flag says otherwise."""
+    out, invite, each_turn = Output(False), join or watch, lambda: None
+    with ExitStack() as stack:
+        with out.guarded(BAD_INPUT):
+            if sum(map(bool, (host, join, watch, replay))) > 1 or (thin and not invite):
+                raise ValueError(
+                    "give one of --host, --join, --watch and --replay; --thin goes with the middle two"
+                )
+            loaded = GameName(game, tuple(settings or ())).load()
+            screen, added = (
+                _screen_for(loaded),
+                o.link_of(context.params | {"rtt": 120 * (not invite) if rtt is None else rtt}),
+            )
+            own: dict[str, Any] = {
+                "record": record,
+                "trace": trace,
+                "overwrite": overwrite,
+                "profile": screen.profile(name),
+            }
+            seats = min(screen.players, loaded.max_players) if players is None else players
+            hosting = own | screen.hosting() | {"players": seats, "seed": seed}
+            peer: Peer[Any, Any]
+            if replay:
+                peer = open_replay(loaded, replay)
+            elif invite:
+                peer = start.join(
+                    loaded, invite, seats=int(not watch), identity=identity, thin=thin, link=added, **own
+                )
+            elif host:
+                peer = start.host(loaded, address, advertise=advertise, **hosting)
+                out.results.print(f"invite: {peer.invite}")
+            else:
+                peer, each_turn = _against_a_bot(loaded, hosting, added)
+            stack.enter_context(peer)
+
+        def note(event: Event) -> None:
+            if line := describe(event):
+                out.notes.print(line)
+
+        with out.guarded(FAILED):
+            from .window import Window
+
+            Window(screen, peer).run(each_turn, note)
+        failed = peer.ending and peer.ending.reason not in (Reason.FINISHED, Reason.HOST_LEFT)
+    out.finish(FAILED if failed else 0, {})

@@ -1,0 +1,200 @@
+"""The state for drawing: between two frames, with corrections that fade. It never feeds back."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..sim.arena import Arena, Block, Layout
+from ..sim.handles import SERIAL_SHIFT
+from ..sim.maths import PI, TAU
+from .engine import Engine
+from .motion import handles_in, matched, memory_of
+
+FADE_S = 0.1  # a correction shrinks to 37% in this time
+MAX_EXTRAPOLATION_S = 0.25
+_NEGLIGIBLE = 16  # raw
+_MAX_SLEW, _SHARE_BITS = 0.05, 12
+
+
+class Scene(NamedTuple):
+    """A moment that is `share` of the way from one state to another. `jumped` rows do not slide."""
+
+    first: bytes
+    second: bytes
+    share: float
+    jumped: Collection[int] = ()
+    early: bool = False  # whether the rows and whole numbers are the first state's
+
+
+def _short_way(gap: Any, blend: str) -> Any:
+    return (gap + PI.raw) % TAU.raw - PI.raw if blend == "angle" else gap
+
+
+class _Rows:
+    """The columns of one table or pool that blend, and what is left of their corrections."""
+
+    def __init__(self, number: int, block: Block) -> None:
+        self.block, self.columns = block, [column for column in block.columns if column.leaf.blend != "snap"]
+        rows = np.arange(1, 1 + block.size * bool(self.columns and not block.pool))
+        self._fixed = (rows << SERIAL_SHIFT | number << 1) * bool(number)  # a table's handles
+        self.forget()
+
+    def forget(self) -> None:
+        self._corrected, self._offsets = self._fixed[:0], np.zeros((len(self.columns), 0))  # by handle
+
+    def _blend(self, scene: Scene, memory: Any) -> Any:
+        """Turn the scene's nearer state, which `memory` holds, into the scene. Returns its handles."""
+        other = memory_of(scene.second if scene.early else scene.first)
+        pooled = handles_in(self.block, memory)
+        handles = self._fixed if pooled is None else pooled
+        if weight := round((scene.share if scene.early else 1 - scene.share) * (1 << _SHARE_BITS)):
+            ours, theirs = matched(pooled, handles_in(self.block, other))
+            still = np.isin(handles[ours], list(scene.jumped)) if scene.jumped else slice(0)
+            for column in self.columns:
+                values = column.over(memory)
+                gap = _short_way(column.over(other)[theirs] - values[ours], column.leaf.blend)
+                gap *= weight
+                gap >>= _SHARE_BITS
+                gap[still] = 0
+                values[ours] += gap
+        return handles
+
+    def _keep(self, wanted: Any, jumped: Collection[int]) -> None:
+        wanted &= ~np.isin(self._corrected, list(jumped)) if jumped else True
+        self._corrected, self._offsets = self._corrected[wanted], self._offsets[:, wanted]
+
+    def correct(self, scenes: tuple[Scene, Scene], memories: list[Any], jumped: Collection[int]) -> None:
+        """One moment has been drawn as the first scene, and turns out to be the second."""
+        old, self._corrected, before, kept = (
+            *map(self._blend, scenes, memories),
+            self._corrected,
+            self._offsets,
+        )
+        self._offsets = np.zeros((len(self.columns), len(self._corrected)))
+        ours, theirs = matched(self._corrected, before)
+        self._offsets[:, ours] = kept[:, theirs]
+        ours, theirs = matched(self._corrected, old)
+        for offsets, column in zip(self._offsets, self.columns, strict=True):
+            gap = column.over(memories[0])[theirs] - column.over(memories[1])[ours]
+            offsets[ours] += _short_way(gap, column.leaf.blend)
+        self._keep(self._offsets.any(axis=0), jumped)
+
+    def draw(self, scene: Scene, memory: Any, kept: float) -> None:
+        handles = self._blend(scene, memory)
+        if len(self._corrected):
+            self._offsets *= kept
+            self._keep(np.abs(self._offsets).max(axis=0) >= _NEGLIGIBLE, scene.jumped)
+            ours, rows = matched(self._corrected, handles)
+            for column, offsets in zip(self.columns, self._offsets.astype(np.int64), strict=True):
+                column.over(memory)[rows] += offsets[ours]
+
+
+class View:
+    """`world` is read-only, and shows the last scene drawn."""
+
+    def __init__(self, layout: Layout[Any], now: float) -> None:
+        self._arena = Arena(layout)
+        self.world, self._time = self._arena.world(frozen=True), now
+        self._parts = [rows for entry in enumerate(layout.blocks) if (rows := _Rows(*entry)).columns]
+
+    def _correct(self, was: Scene, now: Scene, jumped: Collection[int] = ()) -> None:
+        memories = [memory_of(scene.first if scene.early else scene.second).copy() for scene in (was, now)]
+        for rows in self._parts:
+            rows.correct((was, now), memories, jumped)
+
+    def _draw(self, now: float, scene: Scene) -> None:
+        kept, self._time = math.exp(min(self._time - now, 0) / FADE_S), now
+        self._arena.load(scene.first if scene.early else scene.second)
+        for rows in self._parts:
+            rows.draw(scene, self._arena.memory, kept)
+
+
+class PredictedView(View):
+    """Of an engine's last two states. It finds out about rollbacks only when it is read."""
+
+    def __init__(self, layout: Layout[Any], now: float, engine: Engine) -> None:
+        super().__init__(layout, now)
+        self.engine, self._position = engine, -math.inf
+        self._frame, self._scene, self._open_from = -1, Scene(b"", b"", 1), 0
+        self._marks: set[int] = set()  # the teleports that a rollback might undo
+
+    def _scene_at(self, frame: int, share: float) -> Scene | None:
+        history, at = self.engine.history, frame - self.engine.history.start
+        if not 0 <= at < len(history.recent):
+            return None
+        jumped = self.engine.teleports.get(frame - 1, ())
+        return Scene(history.recent[max(at - 1, 0)], history.recent[at], share, jumped)
+
+    def _teleports_since(self, frame: int) -> set[int]:
+        return {handle for at, handles in self.engine.teleports.items() if at >= frame for handle in handles}
+
+    def draw(self, now: float, position: float) -> None:
+        """`position` is the time in frames: state n is drawn in full when it reaches n."""
+        frame = self.engine.reached
+        self._position = min(max(position, self._position, frame - 1), frame)
+        again = self._scene_at(self._frame, self._scene.share)
+        if again is None:
+            for rows in self._parts:
+                rows.forget()
+        elif again.second is not self._scene.second and again[:2] != self._scene[:2]:
+            self._correct(self._scene, again, self._marks | self._teleports_since(self._open_from))
+        scene = self._scene_at(frame, self._position - frame + 1)
+        assert scene
+        self._frame, self._scene, self._open_from = frame, scene, min(self.engine.confirmed, frame - 1)
+        self._marks = self._teleports_since(self._open_from)
+        self._draw(now, scene)
+
+
+class Received(NamedTuple):
+    frame: int
+    saved: bytes
+    jumped: Collection[int] = ()  # since the state before
+
+
+class DelayedView(View):
+    """Of states that arrive from the host, a little in the past."""
+
+    def __init__(self, layout: Layout[Any], now: float, states: deque[Received], fps: int) -> None:
+        super().__init__(layout, now)
+        self.states, self._fps = states, fps
+        self._position, self._delay = -math.inf, math.nan
+        self._scene: Scene | None = None
+
+    def _scene_at(self, position: float) -> Scene:
+        states = self.states
+        at = next((at for at, state in enumerate(states) if state.frame > position), len(states) - 1)
+        first, second = states[max(at - 1, 0)], states[at]
+        if first is second:
+            return Scene(first.saved, first.saved, 1)
+        position = min(position, second.frame + MAX_EXTRAPOLATION_S * self._fps)
+        share = (position - first.frame) / (second.frame - first.frame)
+        return Scene(first.saved, second.saved, share, second.jumped, share < 1)
+
+    def draw(self, now: float, clock: float, delay: float, limit: float) -> None:
+        """Show `delay` frames before the clock, and nothing past `limit`. The delay changes gently."""
+        most = _MAX_SLEW * (now - self._time) * self._fps
+        self._delay = (
+            delay if math.isnan(self._delay) else min(max(delay, self._delay - most), self._delay + most)
+        )
+        was = self._scene
+        if was and was.share > 1 and was.second is not self.states[-1].saved:
+            position = min(max(clock - self._delay, self._position), limit)
+            self._correct(self._ahead(was, position), self._scene_at(position))
+        self._position = min(max(clock - self._delay, self._position), limit)
+        self._scene, self._newest = (
+            self._scene_at(self._position),
+            [state.frame for state in self.states][-2:],
+        )
+        self._draw(now, self._scene)
+
+    def _ahead(self, was: Scene, position: float) -> Scene:
+        """Where the last extrapolation would be by now."""
+        first, second = self._newest
+        return was._replace(
+            share=(min(position, second + MAX_EXTRAPOLATION_S * self._fps) - first) / (second - first)
+        )
