@@ -6,6 +6,7 @@ import math
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -42,7 +43,7 @@ class Column:
     rows: int
     offset: int = 0
 
-    @property
+    @cached_property
     def bytes(self) -> int:
         return self.rows * math.prod(self.leaf.shape) * self.leaf.dtype.itemsize
 

@@ -106,6 +106,11 @@ def _nearest(grid: Grid, points: Vec2Array, radius: Fixed) -> IntArray:
     return grid.nearest(points, radius)
 
 
+@kernel(lambda grid, point, radius: _numpy_nearest(grid, _many(point), radius)[0])
+def _nearest_to_one(grid: Grid, point: Vec2, radius: Fixed) -> int:
+    return grid.nearest(point, radius)
+
+
 class Grid:
     """An index of points as they are now: `rt.Grid(world.ships.col(Ship.pos), 16)`. Make one in each step.
 
@@ -113,7 +118,7 @@ class Grid:
     distance is less than the reach, so discs that only touch do not count.
     """
 
-    _kernels: ClassVar[Any] = _build, _pairs, _pairs_with, _within, _nearest
+    _kernels: ClassVar[Any] = _build, _pairs, _pairs_with, _within, _nearest, _nearest_to_one
 
     def __init__(self, points: Vec2Array, reach: Fixed | int) -> None:
         self._reach = _radius(reach)
@@ -161,5 +166,5 @@ class Grid:
     def nearest(self, point: Vec2Array, radius: Fixed | int) -> IntArray: ...
     def nearest(self, point: Any, radius: Fixed | int) -> Any:
         """The nearest point closer than the radius, or -1 if there is none. A tie goes to the lower index."""
-        found = _nearest(self, _many(point), make(_radius(radius)))
-        return found[0] if isinstance(point, Vec2) else found
+        limit = make(_radius(radius))
+        return _nearest_to_one(self, point, limit) if isinstance(point, Vec2) else _nearest(self, _many(point), limit)

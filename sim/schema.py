@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum, auto
+from functools import cached_property
 from numbers import Integral
 from typing import Any, get_origin
 
@@ -43,7 +44,7 @@ class Leaf:
     enum: type[IntEnum] | None = None
     blend: str = field(default="snap", compare=False)
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         """The narrowest type that holds every allowed value."""
         if self.kind is Kind.BOOL:

@@ -61,8 +61,8 @@ class Screen(base.Screen):
             pygame.draw.rect(surface, base.STONE, (column * TILE, row * TILE, TILE, TILE))
         units = peer.view.units
         seats = units.col(Unit.seat).raw
-        colours = np.array([surface.map_rgb(colour) for colour in COLOURS])[seats]
-        colours[units.locate(self._selected)[1].raw] = surface.map_rgb("white")
+        colours = np.array([surface.map_rgb(pygame.Color(colour)) for colour in COLOURS])[seats]
+        colours[units.locate(self._selected)[1].raw] = surface.map_rgb((255, 255, 255))
         x, y = units.col(Unit.pos).to_float().clip(0, np.subtract(self.size, 3)).astype(int).T
         pixels = pygame.surfarray.pixels2d(surface)
         for dx, dy in np.ndindex(3, 3):

@@ -61,7 +61,7 @@ def write(
 
 def places(world: Any) -> Iterator[Any]:
     """For each table and pool, the first `Vec2` field of its rows, as floats."""
-    for rows in (getattr(world, name, None) for name in dir(type(world)) if not name.startswith("_")):
+    for rows in (getattr(world, name, None) for name in getattr(world, "__annotations__", ())):
         if isinstance(rows, rt.Table | rt.Pool) and len(rows):
             row = next(iter(rows))
             name = next(

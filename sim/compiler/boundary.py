@@ -152,6 +152,11 @@ def annotated_type(game: Game, annotation: Any) -> t.Type | None:
     return plain.get(cls) or class_type(cls)
 
 
+def _leaf_of(array: Any) -> Leaf:
+    leaf = getattr(array._guard, "_leaf", None)
+    return t.cell_leaf(leaf) if leaf else t.FIXEDS if type(array) is FixedArray else t.INTS
+
+
 def type_of(obj: Any, *, literal: bool = False) -> t.Type:
     """The type of an object. Only a literal may be a list, because compiled code gets a copy."""
     cls = type(obj)
@@ -166,8 +171,7 @@ def type_of(obj: Any, *, literal: bool = False) -> t.Type:
     if cls in (Table, Pool):
         return t.Rowset(cls, obj._record)
     if cls in (FixedArray, IntArray, BoolArray):
-        leaf = getattr(obj._guard, "_leaf", t.FIXEDS if cls is FixedArray else t.INTS)
-        return t.Array(t.cell_leaf(leaf), obj._data.ndim)
+        return t.Array(_leaf_of(obj), obj._data.ndim)
     if cls is Vec2Array:
         return t.Struct(cls, (type_of(obj.x), type_of(obj.y)), ("x", "y"))
     if (names := field_names(cls)) is not None:
@@ -234,8 +238,10 @@ class Packer:
             words = np.array([part for item in obj for part in self.pack(kind.item, item)], np.int64)
             self.kept.append(words)
             return [address_of(words), len(obj)]
-        if isinstance(kind, t.Array) and type_of(obj) == t.Array(kind.leaf, kind.ndim):
-            return self._array(obj)
+        if isinstance(kind, t.Array):
+            leaf = _leaf_of(obj)
+            if obj._data.ndim == kind.ndim and (leaf is kind.leaf or leaf == kind.leaf):
+                return self._array(obj)
         if kind.cls in (Random, Grid):
             self.kept.append(obj._state if kind.cls is Random else obj._index())
             return [address_of(self.kept[-1])]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any
 
 from ..arrays import FixedArray, IntArray
@@ -250,6 +251,7 @@ def leaf_type(leaf: Leaf) -> Scalar:
     return Scalar(leaf.enum) if leaf.enum else kinds.get(leaf.kind, INT)
 
 
+@lru_cache(maxsize=1024)
 def cell_leaf(leaf: Leaf) -> Leaf:
     """A column's leaf, with only what matters to an array's cells."""
     kind = {Kind.VEC2: Kind.FIXED, Kind.FIXED: Kind.FIXED, Kind.BOOL: Kind.BOOL}.get(leaf.kind, Kind.INT)
