@@ -78,10 +78,11 @@ def march(world: World, rocks: rt.IntArray) -> None:
     walking = (gap.x != 0) | (gap.y != 0)
     here, gap = pos[walking], gap[walking]
     stride = rt.where(gap.length_squared() < SPEED * SPEED, gap, gap.normalized() * SPEED)
-    there = here + stride
-    blocked = rocks[there.y // TILE, there.x // TILE] != 0
-    there = rt.where(blocked, here + rt.Vec2Array(-stride.y, stride.x), there)  # sideways, around the rock
-    pos[walking] = rt.Vec2Array(rt.clamp(there.x, 0, WIDTH - 1), rt.clamp(there.y, 0, HEIGHT - 1))
+    there = here
+    for way in (rt.Vec2Array(-stride.y, stride.x), stride):  # straight on, or else sideways around a rock
+        spot = rt.Vec2Array(rt.clamp(here.x + way.x, 0, WIDTH - 1), rt.clamp(here.y + way.y, 0, HEIGHT - 1))
+        there = rt.where(rocks[spot.y // TILE, spot.x // TILE] == 0, spot, there)
+    pos[walking] = there
 
 
 def fight(world: World, ctx: rt.Context) -> None:

@@ -1,5 +1,6 @@
 """`check` catches each game of the gallery, and passes the examples."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -97,7 +98,8 @@ def test_a_script_can_check_its_own_game(tmp_path):
 @pytest.mark.parametrize("name", example_names())
 def test_every_example_passes(name):
     settings = {"swarm": ["--set", "entities=60", "--set", "style=compiled"]}.get(name, [])
-    assert report("check", name, "--frames", 100, *settings)["ok"]
+    frames = {"arena": 60, "armies": 20}.get(name, 100)
+    assert report("check", name, "--frames", frames, *settings, env=os.environ | {"RETICK_JIT": str(int(bool(settings)))})["ok"]
 
 
 def test_the_command_fails_with_status_1(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from games import SHOOTER, shooter, step
 from portability.checksums import GOLDEN, example, numbers
 
+from retick.sim.replayfile import ReplayFile
 from retick.testing import Failed, golden
 
 
@@ -21,6 +22,19 @@ def test_tag():
 
 def test_swarm():
     assert example("swarm").collisions == 8648
+
+
+def test_duel():
+    assert [fighter.wins for fighter in example("duel").fighters] == [2, 0]
+    assert ReplayFile(GOLDEN / "duel.replay").end == 1213  # seat 0 wins on that frame
+
+
+def test_arena():
+    assert [ship.score for ship in example("arena").ships] == [240, 87]
+
+
+def test_armies():
+    assert len(example("armies").units) == 2192  # of 5,000, after 25 seconds
 
 
 def test_a_changed_rule_is_named_by_frame_and_field(tmp_path, monkeypatch):

@@ -14,6 +14,7 @@ from retick.testing.loading import GameName, example_names
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 SMALL = {"swarm": ("entities=200",)}
+FRAMES = {"duel": 3000, "arena": 900, "armies": 1500}
 
 
 def numbers():
@@ -47,7 +48,7 @@ def numbers():
 
 def example(name):
     """The last state of an example's recorded match, which must keep every checksum."""
-    return golden(GameName(name, SMALL.get(name, ())).load(), GOLDEN / f"{name}.replay", frames=1200)
+    return golden(GameName(name, SMALL.get(name, ())).load(), GOLDEN / f"{name}.replay", frames=FRAMES.get(name, 1200))
 
 
 if __name__ == "__main__":
