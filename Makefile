@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench portability netlab
+.PHONY: demo test lint bench portability netlab installs fuzz
 
 demo: $(VENV)/.base
 	$(BIN)/retick match
@@ -21,6 +21,14 @@ bench: $(VENV)/.dev
 
 netlab: $(VENV)/.base
 	$(BIN)/python -m benchmarks.netlab
+
+installs:
+	PYTHON=$(PYTHON) sh tests/installs.sh
+
+fuzz: $(VENV)/.dev
+	$(BIN)/pip install --quiet atheris
+	$(BIN)/python tests/fuzz.py wire
+	$(BIN)/python tests/fuzz.py replay
 
 portability:
 	$(PYTHON) tests/portability/everywhere.py

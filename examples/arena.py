@@ -123,7 +123,9 @@ def collide(world: World, ctx: rt.Context) -> None:
     health.add_at(struck[hit], -1)
     world.ships.col(Ship.score).add_at(bullets.col(Bullet.seat)[hit], 1)
     bullets.kill(hit | (pos.x < 0) | (pos.x > WIDTH) | (pos.y < 0) | (pos.y > HEIGHT))
-    for ship, rammer in zip(world.ships, grid.nearest(world.ships.col(Ship.pos), SHIP_RADIUS + ENEMY_RADIUS), strict=True):
+    for ship, rammer in zip(
+        world.ships, grid.nearest(world.ships.col(Ship.pos), SHIP_RADIUS + ENEMY_RADIUS), strict=True
+    ):
         if ship.here and not ship.safe and rammer >= 0:
             ship.score = max(ship.score - 50, 0)
             ctx.emit(Burst(pos=ship.pos, ship=True), key=ship.handle)

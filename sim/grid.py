@@ -167,4 +167,8 @@ class Grid:
     def nearest(self, point: Any, radius: Fixed | int) -> Any:
         """The nearest point closer than the radius, or -1 if there is none. A tie goes to the lower index."""
         limit = make(_radius(radius))
-        return _nearest_to_one(self, point, limit) if isinstance(point, Vec2) else _nearest(self, _many(point), limit)
+        return (
+            _nearest_to_one(self, point, limit)
+            if isinstance(point, Vec2)
+            else _nearest(self, _many(point), limit)
+        )

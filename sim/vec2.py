@@ -117,8 +117,8 @@ class Vec2(_Geometry[Fixed]):
         out._raw = self._y
         return out
 
-    x: Fixed = property(_get_x, _immutable("x"))  # type: ignore[assignment]
-    y: Fixed = property(_get_y, _immutable("y"))  # type: ignore[assignment]
+    x: Fixed = property(_get_x, _immutable("x"), doc="The first part.")  # type: ignore[assignment]
+    y: Fixed = property(_get_y, _immutable("y"), doc="The second part.")  # type: ignore[assignment]
 
     def with_x(self, x: Fixed | int) -> Vec2:
         """This vector with another x."""

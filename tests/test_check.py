@@ -99,7 +99,14 @@ def test_a_script_can_check_its_own_game(tmp_path):
 def test_every_example_passes(name):
     settings = {"swarm": ["--set", "entities=60", "--set", "style=compiled"]}.get(name, [])
     frames = {"arena": 60, "armies": 20}.get(name, 100)
-    assert report("check", name, "--frames", frames, *settings, env=os.environ | {"RETICK_JIT": str(int(bool(settings)))})["ok"]
+    assert report(
+        "check",
+        name,
+        "--frames",
+        frames,
+        *settings,
+        env=os.environ | {"RETICK_JIT": str(int(bool(settings)))},
+    )["ok"]
 
 
 def test_the_command_fails_with_status_1(tmp_path):

@@ -4,14 +4,20 @@ import os
 import re
 import subprocess
 import sys
+from ctypes.util import find_library
 from pathlib import Path
 
+import games
+import pytest
+from clikit import report
 from compilekit import load, really_compiled
 from games import once
 
 import retick as rt
+from retick.examples import tag
 
 ROOT = Path(__file__).parents[1]
+DUMMY = {"SDL_VIDEODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
 
 
 def blocks(page):
@@ -66,3 +72,54 @@ def test_the_test_file_of_the_testing_page_passes(tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", "--hypothesis-seed=1"]
     done = subprocess.run(command, cwd=tmp_path, env=os.environ | {"RETICK_RECORD": "1"}, capture_output=True)
     assert b"5 passed" in done.stdout, done.stdout.decode()
+
+
+def test_the_tutorial_works_from_its_rules_to_a_match_between_two_processes(tmp_path):
+    rules, main = blocks("docs/tutorial.md")
+    (tmp_path / "coins.py").write_text(rules)
+    (tmp_path / "main.py").write_text(main.replace("0.0.0.0:7700", "127.0.0.1:0"))
+    (tmp_path / "luck.py").write_text("import random\n" + rules.replace("ctx.rng.below", "random.randrange"))
+    found = report("check", "luck.py", status=1, cwd=tmp_path)
+    assert found["differences"][0]["path"].startswith("coin.") and "randrange" in found["suspects"][0]
+    options = {"cwd": tmp_path, "env": os.environ | DUMMY, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "main.py"], **options) as host:
+        try:
+            assert report("join", "coins.py", host.stdout.readline(), cwd=tmp_path)["ok"]
+            assert host.communicate(timeout=60)[0].count("a coin for seat 1") == 5
+        finally:
+            host.kill()
+
+
+@pytest.mark.parametrize(
+    ("block", "call"),
+    [(0, "play(peer)"), (1, "play(peer, Pad, id)"), (2, "asyncio.run(play(peer, Pad))")],
+    ids=["pygame", "pyglet", "asyncio"],
+)
+def test_the_loops_of_the_embedding_page_play(block, call):
+    if block == 1 and not all(map(find_library, ("GL", "X11"))):
+        pytest.skip("pyglet needs libGL and libX11")
+    program = (
+        "import pyglet; pyglet.options.shadow_window = False\n"
+        + blocks("docs/embedding.md")[block]
+        + (
+            "import retick as rt\nfrom retick.examples.tag import Pad, game\n"
+            f"peer = rt.local(game, players=1, frames=20)\n{call}\nprint(peer.confirmed_frame)"
+        )
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | DUMMY, capture_output=True, text=True
+    )
+    assert done.stdout == "20\n", done.stderr
+
+
+def test_the_snippets_of_the_reference_pages_run():
+    scope = {"__name__": __name__, "rt": rt, "game": games.SHOOTER, "Unit": games.Ship, **vars(games)}
+    rows, forms, offline, timeline = blocks("docs/state.md")
+    once(games.World, lambda world, ctx: exec(rows, scope | {"world": world}))
+    scope["peer"] = rt.local(games.SHOOTER, players=1)
+    exec(forms + offline + timeline, scope)
+    assert scope["t"].state.ships[0].pos.x == rt.Fixed("2.5") and scope["Rules"]().rounds == 2
+    scope |= {"game": tag.game, "Pad": tag.Pad, "path": ROOT / "tests/golden/tag.replay"}
+    exec(blocks("docs/debugging.md")[0], scope)
+    with scope["again"] as again:
+        assert scope["changes"] and again.frame == 80

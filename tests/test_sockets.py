@@ -3,9 +3,11 @@
 import time
 
 import pytest
+from clikit import start
 from games import SHOOTER, Pad
 
 import retick as rt
+from retick.examples import tag
 from retick.net.invite import Invite, new_secret
 
 
@@ -67,3 +69,42 @@ def test_a_local_match_has_the_same_loop():
             peer.wait()
     assert peer.state.ships[0].pos.x >= 20
     assert peer.state == rt.run(SHOOTER, peer.log)
+
+
+def test_a_guest_is_killed_and_restarted_with_its_identity(tmp_path):
+    with rt.host(tag.game, "127.0.0.1:0", players=3, min_players=2, timeout_s=2, late="deadline") as host:
+
+        def until(condition):
+            while not condition():
+                events.extend(host.update(tag.Pad()))
+                host.wait()
+
+        events, arguments = [], ("join", "tag", host.invite, "--identity", tmp_path / "key")
+        for _ in range(2):
+            with start(*arguments) as guest:
+                try:
+                    since = host.confirmed_frame
+                    until(
+                        lambda since=since: (
+                            host.confirmed_frame > since + 30 and host.log[-1][1] and len(host.members) == 2
+                        )
+                    )
+                finally:
+                    guest.kill()
+            until(lambda: len(host.members) == 1 and host.log[-1][1] is None)
+    comings = [event for event in events if isinstance(event, rt.PeerJoined | rt.PeerLeft)]
+    assert comings == [rt.PeerJoined(1, (1,)), rt.PeerLeft(1, (1,), rt.Reason.TIMED_OUT)] * 2
+
+
+def test_a_guest_ends_with_the_reason_when_the_host_is_killed():
+    with start("host", "tag", "--address", "127.0.0.1:0", "--players", 1) as host:
+        try:
+            with rt.join(tag.game, host.stdout.readline().split()[-1], timeout_s=3, reconnect_s=0.5) as guest:
+                while guest.running:
+                    guest.update(tag.Pad())
+                    guest.wait()
+                    if guest.confirmed_frame > 30:
+                        host.kill()
+        finally:
+            host.kill()
+    assert guest.ending.reason is rt.Reason.HOST_LOST and guest.confirmed_frame > 30

@@ -49,6 +49,7 @@ class Tone(NamedTuple):
 
 @cache
 def _font(size: int) -> pygame.Font:
+    pygame.register_quit(_font.cache_clear)
     return pygame.Font(None, size)
 
 

@@ -48,7 +48,9 @@ def numbers():
 
 def example(name):
     """The last state of an example's recorded match, which must keep every checksum."""
-    return golden(GameName(name, SMALL.get(name, ())).load(), GOLDEN / f"{name}.replay", frames=FRAMES.get(name, 1200))
+    return golden(
+        GameName(name, SMALL.get(name, ())).load(), GOLDEN / f"{name}.replay", frames=FRAMES.get(name, 1200)
+    )
 
 
 if __name__ == "__main__":

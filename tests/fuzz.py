@@ -1,0 +1,123 @@
+"""`python tests/fuzz.py wire|replay [libFuzzer flags]`: atheris on what reads bytes from strangers.
+
+Inputs that once found a fault are in tests/fuzzed/, and test_guards.py runs them.
+"""
+
+import contextlib
+import struct
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+
+if __name__ == "__main__":
+    import atheris
+
+with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" else contextlib.nullcontext():
+    from games import GENERAL, Pick
+    from netkit import Table
+    from xxhash import xxh32_intdigest
+
+    import retick as rt
+    from retick.net import messages
+    from retick.rollback.desyncs import diagnose, load_report
+    from retick.rollback.recording import verify
+    from retick.sim.replayfile import ReplayFile
+
+_table, _uses = None, 0
+
+
+def new_table(**options):
+    table = Table(GENERAL, guests=1, **{"rematch": True, "frames": 10_000} | options)
+    table.join(seats=0, thin=True)
+    table.run(until=lambda: all(peer.frame > 5 for peer in table.peers), rate=60)
+    return table
+
+
+def wire(data):
+    """The first byte picks the sender, and whether the rest is a whole message or a control message."""
+    global _table, _uses
+    if not _uses % 300:
+        _table = new_table()
+    _uses += 1
+    choice, body = (data or b"\0")[0], data[1:]
+    sender = _table.peers[choice % 3]
+    for key, remote in sender._player._remotes.items():
+        if choice & 4:
+            remote.channel.send(body)
+        else:
+            sender._transport.send([(key, body, False)])
+    _table.run(seconds=1 / 60, rate=60)
+    assert all(peer.view is not None and peer.stats and peer.settings for peer in _table.peers)
+    if not all(peer.phase == "playing" for peer in _table.peers):
+        _uses = 0
+
+
+def with_good_checks(data):
+    """The same records with their checks put right, so that mutations reach what is behind them."""
+    out, at = data[:10], 10
+    while at + 17 <= len(data):
+        body = data[at : at + 13 + struct.unpack_from("<I", data, at + 1)[0]]
+        out += body + struct.pack("<I", xxh32_intdigest(body))
+        at += len(body) + 4
+    return out
+
+
+def replay(data):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        warnings.catch_warnings(),
+        contextlib.suppress(rt.ReplayError),
+    ):
+        warnings.simplefilter("ignore")
+        (path := Path(folder, "file")).write_bytes(with_good_checks(data))
+        file = ReplayFile(path)
+        if "desync" in file.notes:
+            diagnose(load_report(GENERAL, file))
+        with contextlib.suppress(OverflowError):  # the game's own step may overflow on a forged state
+            verify(GENERAL, file)
+            opened = rt.replay(GENERAL, path)
+            opened.seek(opened.frames[len(opened.frames) // 2])
+            opened.step(3)
+
+
+def seed_corpus(target, folder):
+    """Real traffic, or real files."""
+    if target is replay:
+        table = Table(GENERAL, guests=0, players=2, frames=40, record=folder / "a", profile=Pick(name="é"))
+        table.join(desync_reports=folder)._player.corruptions.append(20)
+        table.run()
+        return
+    found, encode = [], messages.encode
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("retick.net.remote.encode", lambda message: found.append(encode(message)) or found[-1])
+        table = new_table(frames=130)
+        table.peers[1].say("hi")
+        table.peers[1]._player.corruptions.append(20)
+        table.run(seconds=3)
+    for at, message in enumerate({data[0]: data for data in found}.values()):
+        for sender in range(2):
+            (folder / f"{at}-{sender}").write_bytes(bytes([4 + (3 + sender - 1) % 3]) + message)
+    (folder / "inputs").write_bytes(b"\1" + table.peers[1]._player._inputs()[1:].rjust(8, b"\4"))
+
+
+if __name__ == "__main__":
+    import pytest
+
+    target = {"wire": wire, "replay": replay}[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as corpus:
+        seed_corpus(target, Path(corpus))
+        kept = f"-artifact_prefix={Path(__file__).parent}/fuzzed/{sys.argv[1]}-"
+        atheris.Setup(
+            [
+                sys.argv[0],
+                corpus,
+                kept,
+                "-max_total_time=300",
+                "-rss_limit_mb=1024",
+                "-timeout=20",
+                *sys.argv[2:],
+            ],
+            target,
+        )
+        atheris.Fuzz()
