@@ -13,6 +13,7 @@ SUITES = {
     "saving": steps.saving,
     "update": overhead.update,
     "multiply": overhead.multiply,
+    "import": overhead.importing,
     "hour": overhead.hour,
     "simulate": overhead.virtual,
     "replay": replays.hour,

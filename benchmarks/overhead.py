@@ -1,7 +1,12 @@
 """What retick itself costs, in turns of a Python loop, and over a long match."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import timeit
 import tracemalloc
+from functools import partial
 from statistics import median
 from time import perf_counter
 
@@ -9,7 +14,7 @@ import retick as rt
 from retick.examples import tag
 from retick.testing import Network, simulate
 
-from .timing import medians, row, shown
+from .timing import medians, ratio, row, shown
 
 
 class Pad(rt.Input):
@@ -109,3 +114,18 @@ def virtual() -> None:
     seconds = medians({"": lambda: simulate(tag.game, peers=4, frames=3600, link=link)}, rounds=5)[""]
     result = f"{60 / seconds:.0f}× real time ({shown(seconds)})"
     row("a simulated minute of `tag`, 4 peers, 100 ms", result, "≥ 10×", seconds <= 6)
+
+
+def importing() -> None:
+    """With bytecode, as an installed package has it, and less the start of Python itself."""
+    with tempfile.TemporaryDirectory() as cache:
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+        commands = {name: [sys.executable, "-c", f"import {name}"] for name in ("retick", "numpy", "sys")}
+        times = medians(
+            {name: partial(subprocess.check_call, line, env=env) for name, line in commands.items()}
+        )
+    ratio(
+        "`import retick` against `import numpy`",
+        *(times[name] - times["sys"] for name in ("retick", "numpy")),
+        2,
+    )

@@ -6,7 +6,7 @@ from collections import deque
 
 from ..sim.codec import Malformed, Reader, varint, varints
 from .limits import CHUNK_BYTES, WINDOW_CHUNKS
-from .messages import CHUNK, LAST_CHUNK, RECEIPT
+from .transport import CHUNK, LAST_CHUNK, RECEIPT
 
 _MIN_RESEND_S, _MAX_RESEND_S = 0.2, 1.0
 

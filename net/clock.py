@@ -7,7 +7,7 @@ from collections import deque
 from statistics import median
 
 from ..sim.codec import Malformed, varint, varints
-from .messages import PING, PONG
+from .transport import PING, PONG
 
 UNITS_PER_S = 4000  # of times on the wire
 _PING_S, _FIRST_PING_S, _FIRST_SAMPLES = 0.1, 0.02, 5

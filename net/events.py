@@ -164,7 +164,7 @@ class Repaired(Event):
     frame: int
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Stats:
     """A peer's counters since it started, and its present view of the link."""
 

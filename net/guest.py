@@ -15,10 +15,6 @@ from .checkpoints import Verifier, corrupt, state_of
 from .clock import FrameClock, seconds
 from .events import Desynced, Loading, MatchBegan, Paused, Phase, Reason
 from .messages import (
-    EPOCHS,
-    INPUTS,
-    KINDS,
-    OTHER_INPUTS,
     Begin,
     Checksum,
     Control,
@@ -36,6 +32,7 @@ from .options import Options
 from .play import IN_MATCH, NO_END
 from .remote import Remote
 from .streams import Stream, decode_inputs, encode_inputs
+from .transport import EPOCHS, INPUTS, KINDS, OTHER_INPUTS
 from .visitor import HOST_KEY, Visitor
 
 _MAX_FRAME, _CAUGHT_UP_S = 1 << 41, 0.25

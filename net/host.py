@@ -17,11 +17,6 @@ from .delta import encode_delta
 from .events import Desynced, Loading, MatchBegan, Paused, Phase, Reason
 from .feeds import Feed
 from .messages import (
-    EPOCHS,
-    INPUTS,
-    KINDS,
-    OTHER_INPUTS,
-    PING,
     Begin,
     Bye,
     Control,
@@ -40,6 +35,7 @@ from .play import IN_MATCH, NO_END, REASONS
 from .reception import Caller
 from .seating import Seating
 from .streams import decode_inputs, encode_inputs
+from .transport import EPOCHS, INPUTS, KINDS, OTHER_INPUTS, PING
 
 _START_MARGIN_S = 0.25  # time for one lost message to be sent again
 _TIDY_S = 0.25
@@ -206,7 +202,7 @@ class Host(Seating):
         tick = due = self.clock.tick(now)
         self.next_tick = self.clock.next_tick
         limit = min(self._end, self._pause.frame) if self._pause else self._end
-        lead = min(due, limit) - self.engine.frame - limits.MAX_CLOCK_LEAD
+        lead = (due if due < limit else limit) - self.engine.frame - limits.MAX_CLOCK_LEAD
         if lead > 0:  # the clock waits for a stalled or frozen host, so that nobody becomes late
             self.clock.slip(lead)
             self._origin += lead / self.game.fps
@@ -221,13 +217,13 @@ class Host(Seating):
             self._play(due)
             self._publish(now)
         self._send_on_tick(tick)
-        self._due = max(due, self.engine.frame)
+        self._due = due if due > self.engine.frame else self.engine.frame
 
     def _publish(self, now: float) -> None:
         publisher = self._publisher
         if not self._finishing:
-            self._end = min(self._end, self.engine.finished_at or NO_END)
-            self.confirmed = min(self.confirmed, self._end)
+            if last := self.engine.finished_at:
+                self._end = self.confirmed = min(self._end, last)
             while publisher.next_frame <= self.confirmed:
                 publisher.publish(publisher.next_frame, [g for g in self._followers() if not g.feeder])
             deltas: dict[Any, bytes] = {}

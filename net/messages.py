@@ -12,11 +12,6 @@ from ..sim.game import Game, first_difference
 from .limits import PROTOCOL_VERSION
 from .options import Options
 
-# The first byte of every message is its kind; for inputs, plus KINDS times the epoch of their match.
-# Chunks carry the control messages below, in order and exactly once.
-CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG, OTHER_INPUTS, KINDS = range(1, 9)
-EPOCHS = 16
-
 _TERMS_BYTES = 32 << 10
 
 
@@ -223,11 +218,6 @@ Control = (
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)
 _FIELDS = [tuple(get_type_hints(kind).values()) for kind in _KINDS]
-
-
-def is_control(data: bytes) -> bool:
-    """Whether a message travels on the control lane."""
-    return not data or data[0] <= RECEIPT
 
 
 def encode(message: Control) -> bytes:

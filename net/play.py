@@ -23,21 +23,11 @@ from . import limits, pacing
 from .clock import FrameClock
 from .events import MatchEnded, Member, Paused, Phase, Reason, Resumed, Stats
 from .feeds import Feed
-from .messages import (
-    CHUNK,
-    EPOCHS,
-    INPUTS,
-    KINDS,
-    LAST_CHUNK,
-    OTHER_INPUTS,
-    RECEIPT,
-    Control,
-    LastInputs,
-    decode,
-)
+from .messages import Control, LastInputs, decode
 from .options import Options
 from .remote import Allowance, Remote
 from .streams import Run, Stream
+from .transport import CHUNK, EPOCHS, INPUTS, KINDS, LAST_CHUNK, OTHER_INPUTS, RECEIPT
 
 log = logging.getLogger("retick")
 REASONS = list(Reason)
@@ -194,13 +184,15 @@ class Player(ABC):
         """Resimulate if a guess was wrong, and step toward the clock as far as the window allows."""
         engine, pause = self.engine, self._pause
         frame, allowed = engine.frame, engine.ledger.frontier + self._window
-        target = min(due, frame + limits.MAX_STEPS_PER_TICK, pause.frame if pause else NO_END, self._end)
+        target = due
+        if due > frame + 1 or due > self._end or pause:
+            target = min(due, frame + limits.MAX_STEPS_PER_TICK, pause.frame if pause else NO_END, self._end)
         if target > allowed:
             target = allowed
             self.stats.stalled_ticks += 1
         engine.play_to(target if target > frame else frame)
         self.events += engine.events()
-        self.confirmed = min(engine.confirmed, self._end)
+        self.confirmed = engine.closed_to if engine.closed_to < self._end else self._end
         if pause:
             self._notice_pause()
 

@@ -14,24 +14,13 @@ from .channel import session_of
 from .checkpoints import Follower
 from .events import Chat, Member, PeerChanged, PeerJoined, PeerLeft, Phase, Reason, SettingsChanged
 from .feeds import Feed
-from .messages import (
-    RECEIPT,
-    Bye,
-    Control,
-    Departure,
-    Hello,
-    Roster,
-    Rules,
-    Say,
-    Welcome,
-    disagreement,
-    hello,
-)
+from .messages import Bye, Control, Departure, Hello, Roster, Rules, Say, Welcome, disagreement, hello
 from .options import Match, Options
 from .pictures import Feeder
 from .play import NO_END, REASONS, Player, reason_of
 from .remote import Allowance, Remote
 from .streams import Stream
+from .transport import RECEIPT
 
 _GOODBYE_S = 5.0  # how long a dropped guest is kept, so that the last messages get through
 

@@ -25,23 +25,11 @@ from .events import (
     Reconnecting,
     SettingsChanged,
 )
-from .messages import (
-    PONG,
-    RECEIPT,
-    Bye,
-    Control,
-    Departure,
-    Pause,
-    Resume,
-    Roster,
-    Rules,
-    Say,
-    Welcome,
-    hello,
-)
+from .messages import Bye, Control, Departure, Pause, Resume, Roster, Rules, Say, Welcome, hello
 from .options import Options
 from .play import IN_MATCH, REASONS, Player, reason_of
 from .remote import Remote
+from .transport import PONG, RECEIPT
 
 HOST_KEY = b""
 _TIDY_S, _ANNOUNCE_S = 0.25, 0.1

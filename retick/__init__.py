@@ -1,5 +1,8 @@
 """Deterministic rollback and lockstep for Python games. The names in `__all__` are the public ones."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from .net.events import (
     Chat,
     Desynced,
@@ -22,8 +25,6 @@ from .net.events import (
     WriteFailed,
 )
 from .net.link import Link
-from .peer import Peer
-from .replays import Replay, replay
 from .rollback.diffs import Difference, diff
 from .rollback.effects import Cancelled, Confirmed, Event, Started
 from .rollback.timeline import Timeline
@@ -69,7 +70,30 @@ from .sim.slides import Slide, move_and_slide
 from .sim.state import State
 from .sim.tables import Table
 from .sim.vec2 import Vec2, Vec2Array
-from .start import host, join, local
+
+if TYPE_CHECKING:
+    from .peer import Peer
+    from .replays import Replay, replay
+    from .start import host, join, local
+else:
+    # The protocols and ZeroMQ load on first use: a game's rules and its tests need neither.
+    _LAZY = {
+        "Peer": "peer",
+        "Replay": "replays",
+        "replay": "replays",
+        "host": "start",
+        "join": "start",
+        "local": "start",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_LAZY[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__
+
 
 # fmt: off
 __all__ = [  # noqa: RUF022

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -127,9 +128,11 @@ class Files:
     def close(self) -> None:
         if self._recorder:
             self._recorder.close()
-        try:
-            if self._trace_file:
+            if not self._engine:  # no match began, and an empty file would only be in the way next time
+                with suppress(OSError):
+                    if (path := Path(self._recorder.path)).is_file() and not path.stat().st_size:
+                        path.unlink()
+        if self._trace_file:
+            with suppress(OSError):  # the same full disk, which `write` has reported
                 self._trace_file.close()
-        except OSError:  # the same full disk, which `write` has reported
-            pass
         self._path = self._traces = self._recorder = self._trace_file = None

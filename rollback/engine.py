@@ -32,6 +32,7 @@ class Engine:
         self.rollbacks = self.resimulated_frames = self.max_rollback = self.last_rollback = 0
         self.timer: Callable[[], float] | None = None
         self.step_s = 0.0
+        self.closed_to = origin.frame  # `confirmed`, as of the last call of `events`
         self._effects = EffectTracker()
         self._stuck = False
         self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame
@@ -140,6 +141,7 @@ class Engine:
     def events(self) -> list[Event]:
         """What has become of the effects since the last call."""
         effects, confirmed = self._effects, min(self.ledger.frontier, self.reached, self.sure_to)
+        self.closed_to = confirmed
         if effects.emitted or effects.owed:
             return effects.collect(self.frame, confirmed)
         effects.closed_to = confirmed

@@ -43,8 +43,9 @@ class Ledger:
             if self._given:
                 self._given.pop(at, None)
             at += players
-        final_to[seat] = end
-        self.frontier = min(final_to)
+        was, final_to[seat] = final_to[seat], end
+        if was == self.frontier:
+            self.frontier = min(final_to)
 
     def is_final(self, seat: int, frame: int) -> bool:
         return frame < self.final_to[seat] or self._given.get(

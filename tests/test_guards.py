@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from netkit import Table
 
 import retick as rt
-from retick.net import limits, messages
+from retick.net import limits, messages, transport
 from retick.net.identity import identity_at
 from retick.net.streams import Stream, encode_inputs
 from retick.sim.codec import Malformed, varint, varints
@@ -31,7 +31,7 @@ def send_inputs(guest, *columns):
     for stream, runs in zip(streams, columns, strict=True):
         for run in runs:
             stream.extend(*run)
-    head = messages.INPUTS + messages.KINDS * guest._player._host.epoch
+    head = transport.INPUTS + transport.KINDS * guest._player._host.epoch
     guest._transport.send([(b"", encode_inputs(head, 0, 0, streams, 0), False)])
 
 
@@ -74,7 +74,7 @@ def test_a_guest_that_pings_and_never_acknowledges_is_dropped():
     table, liar = playing(frames=None)
     send = liar._transport.send
     liar._transport.send = lambda batch: send(
-        [message for message in batch if message[1][0] == messages.PING]
+        [message for message in batch if message[1][0] == transport.PING]
     )
     table.run(seconds=limits.MAX_UNACKNOWLEDGED_S + 7, rate=60)
     assert table.of(table.host, rt.PeerLeft)[0].peer == 2 and len(table.host._player._remotes) == 1

@@ -70,10 +70,8 @@ def test_every_example_plays_and_draws(name, headless):
     assert peer.confirmed_frame > 20 and peer.state_at(20) == rt.run(game, peer.log.head(20))
     assert len(np.unique(pygame.surfarray.array2d(window._surface))) > 10
     if game is armies.game:
-        (move,) = (move for pads in peer.log for move in pads[0].orders)
-        assert move.to == rt.Vec2(400, 300) and len(move.units) == sum(
-            unit.pos.x <= 101 for unit in peer.state_at(0).units
-        )
+        ordered = [handle for pads in peer.log for move in pads[0].orders for handle in move.units]
+        assert ordered == [unit.handle for unit in peer.state_at(0).units if unit.pos.x <= 101]
 
 
 def test_a_late_sound_starts_part_way_and_a_cancelled_one_fades(headless):

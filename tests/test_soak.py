@@ -11,7 +11,7 @@ from pathlib import Path
 import broken
 import pytest
 from clikit import finish, report, retick, start
-from games import SHOOTER
+from games import GENERAL, SHOOTER, Rules
 
 import retick as rt
 from retick.testing import Corrupt, Failed, Outage, simulate, soak
@@ -62,6 +62,11 @@ def test_simulate_fails_a_game_that_breaks_the_law_and_a_match_that_cannot_go_on
 def test_a_short_soak(seed):
     found = VirtualMatch(SHOOTER, random_plan(SHOOTER, seed, 300)).run()
     assert (found["failures"], found["frames"]) == ([], 300)
+
+
+def test_simulate_plays_with_the_settings_given():
+    plain, other = (simulate(GENERAL, peers=2, frames=30, settings=rules) for rules in (None, Rules(tiles=3)))
+    assert plain["offline_checksum"] != other["offline_checksum"]
 
 
 def test_a_failing_seed_prints_the_command_that_repeats_it():

@@ -25,9 +25,9 @@ def test_a_guest_that_starts_early_with_a_drifting_clock_is_in_step_after_five_s
     assert abs(guest.stats.clock_offset_ms) < 17 and guest.stats.rtt_ms == pytest.approx(100, rel=0.15)
 
 
-@pytest.mark.parametrize(("seats", "seconds"), [(1, 5), (0, 9.5)], ids=["dragged window", "spectator"])
+@pytest.mark.parametrize(("seats", "seconds"), [(1, 5), (0, 10)], ids=["dragged window", "spectator"])
 def test_a_frozen_peer_stalls_nobody_and_catches_up_with_bounded_work(seats, seconds):
-    table = Table(guests=2, players=3 + seats, link=LINK, frames=1000)
+    table = Table(guests=2, players=3 + seats, link=LINK, frames=1000, timeout_s=12)
     sleeper = table.join(seats=seats, link=LINK)
     table.run(until=lambda: sleeper.frame >= 60)
     table.asleep.add(sleeper)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from netkit import Table
 
 import retick as rt
-from retick.net import messages
+from retick.net import messages, transport
 from retick.net.channel import Channel
 from retick.net.delta import decode_delta, encode_delta
 from retick.net.invite import Invite, new_secret
@@ -67,7 +67,7 @@ def test_the_channel_delivers_once_and_in_order_through_loss_and_reordering(seed
         rng.shuffle(flying)
         arriving, flying = flying[::2], flying[1::2] + flying[:1]
         for data in (data for data in arriving if rng.random() > 0.3):
-            if data[0] == messages.RECEIPT:
+            if data[0] == transport.RECEIPT:
                 sender.on_receipt(turn / 10, data)
             else:
                 received += receiver.on_chunk(data)

@@ -50,7 +50,7 @@ def match(
     record: o.Record = None,
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
-    reports: o.Reports = DEFAULT_REPORTS,
+    desync_reports: o.Reports = DEFAULT_REPORTS,
 ) -> None:
     """Play a headless match: real processes, over ZeroMQ on loopback, in real time.
 
@@ -179,7 +179,7 @@ def join(
     record: o.Record = None,
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
-    reports: o.Reports = DEFAULT_REPORTS,
+    desync_reports: o.Reports = DEFAULT_REPORTS,
     on_desync: Annotated[str, Option(metavar="repair|stop", help="What a desync does.")] = "repair",
 ) -> None:
     """Join a match without a window, and let a bot play."""
@@ -196,7 +196,7 @@ def join(
             record=record,
             trace=trace,
             overwrite=overwrite,
-            desync_reports=reports,
+            desync_reports=desync_reports,
             on_desync=o.word(on_desync),
             link=None if added == Link() else added,
         )

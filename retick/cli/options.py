@@ -148,7 +148,7 @@ def files_of(flags: dict[str, Any]) -> list[dict[str, Any]]:
         path.unlink()
     return [
         {"record": record, "overwrite": True, "trace": trace},
-        {"trace": trace, "desync_reports": flags["reports"]},
+        {"trace": trace, "desync_reports": flags["desync_reports"]},
     ]
 
 

@@ -79,7 +79,7 @@ def simulate(
     record: o.Record = None,
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
-    reports: o.Reports = None,
+    desync_reports: o.Reports = None,
     join: o.Joins = None,
     leave: o.Leaves = None,
     restart: o.Restarts = None,

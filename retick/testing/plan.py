@@ -9,6 +9,7 @@ from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW, HostArguments, Late, 
 from ..controls import Delay
 from ..net.link import Link
 from ..sim.declare import whole_number
+from ..sim.forms import Settings
 from ..sim.game import Game
 from ..sim.rng import Random
 
@@ -22,11 +23,11 @@ class Fault:
     """Something that befalls one peer. The host is 0; then come the players, then the spectators."""
 
     peer: int
-    form: ClassVar[str] = "{}@{}"  # on the command line
-    for_host: ClassVar[bool] = False
+    _form: ClassVar[str] = "{}@{}"  # on the command line
+    _for_host: ClassVar[bool] = False
 
     def __str__(self) -> str:
-        return self.form.format(*astuple(self)).removesuffix(":both")
+        return self._form.format(*astuple(self)).removesuffix(":both")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class _AtFrame(Fault):
 @dataclass(frozen=True)
 class _Lasting(_AtFrame):
     ms: int
-    form = "{}@{}+{}"
+    _form = "{}@{}+{}"
 
 
 class Corrupt(_AtFrame):
@@ -55,13 +56,13 @@ class Leave(_AtFrame):
 class Freeze(_Lasting):
     """The peer's loop stands still for a while."""
 
-    for_host = True
+    _for_host = True
 
 
 class Pause(_Lasting):
     """The peer pauses the match for a while."""
 
-    for_host = True
+    _for_host = True
 
 
 class Restart(_Lasting):
@@ -73,7 +74,7 @@ class Outage(_Lasting):
     """Cut a guest's link, or every link for peer 0, for a while. Up is toward the host."""
 
     direction: Literal["both", "up", "down"] = "both"
-    form, for_host = "{}@{}+{}:{}", True
+    _form, _for_host = "{}@{}+{}:{}", True
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Drift(Fault):
     """The peer's clock runs fast by this much, or slow."""
 
     percent: float
-    form, for_host = "{}:{}", True
+    _form, _for_host = "{}:{}", True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +91,7 @@ class Plan:
     frames: int
     seed: int
     spectators: int = 0
+    settings: Settings | None = None
     link: Link = field(default_factory=Link)
     delay: Delay = "auto"
     max_prediction: int = DEFAULT_WINDOW
@@ -106,7 +108,7 @@ class Plan:
         return float(sum(fault.percent for fault in self.of(Drift, peer)))
 
     def host_options(self) -> dict[str, Any]:
-        names = ("seed", "frames", "delay", "max_prediction", "late", "timeout_s")
+        names = ("seed", "frames", "delay", "max_prediction", "late", "timeout_s", "settings")
         late = {fault.peer for fault in self.of(Join) if fault.peer < self.peers}
         return {"players": self.peers, "min_players": self.peers - len(late)} | {
             n: getattr(self, n) for n in names
@@ -125,7 +127,7 @@ class Plan:
         name = f"the {type(fault).__name__.lower()} fault"
         if not isinstance(fault, Fault):
             raise TypeError(f"{fault!r} is not a fault")
-        if fault.peer == 0 and not fault.for_host:
+        if fault.peer == 0 and not fault._for_host:
             raise ValueError(
                 f"peer 0 is the host, which is right and present by definition; give {name} to a guest"
             )

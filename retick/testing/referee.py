@@ -10,14 +10,15 @@ from ..peer import Peer
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
+from ..sim.origin import Origin
 
 
 class Referee:
     """Final inputs never change, and every confirmed state equals a plain offline run of them."""
 
-    def __init__(self, game: Game, players: int, seed: int) -> None:
-        self._machine = Machine.start(game, players, seed)
-        self._log: Log[Any] = Log(game, players=players, seed=seed)
+    def __init__(self, game: Game, origin: Origin) -> None:
+        self._machine = Machine.at(game, origin)
+        self._log: Log[Any] = Log._of(game, origin)
         self._sums = [xxh3_64_intdigest(self._machine.save())]
         self.failures: dict[int, str] = {}  # the first of each peer
 

@@ -13,7 +13,9 @@ from ..net.link import Link
 from ..net.memory import End
 from ..peer import Peer
 from ..rollback.effects import Event
+from ..sim.forms import Settings
 from ..sim.game import Game
+from ..sim.origin import origin_of
 from .failed import Failed
 from .headless import Headless, faults_of, match_report, peer_report
 from .network import Network
@@ -70,7 +72,8 @@ class VirtualMatch:
     ) -> None:
         plan.check(game)
         self._game, self._plan, self._extra = game, plan, extra
-        self.network, self._referee = Network(seed=plan.seed), Referee(game, plan.peers, plan.seed)
+        self.network = Network(seed=plan.seed)
+        self._referee = Referee(game, origin_of(game, plan.peers, plan.seed, plan.settings))
         host = self.network.host(game, drift_percent=plan.drift(0), **plan.host_options(), **extra(0))
         self.runners = {0: _Runner(0, host, faults_of(plan, 0))}
         guests = range(1, plan.peers + plan.spectators)
@@ -179,6 +182,7 @@ def simulate(
     spectators: int = 0,
     frames: int = 600,
     seed: int = 0,
+    settings: Settings | None = None,
     link: Link | None = None,
     delay: Delay = "auto",
     max_prediction: int = DEFAULT_WINDOW,
@@ -196,6 +200,7 @@ def simulate(
         "max_prediction": max_prediction,
         "late": late,
         "spectators": spectators,
+        "settings": settings,
     }
     plan = Plan(peers=count, frames=frames, seed=seed, link=link or Link(), faults=tuple(faults), **options)
     report = VirtualMatch(game, plan).run()
