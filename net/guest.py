@@ -35,6 +35,7 @@ from .streams import Stream, decode_inputs, encode_inputs
 from .transport import EPOCHS, INPUTS, KINDS, OTHER_INPUTS
 from .visitor import HOST_KEY, Visitor
 
+_HOPELESS = "this peer's rules differ from the host's, or the step is not deterministic"
 _MAX_FRAME, _CAUGHT_UP_S = 1 << 41, 0.25
 
 
@@ -106,7 +107,7 @@ class Guest(Visitor):
                     return
             if verifier.hopeless:
                 count = limits.MAX_REPAIRS_PER_MINUTE
-                self._quit(Reason.DESYNC, f"over {count} repairs in a minute: the step is not deterministic")
+                self._quit(Reason.DESYNC, f"over {count} repairs in a minute: {_HOPELESS}")
         if not self._claimed:
             self._claim_when_caught_up()
         if self._finishing and self.phase in IN_MATCH:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 
 from ..sim.bots import Driver
 from ..sim.game import Game
@@ -22,6 +23,9 @@ class Seating(Reception):
         super().__init__(game, match, options, now)
         self._open_seats: dict[int, Feed] = {}  # those that the host fills, with what their owners left
         self._bots: dict[int, Driver] = {}
+
+    @abstractmethod
+    def _end_pause(self, peer: int) -> None: ...
 
     def _fill_open_seats(self, due: int) -> None:
         """An open seat is a bot's, or empty. What its last owner sent too late comes first."""
@@ -73,7 +77,7 @@ class Seating(Reception):
 
     def _seats_emptied(self, guest: Caller) -> None:
         if self._pause and self._pause.peer == guest.number:
-            self.set_paused(False)
+            self._end_pause(guest.number)
         if guest.feeds:
             guest.known.commands_heard = [feed.commands_heard for feed in guest.feeds]
             self._open_seats.update(zip(guest.seats, guest.feeds, strict=True))

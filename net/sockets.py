@@ -213,7 +213,9 @@ class GuestSockets(_Sockets):
         self._monitor = self._lanes[0].get_monitor_socket()
         self._shaken = False
         for number, lane in enumerate(self._lanes):
-            lane.immediate, lane.routing_id = True, bytes([number + 1]) + secrets.token_bytes(_ID_BYTES - 1)
+            # With IMMEDIATE, a lane that breaks throws away what it holds, which may be the host's goodbye.
+            lane.immediate = number > 0
+            lane.routing_id = bytes([number + 1]) + secrets.token_bytes(_ID_BYTES - 1)
             lane.curve_serverkey, lane.curve_publickey, lane.curve_secretkey = server, public, private
             lane.connect(endpoint)
 

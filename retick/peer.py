@@ -126,8 +126,8 @@ class Peer(Controls, Generic[W, P]):
 
     @property
     def running(self) -> bool:
-        """True until the match has ended for this peer."""
-        return self._player.phase is not Phase.ENDED
+        """True until `update` has told of the end of the match, or this peer is closed."""
+        return self._player.phase is not Phase.ENDED or bool(self._player.events and not self._closed)
 
     @property
     def ending(self) -> MatchEnded | None:

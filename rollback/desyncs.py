@@ -71,7 +71,7 @@ def diagnose(evidence: Evidence) -> Diagnosis:
         "A rerun here gives the host's result, so this was a one-off, or something is kept outside the state"
         if agrees
         else "A rerun here does not give the host's result, so the code or the platform differs, or the step "
-        "is not deterministic"
+        "is not deterministic, which `retick check` would show"
     )
     where = f"in state {compared}, " * (compared != frame or first < frame)
     message = f"peer {evidence.peer} first differs from the host {when}: "
@@ -83,6 +83,7 @@ def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> Non
     """A replay from the last agreed state, with this peer's differing states and then the host's."""
     log, last = evidence.log, evidence.ours[-1]
     notes = {"desync": {"peer": evidence.peer, "frame": evidence.frame, "message": diagnosis.message}}
+    notes["desync"]["rerun_agrees"] = diagnosis.rerun_agrees
     kept = [entry for entry in evidence.ours[:-1] if diagnosis.frame - 1 <= entry[0] <= diagnosis.frame]
     try:
         with create(path, False) as file:

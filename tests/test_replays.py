@@ -249,3 +249,7 @@ def test_other_code_is_told_apart_and_the_author_may_choose_to_stop(tmp_path):
     guest, event = desynced(tmp_path, rules, on_desync="stop")
     assert not event.rerun_agrees and "one of the states 61 to 75" in event.message and event.report.exists()
     assert (guest.ending.reason, guest.stats.repairs) == (rt.Reason.DESYNC, 0)
+    assert (
+        "the guest's code or platform is the odd one"
+        in retick("replay", "verify", f"{GAMES}:SHOOTER", event.report)[1]
+    )

@@ -108,3 +108,16 @@ def test_a_guest_ends_with_the_reason_when_the_host_is_killed():
         finally:
             host.kill()
     assert guest.ending.reason is rt.Reason.HOST_LOST and guest.confirmed_frame > 30
+
+
+def test_a_guest_that_was_busy_while_the_host_left_is_told_in_its_own_loop():
+    with rt.host(SHOOTER, "127.0.0.1:0", players=2) as host, rt.join(SHOOTER, host.invite) as guest:
+        serve(host, guest, until=lambda: guest.frame > 5)
+        host.close()
+        time.sleep(0.3)  # for the connection to break
+        events = []
+        guest._serve()
+        while guest.running:
+            events += guest.update(Pad())
+            guest.wait()
+    assert [event.reason for event in events if isinstance(event, rt.MatchEnded)] == [rt.Reason.HOST_LEFT]

@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 from clikit import report
+from netkit import Table
 
+import retick as rt
 from retick.cli.traces import flights, read_traces
 
 
@@ -57,3 +59,14 @@ def test_a_cut_trace_is_read_with_a_warning_and_a_foreign_one_is_refused(folder,
     (tmp_path / "b.trace").write_text("hello")
     assert "not a retick trace" in report("plot", tmp_path, "--out", tmp_path / "x.png", status=2)["error"]
     assert "already holds traces" in report("simulate", "tag", "--trace", folder[0], status=2)["error"]
+
+
+def test_a_rematch_can_be_chosen(tmp_path):
+    table = Table(frames=20, rematch=True, trace=tmp_path)
+    for count in (1, 2):
+        table.run(until=lambda count=count: len(table.of(table.host, rt.MatchEnded)) == count)
+        for peer in table.peers:
+            peer.ready()
+    table.host.close()
+    assert "2 matches" in read_traces(tmp_path)[1][0]
+    assert read_traces(tmp_path, 2)[0][0].seed == table.host.log.seed != read_traces(tmp_path, 1)[0][0].seed

@@ -68,7 +68,7 @@ def picture(traces: list[Trace], span: tuple[float, float], kind: str) -> bytes:
         rollbacks, clock = (_within(trace.events[name], span) for name in ("rollback", "clock"))
         style = {"color": f"C{trace.peer % 10}", "markersize": 4}
         depth.plot(rollbacks[:, 0], rollbacks[:, 2], "o", **style)
-        trip.plot(clock[:, 0], clock[:, 2], **style)
+        trip.plot(*clock[clock[:, 2] > 0][:, ::2].T, **style)  # zero means not measured yet
         error.plot(rollbacks[:, 0], rollbacks[:, 3], "o", **style)
     for axes, label in (
         (depth, "rollback depth,\nframes"),
@@ -100,6 +100,7 @@ def plot(
         str, Option("--out", metavar="FILE", help="A .png, .svg or .pdf; or .json for Perfetto.")
     ],
     frames: Annotated[str | None, Option(metavar="FIRST-LAST", help="Zoom to these frames.")] = None,
+    match: Annotated[int | None, Option(metavar="N", help="Which match, if there were rematches.")] = None,
     overwrite: o.Overwrite = False,
     json: o.Json = False,
 ) -> None:
@@ -108,7 +109,7 @@ def plot(
     with out.guarded(BAD_INPUT):
         if kind not in _FORMATS:
             raise ValueError(f"--out must end in .{', .'.join(_FORMATS)}, and is {path!r}")
-        traces, warnings = read_traces(Path(folder).expanduser())
+        traces, warnings = read_traces(Path(folder).expanduser(), match)
         span = time_span(traces, _range(frames))
         events = {"traceEvents": chrome_events(traces, span)} if kind == "json" else None
         data = jsonlib.dumps(events).encode() if events else picture(traces, span, kind)

@@ -24,6 +24,14 @@ from . import options as o
 from .output import BAD_INPUT, FAILED, Output
 
 app = typer.Typer(help="Read a replay file or a desync report.", no_args_is_help=True)
+# What follows from whether the guest's rerun, and this one, gave the host's result.
+_SAME, _OTHER = "This machine gives the host's result", "This machine does not give the host's result"
+_RERUNS = {
+    (True, True): f"{_SAME} too. The guest's state was wrong in:",
+    (False, True): f"{_SAME}, so the guest's code or platform is the odd one, in:",
+    (True, False): f"{_OTHER}, so it has other code than both. They differed in:",
+    (False, False): f"{_OTHER} either, so look at the host, or at hidden state:",
+}
 File = Annotated[str, Argument(metavar="FILE", help="A replay or a desync report.", show_default=False)]
 Frame = Annotated[int | None, Option(metavar="N", help="Which state; by default the last.")]
 
@@ -82,9 +90,12 @@ def verify(game: o.GameArgument, file: File, settings: o.Settings = None, json: 
         evidence = load_report(loaded, found) if "desync" in found.notes else None
     with out.guarded(FAILED):
         if evidence:
-            result = diagnose(evidence)
+            result, noted = diagnose(evidence), found.notes["desync"]
+            said, before = printable(str(noted.get("message"))), bool(noted.get("rerun_agrees"))
+            lines = [f"The guest said: {said}", _RERUNS[before, result.rerun_agrees]]
+            lines += [f"  {d.describe('on the guest', 'on the host')}" for d in result.differences[:20]]
             report = result._asdict() | {"differences": _listed(result.differences), "peer": evidence.peer}
-            _finish(out, [found], report, [result.message])
+            _finish(out, [found], report | {"message": said, "guest_rerun_agreed": before}, lines)
         verdict = run_file(loaded, found)
     report = {"ok": not verdict.problem, "failures": [verdict.problem] * bool(verdict.problem)}
     report |= {"frames": verdict.frame - found.start, "checksums": verdict.checksums}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from ..net.tracing import FORMAT, VERSION
 from ..sim.codec import printable
+from ..sim.declare import whole_number
 from ..sim.errors import ReplayError
 
 _WIDTHS = {"clock": 2, "sent": 3, "received": 3, "step": 3, "rollback": 3}
@@ -44,28 +45,32 @@ def _on_host_clock(rows: dict[str, list[list[float]]]) -> dict[str, Any]:
     return events
 
 
-def _read(path: Path, warnings: list[str]) -> Trace | None:
+def _header(path: Path, line: str) -> Trace:
+    try:
+        header = json.loads(line)
+        if header["format"] != FORMAT:
+            raise ValueError
+        if header["version"] > VERSION:
+            raise ReplayError(
+                f"{path} has format {header['version']}, and this retick reads {VERSION}; update it"
+            )
+        return Trace(int(header["peer"]), printable(str(header["game"])), max(1, int(header["fps"])))
+    except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        raise ReplayError(f"{path} is not a retick trace") from None
+
+
+def _read(path: Path, warnings: list[str]) -> list[Trace]:
+    """A trace for each match in a file."""
+    matches: dict[int, dict[str, list[list[float]]]] = {}
     rows: dict[str, list[list[float]]] = defaultdict(list)
+    clock = rows["clock"]
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        try:
-            header = json.loads(file.readline(4096))
-            if header["format"] != FORMAT:
-                raise ValueError
-            if header["version"] > VERSION:
-                raise ReplayError(
-                    f"{path} has format {header['version']}, and this retick reads {VERSION}; update it"
-                )
-            trace = Trace(int(header["peer"]), printable(str(header["game"])), max(1, int(header["fps"])))
-        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
-            raise ReplayError(f"{path} is not a retick trace") from None
+        blank = _header(path, file.readline(4096))
         for number, line in enumerate(file, 2):
             try:
                 time, kind, *values = json.loads(line) if line.strip() else (0, None)
-                if kind == "match" and trace.seed not in (None, values[0]):
-                    warnings.append(f"{path} goes on into another match, which is left out")
-                    break
                 if kind == "match":
-                    trace.seed = int(values[0])
+                    rows = matches.setdefault(int(values[0]), defaultdict(list, clock=clock))
                 elif kind in _WIDTHS:
                     row = [float(value) for value in (time, *values)]
                     if len(row) != _WIDTHS[kind] + 1 or not all(abs(value) < 1e15 for value in row):
@@ -74,27 +79,26 @@ def _read(path: Path, warnings: list[str]) -> Trace | None:
             except (ValueError, TypeError, IndexError, OverflowError, RecursionError):
                 warnings.append(f"{path} is cut short or damaged at line {number}; what comes before is used")
                 break
-    if not rows["clock"] or not rows["step"]:
-        warnings.append(f"{path} holds no frames")
-        return None
-    trace.events = _on_host_clock(rows)
-    return trace
+    played = {seed: rows for seed, rows in matches.items() if clock and rows["step"]}
+    warnings += [f"{path} holds no frames"] * (not played)
+    return [replace(blank, seed=seed, events=_on_host_clock(rows)) for seed, rows in played.items()]
 
 
-def read_traces(folder: Path) -> tuple[list[Trace], list[str]]:
-    """The traces of the newest match in or below a folder, with time 0 at its first step; and warnings."""
+def read_traces(folder: Path, match: int | None = None) -> tuple[list[Trace], list[str]]:
+    """The traces of one match in or below a folder, with time 0 at its first step; and warnings."""
     warnings: list[str] = []
     try:
-        paths = sorted(folder.rglob("*.trace"), key=lambda path: (path.stat().st_mtime_ns, path))
-        found = [trace for path in paths if (trace := _read(path, warnings))]
+        paths = sorted(folder.rglob("*.trace"), key=lambda path: (path.stem != "peer-0", path))
+        found = [trace for path in paths for trace in _read(path, warnings)]
     except OSError as error:
         raise ReplayError(f"cannot read {error.filename}: {error.strerror}") from None
     if not found:
         raise ReplayError(f"there is no trace with frames in {folder}; record some with --trace")
-    traces = sorted((trace for trace in found if trace.seed == found[-1].seed), key=lambda trace: trace.peer)
-    warnings += [f"{len(found) - len(traces)} traces of other matches are left out"] * (
-        len(traces) < len(found)
-    )
+    seeds = list(dict.fromkeys(trace.seed for trace in found))
+    if match is None and len(seeds) > 1:
+        warnings.append(f"the traces hold {len(seeds)} matches, and this is the first; choose with --match")
+    seed = seeds[whole_number("match", 1 if match is None else match, 1, len(seeds)) - 1]
+    traces = sorted((trace for trace in found if trace.seed == seed), key=lambda trace: trace.peer)
     zero = min(trace.events["step"][0, 0] for trace in traces)
     for table in (table for trace in traces for table in trace.events.values()):
         table[:, 0] -= zero
