@@ -27,6 +27,7 @@ installs:
 
 fuzz: $(VENV)/.dev
 	$(BIN)/pip install --quiet atheris
+	$(BIN)/python tests/fuzz.py decoders
 	$(BIN)/python tests/fuzz.py wire
 	$(BIN)/python tests/fuzz.py replay
 

@@ -1,6 +1,6 @@
-"""`python tests/fuzz.py wire|replay [libFuzzer flags]`: atheris on what reads bytes from strangers.
+"""`python tests/fuzz.py decoders|wire|replay [libFuzzer flags]`: atheris on what reads bytes from strangers.
 
-Inputs that once found a fault are in tests/fuzzed/, and test_guards.py runs them.
+An input that finds a fault is saved in the current folder.
 """
 
 import contextlib
@@ -20,8 +20,12 @@ with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" el
 
     import retick as rt
     from retick.net import messages
+    from retick.net.channel import Channel
+    from retick.net.delta import decode_delta
+    from retick.net.streams import decode_inputs
     from retick.rollback.desyncs import diagnose, load_report
     from retick.rollback.recording import verify
+    from retick.sim.codec import Malformed
     from retick.sim.replayfile import ReplayFile
 
 _table, _uses = None, 0
@@ -32,6 +36,19 @@ def new_table(**options):
     table.join(seats=0, thin=True)
     table.run(until=lambda: all(peer.frame > 5 for peer in table.peers), rate=60)
     return table
+
+
+def decoders(data):
+    """Each decoder alone, which is far quicker than a match."""
+    for decode in (
+        messages.decode,
+        lambda body: decode_inputs(body, [(0, 0), (1, 5)]),
+        lambda body: decode_delta(body, b"base", len(data) % 64),
+        Channel(1000, 1).on_chunk,
+        lambda body: Channel(1000, 1).on_receipt(0, body),
+    ):
+        with contextlib.suppress(Malformed):
+            decode(data[1:] or b"\0")
 
 
 def wire(data):
@@ -104,20 +121,9 @@ def seed_corpus(target, folder):
 if __name__ == "__main__":
     import pytest
 
-    target = {"wire": wire, "replay": replay}[sys.argv[1]]
+    target = {"decoders": decoders, "wire": wire, "replay": replay}[sys.argv[1]]
     with tempfile.TemporaryDirectory() as corpus:
         seed_corpus(target, Path(corpus))
-        kept = f"-artifact_prefix={Path(__file__).parent}/fuzzed/{sys.argv[1]}-"
-        atheris.Setup(
-            [
-                sys.argv[0],
-                corpus,
-                kept,
-                "-max_total_time=300",
-                "-rss_limit_mb=1024",
-                "-timeout=20",
-                *sys.argv[2:],
-            ],
-            target,
-        )
+        limits = ["-max_total_time=300", "-rss_limit_mb=1024", "-timeout=20"]
+        atheris.Setup([sys.argv[0], corpus, *limits, *sys.argv[2:]], target)
         atheris.Fuzz()

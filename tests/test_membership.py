@@ -170,6 +170,19 @@ def test_a_pause_of_a_minute_with_a_timeout_of_five_seconds(policy):
     )
 
 
+@pytest.mark.parametrize("policy", POLICIES)
+def test_a_pause_ends_when_its_guest_is_cut_off(policy):
+    table = Table(guests=0, players=2, frames=400, timeout_s=1, **policy)
+    guest = table.join(link=FAR, timeout_s=1, reconnect_s=10)
+    table.run(until=lambda: guest.frame >= 50)
+    guest.pause()
+    table.run(until=lambda: table.host.phase == "paused")
+    table.network.cut(guest, 2)
+    table.run()
+    table.assert_lawful(400)
+    assert table.of(table.host, rt.Resumed) == [rt.Resumed(1)] and table.of(guest, rt.Reconnected)
+
+
 def test_a_guest_that_hears_of_a_pause_late_goes_back_to_its_frame():
     table = Table(link=rt.Link(rtt_ms=40), frames=200)
     table.run(until=lambda: table.host.frame >= 50)

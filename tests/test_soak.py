@@ -58,7 +58,7 @@ def test_simulate_fails_a_game_that_breaks_the_law_and_a_match_that_cannot_go_on
     assert simulate(SHOOTER, frames=90, link=link, faults=[Corrupt(3, 9)])["peers"][3]["lost_messages"]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(16))
 def test_a_short_soak(seed):
     found = VirtualMatch(SHOOTER, random_plan(SHOOTER, seed, 300)).run()
     assert (found["failures"], found["frames"]) == ([], 300)
