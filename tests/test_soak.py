@@ -64,6 +64,12 @@ def test_a_short_soak(seed):
     assert (found["failures"], found["frames"]) == ([], 300)
 
 
+def test_an_outage_that_tcp_stretches_past_the_timeout_may_cost_a_guest_the_end():
+    found = VirtualMatch(GENERAL, random_plan(GENERAL, 1400, 600)).run()
+    assert (found["failures"], found["frames"]) == ([], 600)
+    assert [peer["peer"] for peer in found["peers"] if peer["excused"]] == [3]
+
+
 def test_simulate_plays_with_the_settings_given():
     plain, other = (simulate(GENERAL, peers=2, frames=30, settings=rules) for rules in (None, Rules(tiles=3)))
     assert plain["offline_checksum"] != other["offline_checksum"]

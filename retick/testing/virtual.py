@@ -22,7 +22,7 @@ from .network import Network
 from .plan import Corrupt, Fault, Freeze, Join, Leave, Outage, Plan, Restart
 from .referee import Referee
 
-_STUCK_S, _RESEND_MS = 30.0, 1000
+_STUCK_S, _RESEND_MS, _BACKOFF_MS = 30.0, 1000, 2000
 _MISSED = Reason.REFUSED, Reason.UNREACHABLE, Reason.HOST_LOST, Reason.HOST_LEFT, Reason.TIMED_OUT
 
 
@@ -138,9 +138,9 @@ class VirtualMatch:
         if ending and ending.reason is Reason.LEFT:
             return bool(plan.of(Leave, runner.number))
         faults = [*plan.of(Outage | Freeze, runner.number), *plan.of(Outage | Freeze, 0)]
-        timed_out = (
-            sum(fault.ms for fault in faults) + 2 * plan.link.rtt_ms + _RESEND_MS > 1000 * plan.timeout_s
-        )
+        silent_ms = sum(fault.ms for fault in faults)
+        silent_ms += max(_RESEND_MS, min(silent_ms, _BACKOFF_MS))  # TCP's backoff can double an outage
+        timed_out = silent_ms + 2 * plan.link.rtt_ms > 1000 * plan.timeout_s
         away = plan.of(Join | Restart, runner.number) or runner.number >= plan.peers or timed_out
         missed = not ending or ending.reason in _MISSED
         return bool(away and missed and runner.number and not host.peer.running)
