@@ -170,6 +170,18 @@ def test_a_departure_empties_the_seat_on_one_frame_for_everyone(late, vanishes):
     assert 95 < sum(present) < 300
 
 
+def test_a_guest_confirms_none_of_its_inputs_that_the_host_never_heard():
+    table = Table(link=FAR, late="wait", timeout_s=1, frames=200)
+    table.run(until=lambda: table.host.frame >= 50)
+    table.network.cut(guest := table.peers[1], 60, to_guest=False)
+    table.run(seconds=0.9)
+    confirmed, state = guest.confirmed_frame, guest.state_at(guest.confirmed_frame)
+    assert guest.frame > confirmed + 10
+    table.run(until=lambda: not table.host.running)
+    assert table.host.log[confirmed + 10][1] is None
+    assert state == rt.run(table.game, table.host.log.head(confirmed))
+
+
 @pytest.mark.parametrize(("closes", "reason"), [(True, rt.Reason.HOST_LEFT), (False, rt.Reason.HOST_LOST)])
 def test_the_match_ends_when_the_host_goes(closes, reason):
     table = Table(link=FAR)
