@@ -173,7 +173,7 @@ def test_a_departure_empties_the_seat_on_one_frame_for_everyone(late, vanishes):
 def test_a_guest_confirms_none_of_its_inputs_that_the_host_never_heard():
     table = Table(link=FAR, late="wait", timeout_s=1, frames=200)
     table.run(until=lambda: table.host.frame >= 50)
-    table.network.cut(guest := table.peers[1], 60, to_guest=False)
+    table.network.cut(guest := table.peers[1], 60, from_host=False)
     table.run(seconds=0.9)
     confirmed, state = guest.confirmed_frame, guest.state_at(guest.confirmed_frame)
     assert guest.frame > confirmed + 10
