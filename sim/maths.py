@@ -166,6 +166,8 @@ def hypot(x: Numbers, y: Number | Numbers) -> FixedArray: ...
 def hypot(x: Number, y: Numbers) -> FixedArray: ...
 def hypot(x: Any, y: Any) -> Any:
     """The exact length of (x, y), rounded down. The squares cannot overflow."""
+    if type(x) is Fixed and type(y) is Fixed:
+        return make(math.isqrt(x._raw * x._raw + y._raw * y._raw))
     if isinstance(x, _ARRAYS) or isinstance(y, _ARRAYS):
         return FixedArray._of(checked.hypot(*_pair(x, y)))
     return make(math.isqrt(_scalar(x) ** 2 + _scalar(y) ** 2))

@@ -102,6 +102,8 @@ class Vec2(_Geometry[Fixed]):
     _y: int
 
     def __new__(cls, x: Fixed | int | str = 0, y: Fixed | int | str = 0) -> Vec2:
+        if type(x) is int and type(y) is int:
+            return vector(x << 16, y << 16)
         out = _new(Vec2)
         out._x = (x if type(x) is Fixed else Fixed(x))._raw
         out._y = (y if type(y) is Fixed else Fixed(y))._raw

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -48,8 +47,9 @@ class _Runner:
 
     def wakes_at(self) -> float:
         player, inbox = self.peer._player, self.end.inbox
-        due = self.end.hub_time(min(player.next_tick, player.resend_at))
-        return max(self.asleep_until, min(due, inbox[0][0] if inbox else math.inf))
+        due = self.end.hub_time(player.next_tick if player.next_tick < player.resend_at else player.resend_at)
+        due = inbox[0][0] if inbox and inbox[0][0] < due else due  # the hottest code: `min` would double it
+        return due if due > self.asleep_until else self.asleep_until
 
     def act(self, time: float) -> None:
         if time < self.tick_at():
