@@ -314,15 +314,15 @@ class Host(Seating):
         if self.phase not in IN_MATCH or self._finishing or paused == bool(self._pause):
             return
         if self._pause:
-            self._end_pause(peer)
+            self._end_pause(peer, self._pause.frame)
         else:
             frame = self._due + math.ceil(self.stats.rtt_ms / 1000 * self.game.fps) + 1
             self._pause = Paused(peer, max(frame, *self.engine.ledger.final_to))
             self._broadcast_to_followers(Pause(peer, self._pause.frame))
 
-    def _end_pause(self, peer: int) -> None:
+    def _end_pause(self, peer: int, frame: int) -> None:
         before = self._origin
-        self._set_clock(self.now, self._pause.frame if self._pause else 0)
+        self._set_clock(self.now, frame)
         if self._origin < before:  # the pause was over before it began
             self._origin, self.clock = before, FrameClock(self.game.fps, self._born + before)
         self._resumed(peer)

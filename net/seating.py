@@ -25,7 +25,7 @@ class Seating(Reception):
         self._bots: dict[int, Driver] = {}
 
     @abstractmethod
-    def _end_pause(self, peer: int) -> None: ...
+    def _end_pause(self, peer: int, frame: int) -> None: ...
 
     def _fill_open_seats(self, due: int) -> None:
         """An open seat is a bot's, or empty. What its last owner sent too late comes first."""
@@ -77,7 +77,7 @@ class Seating(Reception):
 
     def _seats_emptied(self, guest: Caller) -> None:
         if self._pause and self._pause.peer == guest.number:
-            self._end_pause(guest.number)
+            self._end_pause(guest.number, self._pause.frame)
         if guest.feeds:
             guest.known.commands_heard = [feed.commands_heard for feed in guest.feeds]
             self._open_seats.update(zip(guest.seats, guest.feeds, strict=True))

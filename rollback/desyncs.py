@@ -29,8 +29,7 @@ class Evidence:
 
 
 class Diagnosis(NamedTuple):
-    first_frame: int  # the earliest on which the states may differ
-    frame: int  # on which they are known to differ
+    frame: int  # on which the states are known to differ
     differences: tuple[Difference, ...]
     rerun_agrees: bool
     message: str
@@ -76,14 +75,14 @@ def diagnose(evidence: Evidence) -> Diagnosis:
     where = f"in state {compared}, " * (compared != frame or first < frame)
     message = f"peer {evidence.peer} first differs from the host {when}: "
     message += f"{where}{'; '.join(fields)}{more}. {verdict}."
-    return Diagnosis(min(first, frame), frame, differences, agrees, message)
+    return Diagnosis(frame, differences, agrees, message)
 
 
 def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> None:
     """A replay from the last agreed state, with this peer's differing states and then the host's."""
     log, last = evidence.log, evidence.ours[-1]
-    notes = {"desync": {"peer": evidence.peer, "frame": evidence.frame, "message": diagnosis.message}}
-    notes["desync"]["rerun_agrees"] = diagnosis.rerun_agrees
+    place = {"peer": evidence.peer, "frame": evidence.frame}
+    notes = {"desync": place | {"message": diagnosis.message, "rerun_agrees": diagnosis.rerun_agrees}}
     kept = [entry for entry in evidence.ours[:-1] if diagnosis.frame - 1 <= entry[0] <= diagnosis.frame]
     try:
         with create(path, False) as file:

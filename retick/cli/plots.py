@@ -68,7 +68,8 @@ def picture(traces: list[Trace], span: tuple[float, float], kind: str) -> bytes:
         rollbacks, clock = (_within(trace.events[name], span) for name in ("rollback", "clock"))
         style = {"color": f"C{trace.peer % 10}", "markersize": 4}
         depth.plot(rollbacks[:, 0], rollbacks[:, 2], "o", **style)
-        trip.plot(*clock[clock[:, 2] > 0][:, ::2].T, **style)  # zero means not measured yet
+        measured = clock[clock[:, 2] > 0]
+        trip.plot(measured[:, 0], measured[:, 2], **style)
         error.plot(rollbacks[:, 0], rollbacks[:, 3], "o", **style)
     for axes, label in (
         (depth, "rollback depth,\nframes"),

@@ -292,10 +292,10 @@ def check(
     """
     refuse_nesting()
     made = game() if callable(game) else game
-    source = Source.of(made, game if callable(game) else None) if isinstance(made, Game) else None
-    options: dict[str, Any] = {"players": players, "frames": frames, "seed": seed, "settings": settings}
     if not isinstance(made, Game):
         raise TypeError(f"expected an rt.Game, not {made!r}")
+    source = Source.of(made, game if callable(game) else None)
+    options: dict[str, Any] = {"players": players, "frames": frames, "seed": seed, "settings": settings}
     report = examine(made, source, invariant=invariant, save=save, **options)
     if not report["ok"]:
         raise Failed(report["failures"][0], report)

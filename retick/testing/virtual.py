@@ -48,7 +48,7 @@ class _Runner:
     def wakes_at(self) -> float:
         player, inbox = self.peer._player, self.end.inbox
         due = self.end.hub_time(player.next_tick if player.next_tick < player.resend_at else player.resend_at)
-        due = inbox[0][0] if inbox and inbox[0][0] < due else due  # the hottest code: `min` would double it
+        due = inbox[0][0] if inbox and inbox[0][0] < due else due  # on every event, so without `min`
         return due if due > self.asleep_until else self.asleep_until
 
     def act(self, time: float) -> None:
