@@ -217,3 +217,14 @@ def test_vectors_and_their_columns_agree(rows):
 def test_a_vector_is_immutable_and_says_what_to_write():
     with pytest.raises(AttributeError, match="with_x"):
         Vec2(1, 2).x += 1
+
+
+def test_floats_come_in_on_request_as_the_nearest_value():
+    floats, nearest = [0.1, -0.1, 2.5, 1e-9], [6554, -6554, 163840, 0]
+    assert [Fixed.from_float(value).raw for value in floats] == nearest
+    assert [value.raw for value in FixedArray.from_float(floats)] == nearest
+    for value, error in ((math.nan, ValueError), (math.inf, ValueError), (2.0**47, OverflowError)):
+        with pytest.raises(error):
+            Fixed.from_float(value)
+        with pytest.raises(error):
+            FixedArray.from_float([value])

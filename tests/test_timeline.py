@@ -266,3 +266,14 @@ def test_a_hit_that_turns_out_to_be_a_block_is_cancelled_and_the_block_is_marked
     )
     assert (type(started), started.effect, started.late_frames) == (rt.Started, Block(), 5)
     assert (type(confirmed), confirmed.id) == (rt.Confirmed, started.id)
+
+
+def test_the_last_frame_is_known_only_once_it_is_confirmed():
+    game = shooter(step=lambda world, pads, ctx: ctx.finish() if ctx.frame == 2 else None)
+    timeline = rt.Timeline(game, players=1)
+    for _ in range(3):
+        timeline.advance()
+    assert timeline.finished_frame is None
+    for frame in range(3):
+        timeline.add_input(0, frame, Pad())
+    assert timeline.finished_frame == 3
