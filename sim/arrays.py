@@ -35,12 +35,15 @@ def integers(values: Any) -> Ints:
         return np.array(values, dtype=np.int64)
     if isinstance(values, np.ndarray) and values.dtype.kind in "ib":
         return values.astype(np.int64)
+    if isinstance(values, range) and max(map(abs, (values.start, values.stop, values.step))) < 1 << 31:
+        return np.arange(values.start, values.stop, values.step, dtype=np.int64)
     if is_float(values):
         raise float_refused(values)
     items = np.array(values if isinstance(values, np.ndarray) else list(values), dtype=object)
-    for item in items.flat:
-        if not isinstance(item, Integral | np.bool_):
-            raise float_refused(item) if is_float(item) else TypeError(f"expected an int, not {item!r}")
+    if set(map(type, items.flat)) != {int}:  # asking each item whether it is an Integral is slow
+        for item in items.flat:
+            if not isinstance(item, Integral | np.bool_):
+                raise float_refused(item) if is_float(item) else TypeError(f"expected an int, not {item!r}")
     return checked.narrowed(items)
 
 
