@@ -80,7 +80,7 @@ def _gaps(match: VirtualMatch, peer: int) -> Iterator[tuple[float, int]]:
     """The time, and how many frames a guest is from the host, whenever anything happens in play."""
     while match.step():
         host, guest = match.runners[0].peer, match.runners.get(peer)
-        if guest and 0 < host.frame < match._plan.frames - 30:
+        if guest and 0 < host.frame < match.plan.frames - 30:
             yield match.network.time, abs(host.frame - guest.peer.frame)
 
 

@@ -32,8 +32,8 @@ from .options import Options
 from .play import IN_MATCH, NO_END
 from .remote import Remote
 from .streams import Stream, decode_inputs, encode_inputs
-from .transport import EPOCHS, INPUTS, KINDS, OTHER_INPUTS
-from .visitor import HOST_KEY, Visitor
+from .transport import EPOCHS, HOST_KEY, INPUTS, KINDS, OTHER_INPUTS
+from .visitor import Visitor
 
 _HOPELESS = "this peer's rules differ from the host's, or the step is not deterministic"
 _MAX_FRAME, _CAUGHT_UP_S = 1 << 41, 0.25

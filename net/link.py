@@ -16,6 +16,7 @@ LANES = 4  # the connections that take a guest's input messages in turn
 _MIN_RTO_S = 0.2  # Linux's
 _NOTICE, _BURST = 1.125, 3  # round trips until a resend, and the losses in a row that one window makes good
 _DUPLICATE_SHARE = 0.25  # of the loss rate, on a datagram link
+_HEADER_BYTES = 100  # what encryption and the packet's headers add to a message
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,13 +25,14 @@ class Link:
 
     Each message is delayed by half of `rtt_ms`, give or take up to `jitter_ms`. On a `tcp` link a lost
     message is sent again, and holds up its lane meanwhile. On a `datagram` link it is gone, and others
-    may be repeated or overtaken.
+    may be repeated or overtaken. With `kbit_per_s`, messages queue for their turn in each direction.
     """
 
     rtt_ms: float = 0
     jitter_ms: float = 0
     loss_percent: float = 0
     kind: Literal["tcp", "datagram"] = "tcp"
+    kbit_per_s: float | None = None
 
     def __post_init__(self) -> None:
         for name, high in (("rtt_ms", 10_000), ("jitter_ms", 10_000), ("loss_percent", 90)):
@@ -39,81 +41,135 @@ class Link:
                 raise ValueError(f"{name} must be a number from 0 to {high}, not {value!r}")
         if self.kind not in ("tcp", "datagram"):
             raise ValueError(f"a link's kind must be 'tcp' or 'datagram', not {self.kind!r}")
+        rate = self.kbit_per_s
+        if rate is not None and not (isinstance(rate, int | float) and 1 <= rate < math.inf):
+            raise ValueError(f"kbit_per_s must be a number from 1 up, or None for no limit, not {rate!r}")
 
 
 class Path:
     """One direction of a link: when each message that is sent now will arrive."""
 
     def __init__(self, link: Link, rng: Random, lanes: int = LANES) -> None:
-        self._link, self._rng, self._lanes = link, rng, lanes
+        self.link = link
         self.cut_until = -math.inf
+        self.clear_at = -math.inf  # when the last cut is over, and all that it held up has arrived
         self.losses = 0
-        self._turn, self._bursts = 0, [0] * (lanes + 1)
-        self._sent_at, self._free_at = [-math.inf] * (lanes + 1), [-math.inf] * (lanes + 1)
+        self._rng = rng
+        self._lanes = lanes
+        self._turn = 0
+        # For each lane, with the control lane last.
+        self._bursts = [0] * (lanes + 1)
+        self._sent_at = [-math.inf] * (lanes + 1)
+        self._free_at = [-math.inf] * (lanes + 1)
+        # When the messages that wait for bandwidth will have left.
+        self._all_sent_at = -math.inf
+        self._inputs_sent_at = -math.inf
+
+    def cut(self, until: float) -> None:
+        self.cut_until = max(self.cut_until, until)
+        self.clear_at = max(self.clear_at, until)
+
+    def arrivals(self, now: float, control: bool, size: int = 0) -> list[float]:
+        """When a message of `size` bytes arrives: never, once or twice."""
+        if self.link.kbit_per_s:
+            now = self._departure(now, control, 8 * (size + _HEADER_BYTES) / (1000 * self.link.kbit_per_s))
+        if self.link.kind == "tcp":
+            return [self._arrival_in_lane(now, control)]
+        repeated = 100 * self._rng.random() < _DUPLICATE_SHARE * self.link.loss_percent
+        if self._lost(now):
+            return []
+        return [now + self._flight_s() for _ in range(2 if repeated else 1)]
+
+    def _departure(self, now: float, control: bool, seconds: float) -> float:
+        """Inputs have lanes of their own, so they overtake a download, which gets what they leave."""
+        self._all_sent_at = max(self._all_sent_at, now) + seconds
+        if control:
+            return self._all_sent_at
+        self._inputs_sent_at = max(self._inputs_sent_at, now) + seconds
+        return self._inputs_sent_at
 
     def _flight_s(self) -> float:
-        link = self._link
+        link = self.link
         jitter = self._rng.uniform(-link.jitter_ms, link.jitter_ms) if link.jitter_ms else 0
         return max(0, link.rtt_ms / 2 + jitter) / 1000
 
     def _lost(self, when: float) -> bool:
-        lost = when < self.cut_until or 100 * self._rng.random() < self._link.loss_percent
+        lost = when < self.cut_until or 100 * self._rng.random() < self.link.loss_percent
         self.losses += lost
         return lost
 
-    def arrivals(self, now: float, control: bool) -> list[float]:
-        if self._link.kind == "datagram":
-            repeated = 100 * self._rng.random() < _DUPLICATE_SHARE * self._link.loss_percent
-            return [] if self._lost(now) else [now + self._flight_s() for _ in range(1 + repeated)]
-        self._turn += not control
-        lane, rtt_s = self._lanes if control else self._turn % self._lanes, self._link.rtt_ms / 1000
-        # A loss is noticed a round trip after the lane's next message gets through, or else by a timeout.
-        gap_s, timeout_s = now - self._sent_at[lane], rtt_s + _MIN_RTO_S
+    def _arrival_in_lane(self, now: float, control: bool) -> float:
+        if control:
+            lane = self._lanes
+        else:
+            self._turn += 1
+            lane = self._turn % self._lanes
+        gap_s = now - self._sent_at[lane]
         self._sent_at[lane] = when = now
-        if self._lost(when):
-            noticed = max(when + gap_s, self.cut_until)
-            while gap_s < timeout_s and 100 * self._rng.random() < self._link.loss_percent:
-                noticed += gap_s
-            # The window shrinks with each loss, so the end of a burst waits one more round trip.
-            self._bursts[lane] += 1
-            crowded = self._bursts[lane] > _BURST
-            when = min(noticed + rtt_s * _NOTICE, when + timeout_s) + rtt_s * crowded
-            while self._lost(when):
-                when += timeout_s if when < self.cut_until or gap_s > rtt_s / 2 else gap_s + rtt_s * _NOTICE
-                timeout_s = min(2 * timeout_s, 2.0)
+        if self._lost(now):
+            when = self._resent_at(now, lane, gap_s)
         else:
             self._bursts[lane] = 0
         self._free_at[lane] = max(self._free_at[lane], when + self._flight_s())
-        return [self._free_at[lane]]
+        if now < self.cut_until:
+            self.clear_at = max(self.clear_at, self._free_at[lane])
+        return self._free_at[lane]
+
+    def _resent_at(self, now: float, lane: int, gap_s: float) -> float:
+        """A loss is noticed a round trip after the lane's next message gets through, or else by a timeout."""
+        rtt_s = self.link.rtt_ms / 1000
+        timeout_s = rtt_s + _MIN_RTO_S
+        noticed = max(now + gap_s, self.cut_until)
+        while gap_s < timeout_s and 100 * self._rng.random() < self.link.loss_percent:
+            noticed += gap_s
+        when = min(noticed + rtt_s * _NOTICE, now + timeout_s)
+        self._bursts[lane] += 1
+        if self._bursts[lane] > _BURST:  # the window shrinks with each loss, so the end of a burst waits
+            when += rtt_s
+        while self._lost(when):
+            when += timeout_s if when < self.cut_until or gap_s > rtt_s / 2 else gap_s + rtt_s * _NOTICE
+            timeout_s = min(2 * timeout_s, 2.0)
+        return when
 
 
-class Linked:
-    """A transport that has a `Link` in each direction. Up is toward the host."""
+class Route:
+    """Both directions of a link. Up is toward the host."""
 
-    def __init__(self, link: Link, rng: Random, clock: Callable[[], float]) -> None:
-        self.up, self.down, self._clock = Path(link, rng), Path(link, rng), clock
+    def __init__(self, link: Link, rng: Random) -> None:
+        self.up = Path(link, rng)
+        self.down = Path(link, rng)
 
-    def cut(self, seconds: float, *, up: bool = True, down: bool = True) -> None:
-        """Lose whatever is sent for a while."""
-        for path in [self.up] * up + [self.down] * down:
-            path.cut_until = max(path.cut_until, self._clock() + seconds)
+    def change(self, link: Link) -> None:
+        """Messages that are on their way keep their times."""
+        self.up.link = self.down.link = link
+
+    def cut(self, until: float, *, up: bool = True, down: bool = True) -> None:
+        """Lose whatever is sent before this time."""
+        if up:
+            self.up.cut(until)
+        if down:
+            self.down.cut(until)
 
 
-class Impaired(Linked):
+class Impaired:
     """A transport behind a `Link`. It moves messages on whenever its peer calls it."""
 
     def __init__(self, inner: Transport, link: Link, seed: int | None = None) -> None:
-        super().__init__(link, Random(seed), inner.now)
+        self._route = Route(link, Random(seed))
         self._inner = inner
         self._outgoing: list[tuple[float, int, tuple[bytes, bytes, bool]]] = []
         self._incoming: list[tuple[float, int, tuple[bytes, bytes]]] = []
         self._count = 0
         self.now = inner.now
 
+    def cut(self, seconds: float, *, up: bool = True, down: bool = True) -> None:
+        """Lose whatever is sent for a while."""
+        self._route.cut(self.now() + seconds, up=up, down=down)
+
     def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
         now = self.now()
         for message in messages:
-            for when in self.up.arrivals(now, message[2]):
+            for when in self._route.up.arrivals(now, message[2], len(message[1])):
                 self._count += 1
                 heapq.heappush(self._outgoing, (when, self._count, message))
         self._release(now)
@@ -126,7 +182,7 @@ class Impaired(Linked):
         now, arrived = self.now(), []
         self._release(now)
         for message in self._inner.receive():
-            for when in self.down.arrivals(now, is_control(message[1])):
+            for when in self._route.down.arrivals(now, is_control(message[1]), len(message[1])):
                 self._count += 1
                 heapq.heappush(self._incoming, (when, self._count, message))
         while self._incoming and self._incoming[0][0] <= now:

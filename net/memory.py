@@ -7,19 +7,40 @@ from collections.abc import Callable, Sequence
 from random import Random
 
 from .events import Reason
-from .link import Link, Linked
+from .link import Link, Path, Route
+from .transport import HOST_KEY
 
 _CLOSING_STEP_S = 0.01
 
 
+def _in_series(first: Link, second: Link) -> Link:
+    """The link that a message meets when it crosses one and then the other."""
+    if first == Link():
+        return second
+    if second == Link():
+        return first
+    kept = (1 - first.loss_percent / 100) * (1 - second.loss_percent / 100)
+    return Link(
+        rtt_ms=min(first.rtt_ms + second.rtt_ms, 10_000),
+        jitter_ms=min(first.jitter_ms + second.jitter_ms, 10_000),
+        loss_percent=min(100 * (1 - kept), 90),
+        kind=first.kind,
+        kbit_per_s=min((link.kbit_per_s for link in (first, second) if link.kbit_per_s), default=None),
+    )
+
+
 class Hub:
-    """The virtual time, and the ends that share it."""
+    """The virtual time, the ends that share it, and a route between each two of them."""
 
     def __init__(self, seed: int) -> None:
-        self.time, self.seed = 0.0, seed
+        self.time = 0.0
+        self.seed = seed
         self.ends: dict[bytes, End] = {}
+        self.host: End | None = None  # the end that answers to HOST_KEY
         self.closing: list[tuple[End, Callable[[], float | None]]] = []
-        self.sent = self.made = 0
+        self.sent = 0  # messages, so that those due at one time keep their order
+        self.made = 0  # ends
+        self._routes: dict[tuple[int, int], Route] = {}  # by the ranks of their ends
 
     def advance_to(self, time: float) -> None:
         """Move the clock on. Ends that are closing are served on the way."""
@@ -31,20 +52,53 @@ class Hub:
                     end.unplug()
         self.time = max(self.time, time)
 
+    def route(self, one: End, other: End | None) -> Route:
+        """The route between two ends, where None is a host that is yet to come.
 
-class End(Linked):
-    """One peer's transport. The host's key is empty, and each guest has a link of its own to the host."""
+        Until it is changed, it is their two links in series.
+        """
+        if _rank(other) > _rank(one):
+            assert other
+            one, other = other, one
+        ranks = _rank(one), _rank(other)
+        if ranks not in self._routes:
+            name = f"{self.seed} {one.key.hex()} {one.number}"
+            if other and other.key != HOST_KEY:
+                name += f" {other.number}"
+            link = _in_series(one.link, other.link) if other else one.link
+            self._routes[ranks] = Route(link, Random(name))
+        return self._routes[ranks]
+
+    def paths(self, one: End, other: End | None) -> tuple[Path, Path]:
+        """The way from one end to the other, and the way back."""
+        route = self.route(one, other)
+        return (route.up, route.down) if _rank(other) < _rank(one) else (route.down, route.up)
+
+
+def _rank(end: End | None) -> int:
+    """A route leads up to the first host, or else to the older of its ends."""
+    return -1 if end is None or end.key == HOST_KEY else end.number
+
+
+class End:
+    """One peer's transport. Its `link` leads to the middle of the network, where the first host sits."""
 
     def __init__(
         self, hub: Hub, key: bytes, link: Link, *, drift_percent: float = 0, offset_s: float = 0
     ) -> None:
-        super().__init__(link, Random(f"{hub.seed} {key.hex()} {hub.made}"), lambda: hub.time)
-        self._hub, self._key = hub, key
-        self._speed, self._offset_s = 1 + drift_percent / 100, offset_s
+        self.key = key
+        self.link = link
+        self.number = hub.made
         self.inbox: list[tuple[float, int, bytes, bytes]] = []
         self.open = True
+        self._hub = hub
+        self._paths: dict[End, Path] = {}  # to those it has sent to
+        self._speed = 1 + drift_percent / 100
+        self._offset_s = offset_s
         hub.ends[key] = self
         hub.made += 1
+        if key == HOST_KEY:
+            hub.host = self
 
     def now(self) -> float:
         return self._hub.time * self._speed + self._offset_s
@@ -53,17 +107,31 @@ class End(Linked):
         """The shared time at which this end's clock has just passed this one."""
         return (local - self._offset_s) / self._speed + 1e-9
 
+    def paths_with_host(self) -> tuple[Path, Path]:
+        """The way to the host, and the way back."""
+        return self._hub.paths(self, self._hub.host)
+
+    def cut(self, seconds: float, *, up: bool = True, down: bool = True) -> None:
+        """Lose whatever is sent to the host, or by it, for a while."""
+        for path, wanted in zip(self.paths_with_host(), (up, down), strict=True):
+            if wanted:
+                path.cut(self._hub.time + seconds)
+
     def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
         hub = self._hub
+        sender = HOST_KEY if hub.host is self else self.key
         for key, data, control in messages:
-            other = hub.ends.get(key)
+            other = hub.ends.get(key) if key else hub.host
             if other and other.open and self.open:
-                for when in (self.up if self._key else other.down).arrivals(hub.time, control):
+                if other not in self._paths:
+                    self._paths[other] = hub.paths(self, other)[0]
+                for when in self._paths[other].arrivals(hub.time, control, len(data)):
                     hub.sent += 1
-                    heapq.heappush(other.inbox, (when, hub.sent, self._key, data))
+                    heapq.heappush(other.inbox, (when, hub.sent, sender, data))
 
     def receive(self) -> Sequence[tuple[bytes, bytes]]:
-        inbox, arrived = self.inbox, []
+        inbox = self.inbox
+        arrived = []
         while inbox and inbox[0][0] <= self._hub.time:
             arrived.append(heapq.heappop(inbox)[2:])
         return arrived

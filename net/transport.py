@@ -11,6 +11,7 @@ from .events import Reason
 # Chunks carry the control messages, in order and exactly once.
 CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG, OTHER_INPUTS, KINDS = range(1, 9)
 EPOCHS = 16
+HOST_KEY = b""  # what a guest calls its host
 
 
 def is_control(data: bytes) -> bool:

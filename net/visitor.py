@@ -29,9 +29,8 @@ from .messages import Bye, Control, Departure, Pause, Resume, Roster, Rules, Say
 from .options import Options
 from .play import IN_MATCH, REASONS, Player, reason_of
 from .remote import Remote
-from .transport import PONG, RECEIPT
+from .transport import HOST_KEY, PONG, RECEIPT
 
-HOST_KEY = b""
 _TIDY_S, _ANNOUNCE_S = 0.25, 0.1
 
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, Generic
+from typing import Any, Generic, TypeVar
 
-from .forms import FormField, typed
+from .forms import Form, FormField, typed
 from .game import Game, P
 from .rng import Random
 from .schema import Kind, Leaf
 
+F = TypeVar("F", bound=Form)
 CHANGE_FRAMES = 10
 # A command's numbers need no range, so these stand in for one.
 _PLAUSIBLE = {Kind.INT: 1000, Kind.HANDLE: 1 << 16, Kind.FIXED: 1000 << 16, Kind.VEC2: 1000 << 16}
@@ -36,12 +37,16 @@ def _random_value(field: FormField, rng: Random) -> Any:
     return values[0] if field.limit is None else values[: rng.below(min(field.limit, 8) + 1)]
 
 
+def random_form(kind: type[F], rng: Random) -> F:
+    """Any settings, profile or command that the declaration allows."""
+    return kind(**{name: _random_value(field, rng) for name, field in kind._fields.items()})
+
+
 def random_pad(pad: type[P], rng: Random) -> P:
     """Any pad that the declaration allows."""
     values = {name: f.value([_random_raw(leaf, rng) for leaf in f.leaves]) for name, f in pad._fields.items()}
     if pad._commands and rng.below(2):
-        kind = rng.choice(pad._commands.kinds)
-        values[pad._commands.name] = kind(**{name: _random_value(f, rng) for name, f in kind._fields.items()})
+        values[pad._commands.name] = random_form(rng.choice(pad._commands.kinds), rng)
     return pad(**values)
 
 

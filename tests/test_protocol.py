@@ -10,8 +10,8 @@ from test_state import Existing
 import retick as rt
 from retick.examples import swarm
 from retick.net import limits
-from retick.testing import Network
-from retick.testing.plan import Corrupt, Outage, Plan
+from retick.testing import Corrupt, Network, Outage
+from retick.testing.plan import Plan
 from retick.testing.virtual import VirtualMatch
 
 FAR = rt.Link(rtt_ms=150, jitter_ms=15)

@@ -50,7 +50,7 @@ def test_inputs_that_arrive_in_bunches_keep_their_own_frames():
     table.run()
     table.assert_lawful(200)
     assert [pads[1].dx for pads in table.host.log[10:]] == [(frame - 2) % 3 - 1 for frame in range(10, 200)]
-    assert guest._transport.up._turn < 120  # 200 frames, with the pings
+    assert guest._transport.paths_with_host()[0]._turn < 120  # 200 frames, with the pings
 
 
 def test_the_delay_follows_the_link_and_can_be_changed_in_mid_match():

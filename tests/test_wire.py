@@ -107,7 +107,7 @@ def test_a_malformed_message_is_dropped_and_counted(junk):
     table.run(until=lambda: table.host.frame > 20)
     host, guest = table.peers
     guest._transport.send([(b"", junk, False)])
-    host._transport.send([(guest._transport._key, junk, False)])
+    host._transport.send([(guest._transport.key, junk, False)])
     table.run()
     table.assert_lawful(120)
     assert [peer.stats.malformed_messages for peer in table.peers] == [1, 1]

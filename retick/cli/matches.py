@@ -16,8 +16,9 @@ from ..net.link import Link
 from ..peer import Peer
 from ..rollback.reel import Reel
 from ..sim.log import Log
-from ..testing.headless import Headless, match_report, peer_report
+from ..testing.headless import Headless
 from ..testing.loading import GameName
+from ..testing.reports import match_report, peer_report
 from . import options as o
 from .output import BAD_INPUT, FAILED, Output
 from .processes import run_processes
@@ -93,7 +94,7 @@ def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
         assert ending
         if (peer.number is None or ending.reason is Reason.REFUSED) and not stopped:
             out.fail(BAD_INPUT if ending.reason is Reason.REFUSED else FAILED, ending.message)
-        entry = peer_report(peer, os.getpid())
+        entry = peer_report(peer, os.getpid(), peer.ending)
         report = match_report(peer.log, [entry], endings=(Reason.FINISHED, Reason.LEFT))
     if peer.number == 0 and desyncs:
         report |= {"ok": False, "failures": report["failures"] + desyncs}

@@ -10,7 +10,8 @@ from ..controls import Delay
 from ..files import folder_at
 from ..net.link import Link
 from ..sim.replayfile import create
-from ..testing.plan import Corrupt, Drift, Fault, Freeze, Join, Leave, Outage, Pause, Plan, Restart
+from ..testing.faults import Corrupt, Drift, Fault, Freeze, Join, Kick, Leave, Outage, Pause, Relink, Restart
+from ..testing.plan import Plan
 
 _GAME_HELP = "An example's name, module:attr or file.py:attr."
 _FILES = "Files"
@@ -68,7 +69,15 @@ Pauses = Annotated[list[str] | None, _fault_flag("PEER@FRAME+MS", "Let a player 
 Joins = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a guest join late.")]
 Leaves = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a guest leave.")]
 Restarts = Annotated[list[str] | None, _fault_flag("PEER@FRAME+MS", "Kill a guest, and start it again.")]
+Kicks = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let the host kick a guest.")]
+Relinks = Annotated[
+    list[str] | None, _fault_flag("PEER@FRAME:RTT[,LOSS[,KBIT]]", "Change a guest's link in mid-match.")
+]
+Bandwidth = Annotated[
+    float | None, Option(metavar="KBIT", help="Kilobits a second in each direction.", rich_help_panel=_LINK)
+]
 
+_NUMBER = r"(\d*\.?\d+)"
 _AT, _LASTING = (
     (r"(\d+)@(\d+)", "PEER@FRAME, as in 2@300"),
     (r"(\d+)@(\d+)\+(\d+)(?:ms)?", "PEER@FRAME+MS, as in 1@300+250"),
@@ -77,6 +86,11 @@ _FAULT_FORMS: dict[Any, tuple[str, str]] = {
     Corrupt: _AT,
     Join: _AT,
     Leave: _AT,
+    Kick: _AT,
+    Relink: (
+        rf"{_AT[0]}:{_NUMBER}(?:ms)?(?:,{_NUMBER}%?(?:,{_NUMBER})?)?",
+        "PEER@FRAME:RTT[,LOSS[,KBIT]], as in 1@300:250,5",
+    ),
     Freeze: _LASTING,
     Pause: _LASTING,
     Restart: _LASTING,
@@ -116,7 +130,11 @@ def word(text: str | None) -> Any:
 
 def link_of(flags: dict[str, Any]) -> Link:
     return Link(
-        rtt_ms=flags["rtt"], jitter_ms=flags["jitter"], loss_percent=flags["loss"], kind=word(flags["link"])
+        rtt_ms=flags["rtt"],
+        jitter_ms=flags["jitter"],
+        loss_percent=flags["loss"],
+        kind=word(flags["link"]),
+        kbit_per_s=flags.get("bandwidth"),
     )
 
 
@@ -133,6 +151,9 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
         late=word(flags["late"]),
         timeout_s=flags["timeout"],
         faults=_faults(flags),
+        thin=tuple(flags.get("thin") or ()),
+        matches=flags.get("matches", 1),
+        busy_lobby=flags.get("busy_lobby", False),
     )
 
 
@@ -168,4 +189,9 @@ def flags_of(plan: Plan) -> list[str]:
     flags = [
         f"--{name}={value}" for name, value in (values | {"max-prediction": plan.max_prediction}).items()
     ]
+    flags += [f"--thin={peer}" for peer in plan.thin]
+    if plan.matches > 1:
+        flags.append(f"--matches={plan.matches}")
+    if plan.busy_lobby:
+        flags.append("--busy-lobby")
     return flags + [f"--{type(fault).__name__.lower()}={fault}" for fault in plan.faults]

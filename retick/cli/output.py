@@ -143,10 +143,12 @@ class Output:
             results.print(
                 f"offline run {report['offline_checksum']}, {report['frames']} frames, seed {report['seed']}"
             )
+            if extra := report.get("extra_frames"):
+                results.print(f"the match ran on for {extra} frames, so that every guest could get back in")
             for line in report.get("desyncs", ()):
                 results.print(line)
             for peer in (peer for peer in peers if peer.get("excused")):
-                results.print(f"peer {peer['peer']} missed the end, as planned: {peer['message']}")
+                results.print(f"peer {peer['peer']} could not be there at the end: {peer['message']}")
             if report["ok"]:
                 results.print("OK: every peer ended on the bits of the offline run", style="green")
         self.conclude(report)

@@ -12,9 +12,9 @@ from typing import Any
 
 from ..sim.game import Game
 from ..sim.log import Log
-from ..testing.headless import match_report
 from ..testing.loading import GameName
 from ..testing.plan import Plan
+from ..testing.reports import match_report
 from .output import Failure
 from .worker import work
 

@@ -16,6 +16,7 @@ from ..testing import soak as soaking
 from ..testing.fresh import Source
 from ..testing.loading import GameName
 from ..testing.plan import random_plan
+from ..testing.simulation import rehearsed
 from ..testing.virtual import VirtualMatch
 from . import options as o
 from .output import BAD_INPUT, FAILED, Output
@@ -84,6 +85,14 @@ def simulate(
     leave: o.Leaves = None,
     restart: o.Restarts = None,
     spectators: Annotated[int, Option(metavar="N", help="More peers, which only watch.")] = 0,
+    kick: o.Kicks = None,
+    relink: o.Relinks = None,
+    bandwidth: o.Bandwidth = None,
+    thin: Annotated[list[int] | None, Option(metavar="PEER", help="Make this guest a thin client.")] = None,
+    matches: Annotated[int, Option(metavar="N", help="Play this many, as rematches.")] = 1,
+    busy_lobby: Annotated[
+        bool, Option("--busy-lobby", help="Let lobby actions cross each other before each match.")
+    ] = False,
 ) -> None:
     """Play a headless match in one process and in virtual time. A seed always gives the same report."""
     out = Output(json)
@@ -94,9 +103,10 @@ def simulate(
         files = o.files_of(context.params)
     out.notes.print(f"{loaded.name}: {plan.peers} peers, {plan.frames} frames, seed {plan.seed}")
     with out.guarded(FAILED), out.progress(plan.frames, "frame") as show:
-        report = VirtualMatch(loaded, plan, lambda number: files[bool(number)]).run(
-            lambda frame: show(loaded.name, frame, "")
-        )
+        if record or trace or desync_reports:
+            plan = rehearsed(loaded, plan)
+        match = VirtualMatch(loaded, plan, lambda number: files[bool(number)])
+        report = match.run(lambda frame: show(loaded.name, frame, ""))
     out.report(report)
 
 

@@ -29,9 +29,10 @@ from ..net.link import Drifting, Link
 from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.compiler.prepare import prepare
-from ..testing.headless import Headless, faults_of, peer_report
+from ..testing.headless import Headless, faults_of
 from ..testing.loading import GameName, explain
 from ..testing.plan import Plan
+from ..testing.reports import peer_report
 
 _REPORT_TICKS = 10
 
@@ -97,7 +98,7 @@ def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any)
             if not (ticks := ticks + 1) % _REPORT_TICKS:  # this also finds out if the parent has died
                 pipe.send(("progress", (peer.number, peer.confirmed_frame, summary(peer))))
             peer.wait()
-    pipe.send(("done", (peer_report(peer, os.getpid()), peer.log._codes if hosting else None)))
+    pipe.send(("done", (peer_report(peer, os.getpid(), peer.ending), peer.log._codes if hosting else None)))
 
 
 def work(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any) -> None:

@@ -2,17 +2,17 @@
 
 from .determinism import check
 from .failed import Failed
+from .faults import Corrupt, Drift, Freeze, Join, Kick, Leave, Outage, Pause, Relink, Restart
 from .goldens import golden
 from .network import Network
-from .plan import Corrupt, Drift, Freeze, Join, Leave, Outage, Pause, Restart
 from .runs import states
+from .simulation import simulate
 from .strategies import arrivals, fixeds, inputs, links, pads, vectors
-from .virtual import simulate
 
 # fmt: off
 __all__ = [  # noqa: RUF022
     "check", "simulate", "golden", "states", "Failed", "Network",
-    "Corrupt", "Outage", "Freeze", "Drift", "Pause", "Join", "Leave", "Restart",
+    "Corrupt", "Outage", "Freeze", "Drift", "Pause", "Join", "Leave", "Restart", "Kick", "Relink",
     "fixeds", "vectors", "pads", "inputs", "arrivals", "links",
 ]
 # fmt: on

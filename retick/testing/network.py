@@ -10,7 +10,7 @@ from ..net.host import Host
 from ..net.link import Link
 from ..net.memory import End, Hub
 from ..net.thin import guest_of
-from ..net.visitor import HOST_KEY
+from ..net.transport import HOST_KEY
 from ..peer import Peer
 from ..sim.game import Game, P, W
 from ..sim.origin import seed_of
@@ -80,11 +80,27 @@ class Network:
         end = End(self._hub, key, link, drift_percent=drift_percent, offset_s=count * _CLOCK_GAP_S)
         return Peer(guest_of(game, own, end.now(), count), end, None, Files(options, None))
 
+    def _end_of(self, peer: Peer[Any, Any]) -> End | None:
+        end = peer._transport
+        return end if isinstance(end, End) and end in self._hub.ends.values() else None
+
     def cut(
         self, guest: Peer[Any, Any], seconds: float, *, to_host: bool = True, from_host: bool = True
     ) -> None:
         """Lose all that is sent over a guest's link for a while, in one direction or both."""
-        end = guest._transport
-        if not isinstance(end, End) or end not in self._hub.ends.values() or guest.number == 0:
+        end = self._end_of(guest)
+        if end is None or end is self._hub.host:
             raise ValueError("only a guest of this network has a link to cut")
         end.cut(seconds, up=to_host, down=from_host)
+
+    def set_link(self, one: Peer[Any, Any], other: Peer[Any, Any], link: Link) -> None:
+        """Change the link between any two peers, at any time. What is on its way arrives as before.
+
+        Between two guests it starts as their two links to the host in series.
+        """
+        if not isinstance(link, Link):
+            raise TypeError(f"link must be an rt.Link, as in rt.Link(rtt_ms=100), not {link!r}")
+        first, second = self._end_of(one), self._end_of(other)
+        if first is None or second is None or first is second:
+            raise ValueError("a link joins two different peers of this network")
+        self._hub.route(first, second).change(link)

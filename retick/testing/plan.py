@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import astuple, dataclass, field
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW, HostArguments, Late, match_of, options_of
 from ..controls import Delay
@@ -12,77 +12,26 @@ from ..sim.declare import whole_number
 from ..sim.forms import Settings
 from ..sim.game import Game
 from ..sim.rng import Random
+from .faults import (
+    AtFrame,
+    Corrupt,
+    Drift,
+    Fault,
+    Freeze,
+    Join,
+    Kick,
+    Lasting,
+    Leave,
+    Outage,
+    Pause,
+    Relink,
+    Restart,
+)
 
 MAX_FAULT_MS = 600_000
 MAX_DRIFT_PERCENT = 4
 MAX_SPECTATORS = 128
-
-
-@dataclass(frozen=True)
-class Fault:
-    """Something that befalls one peer. The host is 0; then come the players, then the spectators."""
-
-    peer: int
-    _form: ClassVar[str] = "{}@{}"  # on the command line
-    _for_host: ClassVar[bool] = False
-
-    def __str__(self) -> str:
-        return self._form.format(*astuple(self)).removesuffix(":both")
-
-
-@dataclass(frozen=True)
-class _AtFrame(Fault):
-    frame: int
-
-
-@dataclass(frozen=True)
-class _Lasting(_AtFrame):
-    ms: int
-    _form = "{}@{}+{}"
-
-
-class Corrupt(_AtFrame):
-    """Change a guest's state of this frame, once it is confirmed."""
-
-
-class Join(_AtFrame):
-    """The guest stays away until the host reaches this frame."""
-
-
-class Leave(_AtFrame):
-    """The guest says goodbye on this frame."""
-
-
-class Freeze(_Lasting):
-    """The peer's loop stands still for a while."""
-
-    _for_host = True
-
-
-class Pause(_Lasting):
-    """The peer pauses the match for a while."""
-
-    _for_host = True
-
-
-class Restart(_Lasting):
-    """The guest's process is killed, and starts again after a while with the same identity."""
-
-
-@dataclass(frozen=True)
-class Outage(_Lasting):
-    """Cut a guest's link, or every link for peer 0, for a while. Up is toward the host."""
-
-    direction: Literal["both", "up", "down"] = "both"
-    _form, _for_host = "{}@{}+{}:{}", True
-
-
-@dataclass(frozen=True)
-class Drift(Fault):
-    """The peer's clock runs fast by this much, or slow."""
-
-    percent: float
-    _form, _for_host = "{}:{}", True
+MAX_MATCHES = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +46,11 @@ class Plan:
     max_prediction: int = DEFAULT_WINDOW
     late: Late | None = None
     timeout_s: float = DEFAULT_TIMEOUT_S
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[Fault, ...] = ()  # they befall the first match
+    thin: tuple[int, ...] = ()  # the guests that are thin clients
+    matches: int = 1
+    busy_lobby: bool = False  # lobby actions cross each other before each match
+    extra_frames: int = 0  # how far each match runs on, for the sake of a guest that was away
 
     def of(self, kind: Any, peer: int | None = None) -> list[Any]:
         """The faults of one kind, for one peer or for all, in order of their frames."""
@@ -108,15 +61,27 @@ class Plan:
         return float(sum(fault.percent for fault in self.of(Drift, peer)))
 
     def host_options(self) -> dict[str, Any]:
-        names = ("seed", "frames", "delay", "max_prediction", "late", "timeout_s", "settings")
         late = {fault.peer for fault in self.of(Join) if fault.peer < self.peers}
-        return {"players": self.peers, "min_players": self.peers - len(late)} | {
-            n: getattr(self, n) for n in names
+        return {
+            "players": self.peers,
+            "min_players": self.peers - len(late),
+            "seed": self.seed,
+            "frames": self.frames + self.extra_frames,
+            "settings": self.settings,
+            "delay": self.delay,
+            "max_prediction": self.max_prediction,
+            "late": self.late,
+            "timeout_s": self.timeout_s,
+            "rematch": self.matches > 1,
+            "ready_up": self.busy_lobby,
         }
 
     def check(self, game: Game) -> None:
         """Raise unless this plan can be played."""
         whole_number("spectators", self.spectators, 0, MAX_SPECTATORS)
+        whole_number("matches", self.matches, 1, MAX_MATCHES)
+        for peer in self.thin:
+            whole_number("a thin client's peer number", peer, 1, self.peers + self.spectators - 1)
         for fault in self.faults:
             self._check_fault(fault)
         options = self.host_options()
@@ -133,12 +98,16 @@ class Plan:
             )
         last = self.peers - 1 + self.spectators * (not isinstance(fault, Pause))
         whole_number(f"the peer of {name}", fault.peer, 0, last)
-        if isinstance(fault, _AtFrame):
+        if isinstance(fault, AtFrame):
             whole_number(f"the frame of {name}", fault.frame, 0, self.frames)
-        if isinstance(fault, _Lasting):
+        if isinstance(fault, Lasting):
             whole_number(f"the milliseconds of {name}", fault.ms, 1, MAX_FAULT_MS)
         if isinstance(fault, Outage) and fault.direction not in ("both", "up", "down"):
             raise ValueError(f"an outage's direction is both, up or down, not {fault.direction!r}")
+        if isinstance(fault, Corrupt) and fault.peer in self.thin:
+            raise ValueError(f"peer {fault.peer} is a thin client, which has no state of its own to corrupt")
+        if isinstance(fault, Relink):
+            fault.applied_to(self.link)
         if isinstance(fault, Drift) and not abs(self.drift(fault.peer)) <= MAX_DRIFT_PERCENT:
             raise ValueError(
                 f"a clock may drift by {MAX_DRIFT_PERCENT}% at most, not {self.drift(fault.peer)}%"
@@ -163,12 +132,33 @@ def _random_fault(rng: Random, peers: int, everyone: int, frames: int) -> Fault:
     return rng.choice(kinds)
 
 
+def _random_rtt_ms(rng: Random) -> int:
+    return rng.choice((0, rng.below(60), rng.below(200), rng.below(400)))
+
+
+def _with_more_to_go_wrong(plan: Plan, rng: Random) -> Plan:
+    """Add thin clients, a kick, a link that changes, a busy lobby and a rematch, each to some plans."""
+    guests = range(1, plan.peers + plan.spectators)
+    thin = tuple(peer for peer in guests if not rng.below(6) and not plan.of(Corrupt, peer))
+    faults = list(plan.faults)
+    if guests and not rng.below(6):
+        faults.append(Kick(rng.choice(guests), rng.below(plan.frames + 1)))
+    if guests and not rng.below(4):
+        guest = rng.choice(guests)
+        frame = rng.below(plan.frames + 1)
+        kbit_per_s = rng.choice((None, 4000, 20_000))
+        faults.append(Relink(guest, frame, _random_rtt_ms(rng), rng.choice((0, 1, 5)), kbit_per_s))
+    matches = 1 if rng.below(6) else 2
+    busy_lobby = matches > 1 or not rng.below(3)
+    return replace(plan, thin=thin, faults=tuple(faults), matches=matches, busy_lobby=busy_lobby)
+
+
 def random_plan(game: Game, seed: int, frames: int) -> Plan:
     """A soak's match. Some of its faults outlast the timeout, so that guests reconnect."""
     rng = Random(seed)
     peers, spectators = min(rng.choice((2, 2, 3, 4, 4, 6, 8)), game.max_players), rng.choice((0, 0, 1, 2))
     window = rng.choice((0, 2, 8, 16, DEFAULT_WINDOW, DEFAULT_WINDOW))
-    rtt_ms = rng.choice((0, rng.below(60), rng.below(200), rng.below(400)))
+    rtt_ms = _random_rtt_ms(rng)
     link = Link(
         rtt_ms=rtt_ms,
         jitter_ms=rng.below(rtt_ms // 4 + 5),
@@ -183,4 +173,5 @@ def random_plan(game: Game, seed: int, frames: int) -> Plan:
     options["timeout_s"] = (
         rng.choice((3.0, DEFAULT_TIMEOUT_S)) if link.loss_percent <= 5 else DEFAULT_TIMEOUT_S
     )
-    return Plan(peers=peers, spectators=spectators, frames=frames, seed=seed, link=link, **options)
+    plan = Plan(peers=peers, spectators=spectators, frames=frames, seed=seed, link=link, **options)
+    return _with_more_to_go_wrong(plan, rng)

@@ -1,0 +1,81 @@
+"""The report of a headless match: how it went for each peer, against a plain offline run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from xxhash import xxh3_64_hexdigest
+
+from ..net.events import MatchEnded, Reason
+from ..peer import Peer
+from ..sim.codec import varint
+from ..sim.log import Log
+from ..sim.machine import checksum
+from .faults import Corrupt
+from .plan import Plan
+from .runs import states
+
+
+def _digest(codes: Sequence[int]) -> str:
+    return xxh3_64_hexdigest(b"".join(map(varint, codes)))
+
+
+def peer_report(peer: Peer[Any, Any], pid: int, ending: MatchEnded | None) -> dict[str, Any]:
+    """One entry of a report's `peers`."""
+    stats = asdict(peer.stats)
+    log = peer.log
+    return {
+        "peer": peer.number,
+        "seats": list(peer.seats),
+        "pid": pid,
+        "first_frame": log.start,
+        "confirmed_frame": peer.confirmed_frame,
+        "checksum": f"{checksum(peer.state_at(peer.confirmed_frame)):016x}",
+        "inputs_checksum": _digest(log._codes),
+        **{key: round(value, 3) if type(value) is float else value for key, value in stats.items()},
+        "waiting_for": list(stats["waiting_for"]),
+        "ended": str(ending.reason) if ending else None,
+        "message": ending.message if ending else "the match made no progress",
+    }
+
+
+def match_report(
+    log: Log[Any],
+    peers: list[dict[str, Any]],
+    plan: Plan | None = None,
+    endings: Sequence[Reason] | None = (Reason.FINISHED,),
+) -> dict[str, Any]:
+    """The whole report: each peer against a plain offline run of the confirmed inputs.
+
+    A peer fails unless it has one of the `endings`. With None, the caller judges those.
+    """
+    last, failures = log.start + len(log), []
+    wanted = {last, *(peer["confirmed_frame"] for peer in peers)}
+    offline = {frame: f"{checksum(state):016x}" for frame, state in states(log._game, log) if frame in wanted}
+    for peer in peers:
+        name, frame, ended = f"peer {peer['peer']}", peer["confirmed_frame"], peer["ended"]
+        injected = len(plan.of(Corrupt, peer["peer"])) if plan else 0
+        first, end = ((peer[key] - log.start) * log.players for key in ("first_frame", "confirmed_frame"))
+        if endings is not None and ended not in endings:
+            failures.append(f"{name} stopped on frame {frame}: {peer['message']}")
+        elif peer["inputs_checksum"] != _digest(log._codes[first:end]) or (
+            ended == Reason.FINISHED and frame != last
+        ):
+            failures.append(f"{name} confirmed other inputs than the host")
+        elif peer["checksum"] != offline[frame] and (
+            ended in (endings or [Reason.FINISHED]) or (end > first and not injected)
+        ):
+            failures.append(f"{name} ended on {peer['checksum']}, and the offline run on {offline[frame]}")
+        if peer["desyncs"] > injected:
+            failures.append(f"{name} had {peer['desyncs'] - injected} desyncs that were not injected")
+    return {
+        "ok": not failures,
+        "game": log._game.name,
+        "seed": log.seed,
+        "frames": len(log),
+        "offline_checksum": offline[last],
+        "failures": failures,
+        "peers": sorted(peers, key=lambda peer: peer["peer"] or 0),
+    }

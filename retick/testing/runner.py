@@ -1,0 +1,91 @@
+"""One planned peer of a simulated match, for as long as its process lives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..net.events import Loading, MatchEnded, Repaired
+from ..net.memory import End
+from ..peer import Peer
+from ..rollback.effects import Event
+from .faults import Corrupt
+from .headless import Headless
+
+
+class Runner:
+    """`number` is the plan's name for it, which for a late joiner need not be the host's."""
+
+    def __init__(self, number: int, peer: Peer[Any, Any], faults: list[Any], *, readies: bool) -> None:
+        assert isinstance(peer._transport, End)
+        self.number = number
+        self.peer = peer
+        self.end = peer._transport
+        self.player = Headless(peer, faults, readies=readies)
+        self.events: list[Event] = []
+        self.seed: int | None = None  # of the match that it loaded last
+        self.ending: MatchEnded | None = None  # of that match, or of the peer before it loaded one
+        self.seats: set[int] = set()  # all that it has played
+        self.commands: dict[int | None, list[bytes]] = {}  # that its bot has given, by the match's seed
+        self.checked_to = 0  # the referee has seen its states up to this one
+        self.asleep_until = 0.0
+        self._damage = [fault.frame for fault in faults if isinstance(fault, Corrupt)]
+        self._repaired = -1
+
+    @property
+    def damaged(self) -> bool:
+        """Whether there is an injected corruption that no repair has undone yet."""
+        if not self._damage:
+            return False
+        clean_to = max(self._repaired, self.peer._engine.origin.frame - 1)
+        return any(clean_to < frame <= self.peer.confirmed_frame for frame in self._damage)
+
+    def troubled_until(self, time: float) -> float:
+        """When the lasting faults that have befallen it so far are over. That may be in the past."""
+        if self.player.resume_at is not None:
+            return max(time, self.asleep_until)
+        if not self.number:
+            return self.asleep_until
+        return max(self.asleep_until, *(path.clear_at for path in self.end.paths_with_host()))
+
+    def wakes_at(self) -> float:
+        """This runs for every peer on every event, so it does without `min` and `max`."""
+        player = self.peer._player
+        due = self.end.hub_time(player.next_tick if player.next_tick < player.resend_at else player.resend_at)
+        inbox = self.end.inbox
+        if inbox and inbox[0][0] < due:
+            due = inbox[0][0]
+        return due if due > self.asleep_until else self.asleep_until
+
+    def act(self, time: float) -> list[Event] | None:
+        """Do a turn of the game loop and give its events, or between ticks just serve the network."""
+        if time < self.end.hub_time(self.peer._player.next_tick):
+            self.peer._serve()
+            return None
+        events = self.player.tick()
+        self.note(events)
+        for pad in self.player.pads:
+            self.seats.update(self.peer.seats)
+            if pad._code >> pad._bits:
+                self.commands.setdefault(self.seed, []).extend(pad._split(pad._code)[2])
+        if self.player.frozen_s:
+            self.asleep_until = time + self.player.frozen_s
+            self.player.frozen_s = 0
+        return events
+
+    def note(self, events: list[Event]) -> None:
+        self.events += events
+        for event in events:
+            if isinstance(event, Repaired):
+                self._repaired = max(self._repaired, event.frame)
+            elif isinstance(event, MatchEnded):
+                self.ending = event
+            elif isinstance(event, Loading):
+                self._enter_match()
+
+    def _enter_match(self) -> None:
+        if self.seed is not None:  # the faults are for the first match
+            self.player.call_off_faults()
+            self._damage = []
+        self.seed = self.peer._engine.origin.seed
+        self.ending = None
+        self.checked_to = 0

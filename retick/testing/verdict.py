@@ -1,0 +1,138 @@
+"""The judgement on a simulated match: what went wrong that the plan did not order, and who is excused."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from ..net.events import Desynced, MatchEnded, PeerLeft, Reason, WriteFailed
+from ..rollback.effects import Event
+from .plan import Plan
+from .referee import Referee
+from .reports import match_report, peer_report
+from .rollcall import RollCall
+from .runner import Runner
+
+# How it may end for a guest that is away when the host finishes and closes.
+_MISSED = Reason.UNREACHABLE, Reason.HOST_LOST, Reason.HOST_LEFT, Reason.TIMED_OUT
+_MATCH_IS_OVER = "the match is over"
+# A guest is refused after its admission only when the match is over, and is judged by its own ending.
+_NO_FAULT_OF_THE_HOST = Reason.LEFT, Reason.TIMED_OUT, Reason.REFUSED
+
+
+class Verdict:
+    def __init__(self, plan: Plan, roll: RollCall) -> None:
+        self.failures: list[str] = []
+        self.gone: dict[int, Reason] = {}  # the guests that the plan has made leave, or has had kicked
+        self.processes: list[Runner] = []  # all that have run, in order
+        self.last_seed = (plan.seed + plan.matches - 1) % (1 << 64)
+        self.ended_at: float | None = None  # when the host finished the last match
+        self._plan = plan
+        self._roll = roll
+
+    def hear(self, runner: Runner, event: Event, time: float) -> None:
+        """Take an event that a peer has given its game."""
+        if isinstance(event, WriteFailed):
+            self.failures.append(event.message)
+        elif runner.number:
+            return
+        elif isinstance(event, MatchEnded) and runner.seed == self.last_seed:
+            self.ended_at = time
+        elif isinstance(event, PeerLeft) and event.reason not in _NO_FAULT_OF_THE_HOST:
+            guest = next((guest for guest in self.processes if guest.peer.number == event.peer), None)
+            if guest is None or (event.reason, guest.number in self.gone) != (Reason.KICKED, True):
+                self.failures.append(f"the host dropped its guest {event.peer} unasked: {event.reason}")
+
+    def _is_done(self, runner: Runner, referee: Referee | None) -> bool:
+        """Whether a peer saw the last match to its end, in its seat."""
+        if referee is None or runner.ending is None or runner.seed != self.last_seed:
+            return False
+        return runner.ending.reason is Reason.FINISHED and all(map(referee.is_filled, runner.peer.seats))
+
+    def _was_cut_short(self, runner: Runner) -> bool:
+        """Whether the last match ended while this guest still had time to get in."""
+        if self.ended_at is None or runner.number in self._roll.answered:
+            return False
+        ending = runner.ending
+        if ending is None or ending.reason in (Reason.FINISHED, *_MISSED):
+            return True
+        return ending.reason is Reason.REFUSED and ending.message.endswith(_MATCH_IS_OVER)
+
+    def _game_finished(self) -> bool:
+        """Whether the game itself ended the last match, which therefore cannot run on."""
+        return self.processes[0].peer._engine.finished_at is not None
+
+    def ended_too_soon(
+        self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee], absent: Collection[int]
+    ) -> bool:
+        """Whether nothing is wrong, except that some guests would have needed a longer match."""
+        if self.ended_at is None or self._game_finished() or self.failures:
+            return False
+        referee = referees[self.last_seed]
+        undone = [r for r in runners.values() if r.number not in self.gone and not self._is_done(r, referee)]
+        return bool(undone or absent) and all(map(self._was_cut_short, undone))
+
+    def _entry(self, runner: Runner, referee: Referee | None) -> dict[str, Any]:
+        entry = peer_report(runner.peer, 0, runner.ending)
+        entry["peer"] = runner.number
+        entry["step_ms"] = 0
+        entry["lost_messages"] = sum(path.losses for path in runner.end.paths_with_host())
+        entry["excused"] = not self._is_done(runner, referee) and (
+            runner.number in self.gone or (self._was_cut_short(runner) and self._game_finished())
+        )
+        return entry
+
+    def _check_seats(self, referees: Mapping[Any, Referee]) -> None:
+        """A guest keeps its seat through restarts and reconnections, and each seat runs its commands once."""
+        held: dict[int, set[int]] = {}
+        for process in self.processes:
+            held.setdefault(process.number, set()).update(process.seats)
+        for number, seats in held.items():
+            if len(seats) > 1:
+                self.failures.append(f"peer {number} did not get its own seat back: it had {sorted(seats)}")
+        for seed, referee in referees.items():
+            for seat in range(self._plan.peers):
+                holders = [process for process in self.processes if seat in process.seats]
+                if holders:
+                    given = [holder.commands.get(seed, []) for holder in holders]
+                    referee.check_commands(holders[-1].number, seat, given)
+
+    def report(self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee]) -> dict[str, Any]:
+        host = runners[0]
+        for runner in runners.values():
+            if runner.seed is not None and runner.peer._engine.origin.seed == runner.seed:
+                referees[runner.seed].close(runner)
+            runner.peer._files.write(runner.peer._player, closing=True)
+        self._check_seats(referees)
+        for referee in referees.values():
+            self.failures += [f"peer {number} {text}" for number, text in referee.failures.items()]
+        entries = {number: self._entry(runner, referees.get(host.seed)) for number, runner in runners.items()}
+        # The referees have checked the guests that got no further than an earlier match.
+        present = [entries[number] for number, runner in runners.items() if runner.seed == host.seed]
+        report = match_report(host.peer.log, present, self._plan, endings=None)
+        self.failures += report["failures"]
+        failures = list(dict.fromkeys(self.failures))
+        for number, entry in entries.items():
+            if not entry["excused"] and not self._is_done(runners[number], referees.get(host.seed)):
+                failures.append(self._what_became_of(entry))
+        return report | {
+            "ok": not failures,
+            "frames": min(report["frames"], self._plan.frames),
+            "extra_frames": max(report["frames"] - self._plan.frames, 0),
+            "failures": failures,
+            "peers": [entries[number] for number in sorted(entries)],
+            "desyncs": self._desyncs(),
+        }
+
+    @staticmethod
+    def _what_became_of(entry: dict[str, Any]) -> str:
+        if entry["ended"] == Reason.FINISHED:
+            return f"peer {entry['peer']} was not playing when the last match finished"
+        return f"peer {entry['peer']} stopped on frame {entry['confirmed_frame']}: {entry['message']}"
+
+    def _desyncs(self) -> list[str]:
+        lines = []
+        for event in (event for runner in self.processes for event in runner.events):
+            if isinstance(event, Desynced) and event.differences:
+                lines.append(f"{event.message} Saved in {event.report}" if event.report else event.message)
+        return lines
