@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import retick as rt
-from retick.rollback.recording import verify
+from retick.rollback.replay.recording import verify
 from retick.sim.bots import RandomPlayer
 from retick.sim.replayfile import ReplayFile
 from retick.testing import Network

@@ -9,7 +9,7 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from ..rollback.desyncs import Evidence
+from ..rollback.diagnose.desyncs import Evidence
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.arena import HEADER_BYTES, RNG
@@ -17,10 +17,10 @@ from ..sim.codec import Malformed
 from ..sim.log import Log
 from ..sim.machine import Machine
 from . import limits
-from .delta import decode_delta, encode_delta
 from .events import Repaired, Stats
-from .messages import Checksum, Mismatch, Snapshot
 from .remote import Remote
+from .wire.delta import decode_delta, encode_delta
+from .wire.messages import Checksum, Mismatch, Snapshot
 
 
 class Follower(Remote):

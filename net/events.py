@@ -7,7 +7,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-from ..rollback.diffs import Difference
+from ..rollback.diagnose.diffs import Difference
 from ..rollback.effects import Event
 
 

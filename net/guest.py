@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import replace
 
-from ..rollback.desyncs import Evidence, diagnose
+from ..rollback.diagnose.desyncs import Evidence, diagnose
 from ..sim.codec import Malformed
 from ..sim.game import Game
 from ..sim.machine import Machine
 from ..sim.origin import Origin
 from . import limits
 from .checkpoints import Verifier, corrupt, state_of
-from .clock import FrameClock, seconds
 from .events import Desynced, Loading, MatchBegan, Paused, Phase, Reason
-from .messages import (
+from .match.clock import FrameClock, seconds
+from .options import Options
+from .play import IN_MATCH, NO_END
+from .remote import Remote
+from .transports.transport import EPOCHS, HOST_KEY, INPUTS, KINDS, OTHER_INPUTS
+from .visitor import Visitor
+from .wire.messages import (
     Begin,
     Checksum,
     Control,
@@ -28,12 +33,7 @@ from .messages import (
     Resume,
     Snapshot,
 )
-from .options import Options
-from .play import IN_MATCH, NO_END
-from .remote import Remote
-from .streams import Stream, decode_inputs, encode_inputs
-from .transport import EPOCHS, HOST_KEY, INPUTS, KINDS, OTHER_INPUTS
-from .visitor import Visitor
+from .wire.streams import Stream, decode_inputs, encode_inputs
 
 _HOPELESS = "this peer's rules differ from the host's, or the step is not deterministic"
 _MAX_FRAME, _CAUGHT_UP_S = 1 << 41, 0.25

@@ -11,12 +11,18 @@ from ..sim.codec import Malformed
 from ..sim.game import Game
 from ..sim.origin import Origin
 from . import limits
+from .authority.pictures import Feeder
+from .authority.seating import Seating
 from .checkpoints import Publisher
-from .clock import FrameClock, answer_ping, units
-from .delta import encode_delta
 from .events import Desynced, Loading, MatchBegan, Paused, Phase, Reason
-from .feeds import Feed
-from .messages import (
+from .match.clock import FrameClock, answer_ping, units
+from .match.feeds import Feed
+from .options import Match, Options
+from .play import IN_MATCH, NO_END, REASONS
+from .reception import Caller
+from .transports.transport import EPOCHS, INPUTS, KINDS, OTHER_INPUTS, PING
+from .wire.delta import encode_delta
+from .wire.messages import (
     Begin,
     Bye,
     Control,
@@ -29,13 +35,7 @@ from .messages import (
     Pause,
     Resume,
 )
-from .options import Match, Options
-from .pictures import Feeder
-from .play import IN_MATCH, NO_END, REASONS
-from .reception import Caller
-from .seating import Seating
-from .streams import decode_inputs, encode_inputs
-from .transport import EPOCHS, INPUTS, KINDS, OTHER_INPUTS, PING
+from .wire.streams import decode_inputs, encode_inputs
 
 _START_MARGIN_S = 0.25  # time for one lost message to be sent again
 _TIDY_S = 0.25

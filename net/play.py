@@ -11,23 +11,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from ..rollback.desyncs import Diagnosis, Evidence
+from ..rollback.diagnose.desyncs import Diagnosis, Evidence
 from ..rollback.effects import Event
 from ..rollback.engine import Engine
-from ..rollback.views import PredictedView, View
+from ..rollback.view.views import PredictedView, View
 from ..sim.codec import Malformed
 from ..sim.game import Game
 from ..sim.inputs import Input
 from ..sim.origin import Origin
-from . import limits, pacing
-from .clock import FrameClock
+from . import limits
 from .events import MatchEnded, Member, Paused, Phase, Reason, Resumed, Stats
-from .feeds import Feed
-from .messages import Control, LastInputs, decode
+from .match import pacing
+from .match.clock import FrameClock
+from .match.feeds import Feed
 from .options import Options
 from .remote import Allowance, Remote
-from .streams import Run, Stream
-from .transport import CHUNK, EPOCHS, INPUTS, KINDS, LAST_CHUNK, OTHER_INPUTS, RECEIPT
+from .transports.transport import CHUNK, EPOCHS, INPUTS, KINDS, LAST_CHUNK, OTHER_INPUTS, RECEIPT
+from .wire.messages import Control, LastInputs, decode
+from .wire.streams import Run, Stream
 
 log = logging.getLogger("retick")
 REASONS = list(Reason)

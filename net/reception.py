@@ -10,17 +10,17 @@ from typing import Any
 from ..sim.codec import Malformed
 from ..sim.game import Game
 from . import limits
-from .channel import session_of
+from .authority.pictures import Feeder
 from .checkpoints import Follower
+from .connection.channel import session_of
 from .events import Chat, Member, PeerChanged, PeerJoined, PeerLeft, Phase, Reason, SettingsChanged
-from .feeds import Feed
-from .messages import Bye, Control, Departure, Hello, Roster, Rules, Say, Welcome, disagreement, hello
+from .match.feeds import Feed
 from .options import Match, Options
-from .pictures import Feeder
 from .play import NO_END, REASONS, Player, reason_of
 from .remote import Allowance, Remote
-from .streams import Stream
-from .transport import RECEIPT
+from .transports.transport import RECEIPT
+from .wire.messages import Bye, Control, Departure, Hello, Roster, Rules, Say, Welcome, disagreement, hello
+from .wire.streams import Stream
 
 _GOODBYE_S = 5.0  # how long a dropped guest is kept, so that the last messages get through
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .channel import Channel
+from .connection.channel import Channel
 from .limits import MAX_CONTROL_BYTES
-from .messages import Control, encode
+from .wire.messages import Control, encode
 
 
 class Allowance:

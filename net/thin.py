@@ -7,19 +7,19 @@ from collections.abc import Collection
 from statistics import median
 from typing import Any
 
-from ..rollback.views import DelayedView, Received
+from ..rollback.view.views import DelayedView, Received
 from ..sim.codec import Malformed
 from ..sim.game import Game
 from . import limits
 from .checkpoints import state_of
-from .delta import extrapolated
 from .events import Phase, Reason
 from .guest import Guest
-from .messages import Control, Load, Picture
 from .options import Options
 from .play import IN_MATCH
 from .remote import Remote
-from .streams import decode_inputs
+from .wire.delta import extrapolated
+from .wire.messages import Control, Load, Picture
+from .wire.streams import decode_inputs
 
 _KEPT_S, _MAX_KEPT = 2.0, 64
 

@@ -10,9 +10,7 @@ from ..sim.arena import MAX_STATE_BYTES
 from ..sim.codec import Malformed
 from ..sim.game import Game
 from . import limits
-from .channel import session_of
-from .clock import HostEstimate
-from .delta import max_delta_bytes
+from .connection.channel import session_of
 from .events import (
     Chat,
     Member,
@@ -25,11 +23,13 @@ from .events import (
     Reconnecting,
     SettingsChanged,
 )
-from .messages import Bye, Control, Departure, Pause, Resume, Roster, Rules, Say, Welcome, hello
+from .match.clock import HostEstimate
 from .options import Options
 from .play import IN_MATCH, REASONS, Player, reason_of
 from .remote import Remote
-from .transport import HOST_KEY, PONG, RECEIPT
+from .transports.transport import HOST_KEY, PONG, RECEIPT
+from .wire.delta import max_delta_bytes
+from .wire.messages import Bye, Control, Departure, Pause, Resume, Roster, Rules, Say, Welcome, hello
 
 _TIDY_S, _ANNOUNCE_S = 0.25, 0.1
 

@@ -24,8 +24,8 @@ from .net.events import (
     Stats,
     WriteFailed,
 )
-from .net.link import Link
-from .rollback.diffs import Difference, diff
+from .net.transports.link import Link
+from .rollback.diagnose.diffs import Difference, diff
 from .rollback.effects import Cancelled, Confirmed, Event, Started
 from .rollback.timeline import Timeline
 from .sim.arrays import FixedArray, IntArray

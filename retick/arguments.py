@@ -11,8 +11,8 @@ from typing import Any, Literal, TypedDict
 
 from .controls import Delay, delay_frames
 from .net import limits
-from .net.link import Link
 from .net.options import Match, Options
+from .net.transports.link import Link
 from .sim.compiler.prepare import prepare
 from .sim.declare import whole_number
 from .sim.forms import Profile, Settings

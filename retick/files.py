@@ -13,12 +13,12 @@ from typing import Any
 
 from .net.events import Desynced, Phase, WriteFailed
 from .net.play import IN_MATCH, Player
-from .net.tracing import Tracer
-from .rollback.desyncs import save_report
+from .rollback.diagnose.desyncs import save_report
 from .rollback.engine import Engine
-from .rollback.recording import Recorder
+from .rollback.replay.recording import Recorder
 from .sim.errors import ReplayError
 from .sim.replayfile import FilePath, create
+from .tracing import Tracer
 
 DEFAULT_REPORTS = "desyncs"
 MAX_REPORTS = 20  # of one peer

@@ -10,7 +10,7 @@ from .files import Files
 from .net.events import MatchEnded, Phase, Stats
 from .net.limits import LINGER_S
 from .net.play import Player
-from .net.transport import Transport
+from .net.transports.transport import Transport
 from .net.visitor import Visitor
 from .rollback.effects import Event
 from .rollback.engine import Engine

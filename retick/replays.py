@@ -5,11 +5,11 @@ from __future__ import annotations
 import warnings
 
 from .arguments import PeerArguments, options_of
-from .net.playback import Playback
-from .net.sockets import Offline
+from .net.match.playback import Playback
+from .net.transports.sockets import Offline
 from .peer import Peer
 from .rollback.effects import Event
-from .rollback.reel import Reel
+from .rollback.replay.reel import Reel
 from .rollback.timeline import Timeline
 from .sim.declare import whole_number
 from .sim.game import Game, P, W

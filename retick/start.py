@@ -9,13 +9,13 @@ from typing import Any, Unpack
 from .arguments import GuestArguments, HostArguments, match_of, options_of
 from .files import DEFAULT_REPORTS, Files
 from .net.host import Host
-from .net.identity import identity_at
-from .net.invite import Invite, new_secret, parse_address
-from .net.link import Impaired
 from .net.play import Player
-from .net.sockets import GuestSockets, HostSockets, Offline, dialable
 from .net.thin import guest_of
-from .net.transport import Transport
+from .net.transports.identity import identity_at
+from .net.transports.invite import Invite, new_secret, parse_address
+from .net.transports.link import Impaired
+from .net.transports.sockets import GuestSockets, HostSockets, Offline, dialable
+from .net.transports.transport import Transport
 from .peer import Peer
 from .sim.game import Game, P, W
 from .sim.replayfile import FilePath

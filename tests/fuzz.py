@@ -19,12 +19,12 @@ with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" el
     from xxhash import xxh32_intdigest
 
     import retick as rt
-    from retick.net import messages
-    from retick.net.channel import Channel
-    from retick.net.delta import decode_delta
-    from retick.net.streams import decode_inputs
-    from retick.rollback.desyncs import diagnose, load_report
-    from retick.rollback.recording import verify
+    from retick.net.connection.channel import Channel
+    from retick.net.wire import messages
+    from retick.net.wire.delta import decode_delta
+    from retick.net.wire.streams import decode_inputs
+    from retick.rollback.diagnose.desyncs import diagnose, load_report
+    from retick.rollback.replay.recording import verify
     from retick.sim.codec import Malformed
     from retick.sim.replayfile import ReplayFile
 

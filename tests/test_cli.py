@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from clikit import finish, report, retick, start
 
-from retick.net.invite import Invite, new_secret
+from retick.net.transports.invite import Invite, new_secret
 
 GAME = """
 import retick as rt

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 from netkit import Table
 
 import retick as rt
-from retick.net import limits, messages, transport
-from retick.net.identity import identity_at
-from retick.net.streams import Stream, encode_inputs
+from retick.net import limits
+from retick.net.transports import transport
+from retick.net.transports.identity import identity_at
+from retick.net.wire import messages
+from retick.net.wire.streams import Stream, encode_inputs
 from retick.sim.codec import Malformed, varint, varints
 from retick.sim.inputs import profile_extra
 

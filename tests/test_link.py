@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from retick.net.link import Link, Path
+from retick.net.transports.link import Link, Path
 
 
 def delays_ms(lanes, loss_percent, outages=False):

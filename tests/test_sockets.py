@@ -8,7 +8,7 @@ from games import SHOOTER, Pad
 
 import retick as rt
 from retick.examples import tag
-from retick.net.invite import Invite, new_secret
+from retick.net.transports.invite import Invite, new_secret
 
 
 def serve(*peers, until):

@@ -9,7 +9,7 @@ from netkit import Table
 
 import retick as rt
 from retick import Fixed, Vec2
-from retick.rollback.views import DelayedView, Received
+from retick.rollback.view.views import DelayedView, Received
 from retick.sim.machine import Machine
 from retick.testing import Network
 

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from netkit import Table
 
 import retick as rt
-from retick.net import messages, transport
-from retick.net.channel import Channel
-from retick.net.delta import decode_delta, encode_delta
-from retick.net.invite import Invite, new_secret
-from retick.net.streams import Stream, decode_inputs, encode_inputs
+from retick.net.connection.channel import Channel
+from retick.net.transports import transport
+from retick.net.transports.invite import Invite, new_secret
+from retick.net.wire import messages
+from retick.net.wire.delta import decode_delta, encode_delta
+from retick.net.wire.streams import Stream, decode_inputs, encode_inputs
 from retick.sim.codec import Malformed
 
 

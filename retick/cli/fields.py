@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from ..rollback.diffs import cell_value
-from ..rollback.reel import Reel
+from ..rollback.diagnose.diffs import cell_value
+from ..rollback.replay.reel import Reel
 from ..sim.arrays import IntArray
 from ..sim.fixed import Fixed
 from ..sim.machine import Machine

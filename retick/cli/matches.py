@@ -12,9 +12,9 @@ from .. import start
 from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW
 from ..files import DEFAULT_REPORTS
 from ..net.events import Desynced, Reason
-from ..net.link import Link
+from ..net.transports.link import Link
 from ..peer import Peer
-from ..rollback.reel import Reel
+from ..rollback.replay.reel import Reel
 from ..sim.log import Log
 from ..testing.headless import Headless
 from ..testing.loading import GameName

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..controls import Delay
 from ..files import folder_at
-from ..net.link import Link
+from ..net.transports.link import Link
 from ..sim.replayfile import create
 from ..testing.faults import Corrupt, Drift, Fault, Freeze, Join, Kick, Leave, Outage, Pause, Relink, Restart
 from ..testing.plan import Plan

@@ -10,10 +10,10 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer import Argument, Option
 
-from ..rollback.desyncs import diagnose, load_report
-from ..rollback.diffs import Difference, diff_saved
-from ..rollback.recording import verify as run_file
-from ..rollback.reel import Reel
+from ..rollback.diagnose.desyncs import diagnose, load_report
+from ..rollback.diagnose.diffs import Difference, diff_saved
+from ..rollback.replay.recording import verify as run_file
+from ..rollback.replay.reel import Reel
 from ..sim.codec import printable
 from ..sim.declare import whole_number
 from ..sim.machine import checksum

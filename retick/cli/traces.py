@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..net.tracing import FORMAT, VERSION
 from ..sim.codec import printable
 from ..sim.declare import whole_number
 from ..sim.errors import ReplayError
+from ..tracing import FORMAT, VERSION
 
 _WIDTHS = {"clock": 2, "sent": 3, "received": 3, "step": 3, "rollback": 3}
 _WIDTHS |= dict.fromkeys(("stall", "substituted", "checkpoint", "desync", "repair"), 2)

@@ -25,7 +25,7 @@ from ..net.events import (
     Resumed,
     WriteFailed,
 )
-from ..net.link import Drifting, Link
+from ..net.transports.link import Drifting, Link
 from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.compiler.prepare import prepare

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..rollback.diffs import diff_saved
+from ..rollback.diagnose.diffs import diff_saved
 from ..sim.compiler import native
 from ..sim.compiler.entry import Switches, interpreted
 from ..sim.compiler.prepare import prepare, reachable

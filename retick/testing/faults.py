@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import astuple, dataclass, replace
 from typing import ClassVar, Literal
 
-from ..net.link import Link
+from ..net.transports.link import Link
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..rollback.recording import Recorder, verify
+from ..rollback.replay.recording import Recorder, verify
 from ..sim.errors import ReplayError
 from ..sim.forms import Settings
 from ..sim.game import Game, W

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 from ..arguments import GuestArguments, HostArguments, match_of, options_of
 from ..files import Files
 from ..net.host import Host
-from ..net.link import Link
-from ..net.memory import End, Hub
 from ..net.thin import guest_of
-from ..net.transport import HOST_KEY
+from ..net.transports.link import Link
+from ..net.transports.memory import End, Hub
+from ..net.transports.transport import HOST_KEY
 from ..peer import Peer
 from ..sim.game import Game, P, W
 from ..sim.origin import seed_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW, HostArguments, Late, match_of, options_of
 from ..controls import Delay
-from ..net.link import Link
+from ..net.transports.link import Link
 from ..sim.declare import whole_number
 from ..sim.forms import Settings
 from ..sim.game import Game

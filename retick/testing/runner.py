@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..net.events import Loading, MatchEnded, Repaired
-from ..net.memory import End
+from ..net.transports.memory import End
 from ..peer import Peer
 from ..rollback.effects import Event
 from .faults import Corrupt

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..arguments import DEFAULT_WINDOW, Late
 from ..controls import Delay
-from ..net.link import Link
+from ..net.transports.link import Link
 from ..sim.forms import Settings
 from ..sim.game import Game
 from .failed import Failed

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..net.link import Link
+from ..net.transports.link import Link
 from ..sim.fixed import RAW_MAX, RAW_MIN, Fixed
 from ..sim.forms import FormField, Settings, typed
 from ..sim.game import Game, P

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 
-from ..sim.inputs import NEUTRAL, Input
-from .limits import MAX_WAITING_COMMANDS
+from ...sim.inputs import NEUTRAL, Input
+from ..limits import MAX_WAITING_COMMANDS
 
 
 class Feed:

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..sim.arena import Arena, Block, Layout
-from ..sim.handles import SERIAL_SHIFT
-from ..sim.maths import PI, TAU
-from .engine import Engine
+from ...sim.arena import Arena, Block, Layout
+from ...sim.handles import SERIAL_SHIFT
+from ...sim.maths import PI, TAU
+from ..engine import Engine
 from .motion import handles_in, matched, memory_of
 
 FADE_S = 0.1  # a correction shrinks to 37% in this time

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..sim.codec import Malformed
+from ...sim.codec import Malformed
 
 
 def _words(data: bytes, size: int) -> NDArray[np.int64]:

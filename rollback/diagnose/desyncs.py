@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..sim.errors import ReplayError
-from ..sim.game import Game
-from ..sim.log import Log, checked_state, open_machine
-from ..sim.machine import Machine
-from ..sim.replayfile import EVIDENCE, FilePath, ReplayFile, Writer, create
+from ...sim.errors import ReplayError
+from ...sim.game import Game
+from ...sim.log import Log, checked_state, open_machine
+from ...sim.machine import Machine
+from ...sim.replayfile import EVIDENCE, FilePath, ReplayFile, Writer, create
 from .diffs import Difference, diff_saved
 
 _SHOWN = 3

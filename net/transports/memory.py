@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Callable, Sequence
 from random import Random
 
-from .events import Reason
+from ..events import Reason
 from .link import Link, Path, Route
 from .transport import HOST_KEY
 

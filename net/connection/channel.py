@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import deque
 
-from ..sim.codec import Malformed, Reader, varint, varints
-from .limits import CHUNK_BYTES, WINDOW_CHUNKS
-from .transport import CHUNK, LAST_CHUNK, RECEIPT
+from ...sim.codec import Malformed, Reader, varint, varints
+from ..limits import CHUNK_BYTES, WINDOW_CHUNKS
+from ..transports.transport import CHUNK, LAST_CHUNK, RECEIPT
 
 _MIN_RESEND_S, _MAX_RESEND_S = 0.2, 1.0
 

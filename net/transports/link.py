@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Any, Literal
 
-from .events import Reason
+from ..events import Reason
 from .transport import Transport, is_control
 
 LANES = 4  # the connections that take a guest's input messages in turn

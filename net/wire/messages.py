@@ -7,10 +7,10 @@ from typing import get_args, get_type_hints
 
 from xxhash import xxh3_64_intdigest
 
-from ..sim.codec import Malformed, Reader, varint, write
-from ..sim.game import Game, first_difference
-from .limits import PROTOCOL_VERSION
-from .options import Options
+from ...sim.codec import Malformed, Reader, varint, write
+from ...sim.game import Game, first_difference
+from ..limits import PROTOCOL_VERSION
+from ..options import Options
 
 _TERMS_BYTES = 32 << 10
 

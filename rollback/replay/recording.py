@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Self
 
 from xxhash import xxh3_64_intdigest
 
-from ..sim.errors import ReplayError
-from ..sim.game import Game
-from ..sim.log import checked_rows, checked_state, open_machine
-from ..sim.machine import Machine
-from ..sim.origin import Origin
-from ..sim.replayfile import KEYFRAME, FilePath, ReplayFile, Writer, create
-from .diffs import Difference, diff_saved
+from ...sim.errors import ReplayError
+from ...sim.game import Game
+from ...sim.log import checked_rows, checked_state, open_machine
+from ...sim.machine import Machine
+from ...sim.origin import Origin
+from ...sim.replayfile import KEYFRAME, FilePath, ReplayFile, Writer, create
+from ..diagnose.diffs import Difference, diff_saved
 
 BLOCK_FRAMES, KEYFRAME_FRAMES = 30, 240  # at least; so that keyframes are at most 300 frames apart
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .limits import MAX_DELAY
+from ..limits import MAX_DELAY
 
 _MAX_DEADLINE, _MARGIN, _MIN_DELAY, _MAX_ROLLBACK_DELAY = 10, 5, 2, 15
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from ..rollback.engine import Engine
-from ..rollback.motion import Comparer
-from .play import IN_MATCH, Player
+from .net.play import IN_MATCH, Player
+from .rollback.engine import Engine
+from .rollback.view.motion import Comparer
 
 FORMAT, VERSION = "retick trace", 1
 _CLOCK_S = 0.1

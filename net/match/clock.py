@@ -6,8 +6,8 @@ import math
 from collections import deque
 from statistics import median
 
-from ..sim.codec import Malformed, varint, varints
-from .transport import PING, PONG
+from ...sim.codec import Malformed, varint, varints
+from ..transports.transport import PING, PONG
 
 UNITS_PER_S = 4000  # of times on the wire
 _PING_S, _FIRST_PING_S, _FIRST_SAMPLES = 0.1, 0.02, 5

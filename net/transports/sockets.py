@@ -18,10 +18,10 @@ import zmq
 from zmq.utils import z85
 from zmq.utils.monitor import recv_monitor_message
 
-from ..sim.errors import NetworkError
-from .events import Reason
+from ...sim.errors import NetworkError
+from ..events import Reason
+from ..limits import MAX_MESSAGE_BYTES, MAX_MESSAGES_PER_POLL, MAX_PEERS
 from .invite import Invite, host_key
-from .limits import MAX_MESSAGE_BYTES, MAX_MESSAGES_PER_POLL, MAX_PEERS
 from .link import LANES
 
 _ID_BYTES = 16

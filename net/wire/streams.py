@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import TypeAlias
 
-from ..sim.codec import Malformed, varint, varints
-from ..sim.inputs import NEUTRAL
-from .limits import MAX_MESSAGE_BYTES, MAX_RUN_BYTES, MAX_RUNS
+from ...sim.codec import Malformed, varint, varints
+from ...sim.inputs import NEUTRAL
+from ..limits import MAX_MESSAGE_BYTES, MAX_RUN_BYTES, MAX_RUNS
 
 Run: TypeAlias = tuple[int, int, int]  # a seat, a code, and the frame before which the code holds
 _MAX_BYTES = MAX_MESSAGE_BYTES - 1024

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 
-from ..sim.bots import Driver
-from ..sim.game import Game
-from ..sim.inputs import ABSENT, NEUTRAL, profile_extra
-from . import pacing
-from .feeds import Feed
-from .messages import Grant
-from .options import Match, Options
-from .play import NO_END
-from .reception import Caller, Reception
+from ...sim.bots import Driver
+from ...sim.game import Game
+from ...sim.inputs import ABSENT, NEUTRAL, profile_extra
+from ..match import pacing
+from ..match.feeds import Feed
+from ..options import Match, Options
+from ..play import NO_END
+from ..reception import Caller, Reception
+from ..wire.messages import Grant
 
 _GRANT_MARGIN_FRAMES = 8
 

@@ -8,11 +8,11 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from ..rollback.engine import Engine
-from . import limits
-from .delta import encode_delta, extrapolated
-from .messages import Picture
-from .remote import Remote
+from ...rollback.engine import Engine
+from .. import limits
+from ..remote import Remote
+from ..wire.delta import encode_delta, extrapolated
+from ..wire.messages import Picture
 
 
 class Feeder:

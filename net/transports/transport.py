@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from .events import Reason
+from ..events import Reason
 
 # The first byte of every message is its kind; for inputs, plus KINDS times the epoch of their match.
 # Chunks carry the control messages, in order and exactly once.

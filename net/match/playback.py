@@ -7,11 +7,11 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from ..rollback.reel import Reel
-from ..sim.errors import ReplayError
-from .events import MatchBegan, Phase, Reason
-from .options import Options
-from .play import Player
+from ...rollback.replay.reel import Reel
+from ...sim.errors import ReplayError
+from ..events import MatchBegan, Phase, Reason
+from ..options import Options
+from ..play import Player
 
 _MAX_CATCH_UP_S = 0.1
 

@@ -1,0 +1,1 @@
+"""What only the host does: admit, seat, make inputs final, and publish checkpoints."""

@@ -1,0 +1,1 @@
+"""One remote peer: the greeting, control messages, pings, rates and silence."""

@@ -1,0 +1,1 @@
+"""One match on one peer: its clock, its inputs and its replica of the state."""

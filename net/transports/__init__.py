@@ -1,0 +1,1 @@
+"""The ways to move messages, and the invites and keys that go with them."""

@@ -1,0 +1,1 @@
+"""The bytes that peers exchange. docs/protocol.md describes them."""

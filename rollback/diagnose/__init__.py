@@ -1,0 +1,1 @@
+"""Where two states differ, and what that says about a desync."""

@@ -1,0 +1,1 @@
+"""The state to draw: between frames, with corrections that fade."""
