@@ -24,10 +24,10 @@ def rolling(entities: int, style: str) -> Callable[[], None]:
         timeline.advance()
 
     def frame() -> None:
-        late, before = timeline.frame - DEPTH, timeline._engine.resimulated_frames
+        late, before = timeline.frame - DEPTH, timeline._engine.effort.resimulated_frames
         timeline.add_input(0, late, pads[late % 2])
         timeline.advance()
-        if timeline._engine.resimulated_frames - before != DEPTH:
+        if timeline._engine.effort.resimulated_frames - before != DEPTH:
             raise SystemExit("the timeline did not roll back 8 frames")
 
     return frame

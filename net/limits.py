@@ -42,7 +42,7 @@ MESSAGE_RATE = 3000, 6000
 BYTE_RATE = 4 << 20, 8 << 20
 CONTROL_RATE = 40, 400
 CHAT_RATE = 2, 10  # also of pauses; the host allows twice the burst, as a link may bunch them up
-SESSION_RATE = 1, 4  # connections with one key
+CALL_RATE = 1, 4  # connections with one key
 FORWARD_RATE = 240, 16  # inputs of one guest that are passed on at once, in lockstep
 REPAIR_RATE = 2 * MAX_REPAIRS_PER_MINUTE, 120 * MAX_REPAIRS_PER_MINUTE  # in sixtieths of a repair
 

@@ -1,4 +1,4 @@
-"""What each peer chooses for itself, and what the host chooses for everyone. `start.py` checks them."""
+"""What each peer chooses for itself, and what the host chooses for everyone. `arguments.py` checks them."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Options:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Match:
+class MatchOptions:
     origin: Origin
     min_players: int
     max_prediction: int

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict
 
 from .controls import Delay, delay_frames
 from .net import limits
-from .net.options import Match, Options
+from .net.options import MatchOptions, Options
 from .net.transports.link import Link
 from .sim.compiler.prepare import prepare
 from .sim.declare import whole_number
@@ -127,7 +127,7 @@ def _end_of(game: Game, log: Any, players: int, given: Mapping[str, Any]) -> Ori
     return replace(log._origin, frame=log.start + len(log), state=machine.save())
 
 
-def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> Match:
+def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> MatchOptions:
     """The host's options for everyone, checked."""
     seed, frames, late, least = (given.get(name) for name in ("seed", "frames", "late", "min_players"))
     origin = origin_of(game, players, secrets.randbits(32) if seed is None else seed, given.get("settings"))
@@ -141,7 +141,7 @@ def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> 
         raise ValueError(f"late must be 'wait' or 'deadline', not {late!r}")
     if late == "deadline" and not window:
         raise ValueError("lockstep always waits, so late='deadline' needs a max_prediction above 0")
-    return Match(
+    return MatchOptions(
         origin=origin,
         min_players=players if least is None else whole_number("min_players", least, 0, players),
         max_prediction=window,

@@ -11,10 +11,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from .net.events import Desynced, Phase, WriteFailed
-from .net.play import IN_MATCH, Player
+from .net.events import Phase, WriteFailed
+from .net.local import Local
+from .net.match.replicas import Rollback
+from .net.node import Node
 from .rollback.diagnose.desyncs import save_report
-from .rollback.engine import Engine
 from .rollback.replay.recording import Recorder
 from .sim.errors import ReplayError
 from .sim.replayfile import FilePath, create
@@ -49,86 +50,86 @@ class Files:
         self._traces = None if trace is None else folder_at(trace)
         self._path = None if record is None else Path(record).expanduser()
         self._recorder = Recorder(self._path, bool(options.get("overwrite"))) if self._path else None
-        self._engine: Engine | None = None  # of the match being recorded
-        self._confirmed, self._flush_at = 0, 0.0
+        self._replica: Rollback | None = None  # of the match being recorded
+        self._flush_at = 0.0
         self._tracer: Tracer | None = None
         self._trace_file: Any = None
         self.busy = bool(self._traces or self._path)
 
-    def _failed(self, player: Player, error: object) -> None:
+    def _failed(self, local: Local, error: object) -> None:
         logging.getLogger("retick").warning("%s", error)
-        player.events.append(WriteFailed(str(error)))
+        local.events.append(WriteFailed(str(error)))
 
-    def report_desyncs(self, player: Player) -> None:
-        for evidence, diagnosis, event in player.evidence:
-            if self._reports is not None and self._reported < MAX_REPORTS and event in player.events:
+    def report_desyncs(self, local: Local) -> None:
+        for evidence, diagnosis, event in local.desyncs:
+            if self._reports is not None and self._reported < MAX_REPORTS and event in local.events:
                 self._reported += 1
+                name = f"peer-{evidence.peer}-frame-{evidence.frame}.replay"
                 try:
-                    path = unused(
-                        folder_at(self._reports) / f"peer-{evidence.peer}-frame-{evidence.frame}.replay"
-                    )
+                    path = unused(folder_at(self._reports) / name)
                     save_report(path, evidence, diagnosis)
                 except ReplayError as error:
-                    self._failed(player, error)
+                    self._failed(local, error)
                     continue
-                assert isinstance(event, Desynced)
-                player.events[player.events.index(event)] = replace(event, report=path)
-        player.evidence.clear()
+                local.events[local.events.index(event)] = replace(event, report=path)
+        local.desyncs.clear()
 
-    def write(self, player: Player, *, closing: bool = False) -> None:
+    def write(self, node: Node, *, closing: bool = False) -> None:
         """Note what has happened since the last call."""
+        local = node.local
         if self._path:
             try:
-                self._record(player, closing)
+                self._record(local, self._path, closing)
             except ReplayError as error:
-                self._failed(player, error)
+                self._failed(local, error)
                 self._path = None
-        if self._traces and player.number is not None:
+        if self._traces and local.session.me is not None:
             try:
-                self._trace(player, self._traces, closing)
+                self._trace(node, self._traces, closing)
             except (ReplayError, OSError) as error:
-                self._failed(
-                    player, f"cannot write a trace in {self._traces}: {getattr(error, 'strerror', error)}"
-                )
+                cause = getattr(error, "strerror", error)
+                self._failed(local, f"cannot write a trace in {self._traces}: {cause}")
                 self._traces = None
         if closing:
             self.close()
 
-    def _record(self, player: Player, closing: bool) -> None:
+    def _record(self, local: Local, path: Path, closing: bool) -> None:
         """Each match, and each return to one, has a file of its own."""
-        assert self._path
-        current = self._engine is getattr(player, "engine", None)
-        if self._engine and self._recorder:
-            over = closing or not current or player.phase not in IN_MATCH
-            self._confirmed = player.confirmed if current else self._confirmed
-            sure = player.verified() if current and (over or player.confirmed >= self._recorder.due) else None
-            if sure and sure[0] >= (self._recorder.frame + 1 if over else self._recorder.due):
-                self._recorder.add(
-                    self._engine.ledger.span(self._recorder.frame, sure[0]), sure[1], last=over
-                )
-            if over:
-                recorder, self._recorder = self._recorder, None
-                with recorder:
-                    recorder.end(self._engine.ledger.span(recorder.frame, self._confirmed))
-        if not current and player.phase in IN_MATCH and not closing:
-            self._engine, self._confirmed = player.engine, player.confirmed
-            self._recorder = self._recorder or Recorder(unused(self._path), False)
-            self._recorder.begin(player.game, player.engine.origin)
+        playing = local.replica if local.session.in_match and not closing else None
+        if self._replica and self._recorder:
+            self._record_more(self._replica, self._recorder, last=self._replica is not playing)
+        if isinstance(playing, Rollback) and playing is not self._replica:
+            self._replica = playing
+            self._recorder = self._recorder or Recorder(unused(path), False)
+            self._recorder.begin(local.game, playing.engine.origin)
 
-    def _trace(self, player: Player, folder: Path, closing: bool) -> None:
+    def _record_more(self, replica: Rollback, recorder: Recorder, *, last: bool) -> None:
+        ledger = replica.engine.ledger
+        wanted = recorder.frame + 1 if last else recorder.due
+        verified = replica.verified() if replica.confirmed >= wanted else None
+        if verified and verified[0] >= wanted:
+            frame, saved = verified
+            recorder.add(ledger.span(recorder.frame, frame), saved, last=last)
+        if last:
+            self._recorder = None
+            with recorder:
+                recorder.end(ledger.span(recorder.frame, replica.confirmed))
+
+    def _trace(self, node: Node, folder: Path, closing: bool) -> None:
+        local = node.local
         if not self._tracer:
-            self._tracer = Tracer(player)
-            self._trace_file = create(unused(folder / f"peer-{player.number}.trace"), False)
+            self._tracer = Tracer(node)
+            self._trace_file = create(unused(folder / f"peer-{local.session.me}.trace"), False)
         self._tracer.observe()
-        if closing or player.now >= self._flush_at or player.phase is Phase.ENDED:
-            self._flush_at = player.now + _FLUSH_S
+        if closing or local.now >= self._flush_at or local.session.phase is Phase.ENDED:
+            self._flush_at = local.now + _FLUSH_S
             self._trace_file.write(self._tracer.take())
             self._trace_file.flush()
 
     def close(self) -> None:
         if self._recorder:
             self._recorder.close()
-            if not self._engine:  # no match began, and an empty file would only be in the way next time
+            if not self._replica:  # no match began, and an empty file would only be in the way next time
                 with suppress(OSError):
                     if (path := Path(self._recorder.path)).is_file() and not path.stat().st_size:
                         path.unlink()

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import warnings
+from typing import Any
 
 from .arguments import PeerArguments, options_of
+from .net.events import MatchEnded, Phase, Reason
+from .net.local import Local
 from .net.match.playback import Playback
+from .net.node import Node
 from .net.transports.sockets import Offline
+from .net.wire.messages import Rules, Welcome
 from .peer import Peer
 from .rollback.effects import Event
 from .rollback.replay.reel import Reel
 from .rollback.timeline import Timeline
+from .sim.compiler.entry import Switches
 from .sim.declare import whole_number
 from .sim.game import Game, P, W
 from .sim.log import Log
@@ -20,31 +26,84 @@ from .sim.replayfile import FilePath
 class Replay(Peer[W, P]):
     """A peer that plays a file. Make it with `rt.replay`. Its `update` ignores any pads."""
 
-    _player: Playback
+    def __init__(self, local: Local, reel: Reel) -> None:
+        super().__init__(Node(local), Offline(), None)
+        origin = reel.file.origin
+        local.session.apply(Welcome(0, (), origin.players, 0, False, False))
+        local.session.apply(Rules(origin.settings))
+        local.events.clear()
+        self._playback = Playback(reel, local.events, local.options.timer, local.now)
+        local.replica = self._playback.replica
 
     def update(self, *pads: P) -> list[Event]:
         """Run the frames that are due, and return what happened."""
-        return super().update()
+        self._start_turn()
+        self._local.now = self._transport.now()
+        Switches.playing = True
+        try:
+            if not self._closed:
+                self._playback.update(self._local.now)
+        finally:
+            Switches.playing = False
+        events = self._local.events.copy()
+        self._local.events.clear()
+        return events
+
+    def due_in(self) -> float:
+        """The seconds until `update` next has work to do."""
+        return max(0.0, self._playback.next_tick - self._transport.now())
+
+    def wait(self) -> None:
+        """Sleep until the next frame is due."""
+        self._waited = True
+        while not self._closed and (timeout_s := self.due_in()) > 0:
+            self._transport.wait(timeout_s)
+
+    def close(self) -> None:
+        """Stop playing."""
+        self._closed = True
+        self._playback.stop(Reason.LEFT, "you closed the replay")
+
+    @property
+    def phase(self) -> Phase:
+        """Playing, paused or ended."""
+        return self._playback.phase
+
+    @property
+    def ending(self) -> MatchEnded | None:
+        """Why the replay ended, once it has."""
+        return self._playback.ending
+
+    def _set_paused(self, paused: bool) -> None:
+        self._playback.set_paused(paused)
+
+    def _draw(self) -> Any:
+        playback = self._playback
+        now = self._local.now
+        if self._on_tick or playback.phase is not Phase.PLAYING:
+            return playback.replica.view(now)
+        return playback.replica.view(now, playback.position(now))
 
     @property
     def frames(self) -> range:
         """The states that the file holds."""
-        return range(self._player.reel.file.start, self._player.reel.file.end + 1)
+        return range(self._playback.reel.file.start, self._playback.reel.file.end + 1)
 
     @property
     def speed(self) -> float:
         """How fast it plays: 1 is real time."""
-        return self._player.speed
+        return self._playback.speed
 
     @speed.setter
     def speed(self, speed: float) -> None:
         if not 0.01 <= speed <= 100:
             raise ValueError(f"speed must be from 0.01 to 100, not {speed}; to stop, call pause()")
-        self._player.speed = speed
+        self._playback.speed = speed
 
     def seek(self, frame: int) -> None:
         """Go to any state, without the effects on the way. A replay that has ended plays again."""
-        self._player.seek(frame)
+        self._playback.seek(frame)
+        self._local.replica = self._playback.replica
         self._drawn = None
 
     def step(self, frames: int = 1) -> None:
@@ -55,24 +114,24 @@ class Replay(Peer[W, P]):
         )
         if frame < self.frame:
             self.seek(frame)
-        self._player.play_to(frame)
+        self._playback.play_to(frame)
         self.pause()
         self._drawn = None
 
     def state_at(self, frame: int) -> W:
         """A copy of any state in the file."""
-        state: W = self._player.reel.machine.restore(self._player.reel.saved_at(frame))
+        state: W = self._playback.reel.machine.restore(self._playback.reel.saved_at(frame))
         return state
 
     @property
     def log(self) -> Log[P]:
         """All the inputs in the file."""
-        return Log._read(self._player.reel.machine, self._player.reel.file)
+        return Log._read(self._playback.reel.machine, self._playback.reel.file)
 
     def branch(self, frame: int) -> Timeline[W, P]:
         """Like `Timeline.branch`."""
-        reel = self._player.reel
-        return Timeline._from(self._player.game, reel.origin_at(frame), reel.codes(frame, reel.file.end))
+        reel = self._playback.reel
+        return Timeline._from(self._local.game, reel.origin_at(frame), reel.codes(frame, reel.file.end))
 
 
 def replay(game: Game[W, P], path: FilePath) -> Replay[W, P]:
@@ -80,4 +139,4 @@ def replay(game: Game[W, P], path: FilePath) -> Replay[W, P]:
     options, reel = options_of(game, 0, {}, PeerArguments), Reel(game, path)
     for damage in reel.file.damage:
         warnings.warn(damage, RuntimeWarning, stacklevel=2)
-    return Replay(Playback(reel, options, Offline.now()), Offline(), None)
+    return Replay(Local(game, options, Offline.now()), reel)

@@ -8,9 +8,7 @@ from typing import Any, Unpack
 
 from .arguments import GuestArguments, HostArguments, match_of, options_of
 from .files import DEFAULT_REPORTS, Files
-from .net.host import Host
-from .net.play import Player
-from .net.thin import guest_of
+from .net.node import Node
 from .net.transports.identity import identity_at
 from .net.transports.invite import Invite, new_secret, parse_address
 from .net.transports.link import Impaired
@@ -21,11 +19,9 @@ from .sim.game import Game, P, W
 from .sim.replayfile import FilePath
 
 
-def _peer(
-    player: Player, transport: Transport, invite: str | None, options: Mapping[str, Any]
-) -> Peer[Any, Any]:
+def _peer(node: Node, transport: Transport, invite: str | None, options: Mapping[str, Any]) -> Peer[Any, Any]:
     try:
-        return Peer(player, transport, invite, Files(options, DEFAULT_REPORTS))
+        return Peer(node, transport, invite, Files(options, DEFAULT_REPORTS))
     except BaseException:
         transport.close(lambda: None)
         raise
@@ -49,10 +45,11 @@ def host(
     name, port = parse_address(address)
     if advertise is not None and not parse_address(advertise, default_port=0)[0]:
         raise ValueError(f"advertise needs a host name or an address, not {advertise!r}")
-    player, secret = Host(game, match, own, Offline.now()), new_secret()
+    node = Node.hosting(game, own, match, Offline.now())
+    secret = new_secret()
     sockets = HostSockets(name, port, secret)
     shown, port = parse_address(advertise, default_port=0) if advertise else (dialable(name), 0)
-    return _peer(player, sockets, str(Invite(shown, port or sockets.port, secret)), options)
+    return _peer(node, sockets, str(Invite(shown, port or sockets.port, secret)), options)
 
 
 def join(
@@ -72,7 +69,7 @@ def join(
     sockets: Transport = GuestSockets(parsed, None if identity is None else identity_at(identity))
     if link := options.get("link"):
         sockets = Impaired(sockets, link)
-    return _peer(guest_of(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options)
+    return _peer(Node.joining(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options)
 
 
 def local(
@@ -87,4 +84,4 @@ def local(
         dict[str, Any]({"delay": 0, "min_players": 0, **options}),
     )
     match, own = match_of(game, players, seats, given), options_of(game, seats, given, HostArguments)
-    return _peer(Host(game, match, own, Offline.now()), Offline(), None, options)
+    return _peer(Node.hosting(game, own, match, Offline.now()), Offline(), None, options)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .net.play import IN_MATCH, Player
+from .net.authority.authority import Authority
+from .net.match.match import Match
+from .net.node import Node
 from .rollback.engine import Engine
 from .rollback.view.motion import Comparer
 
@@ -15,56 +17,85 @@ _COUNTERS = {
     "stalled_ticks": "stall",
     "substituted_inputs": "substituted",
     "checksums_compared": "checkpoint",
+    "desyncs": "desync",
+    "repairs": "repair",
 }
-_COUNTERS |= {"desyncs": "desync", "repairs": "repair"}
 
 
 class Tracer:
-    def __init__(self, player: Player) -> None:
-        self._player, self._clock_at = player, player.now
-        header = {"format": FORMAT, "version": VERSION, "game": player.game.name, "fps": player.game.fps}
-        self._lines: list[Any] = [header | {"peer": player.number}]
+    def __init__(self, node: Node) -> None:
+        local = node.local
+        self._node = node
+        self._local = local
+        self._clock_at = local.now
+        header = {"format": FORMAT, "version": VERSION, "game": local.game.name, "fps": local.game.fps}
+        self._lines: list[Any] = [header | {"peer": local.session.me}]
         self._engine: Engine | None = None
-        self._counts, self._published = dict.fromkeys(_COUNTERS, 0), -1
+        self._counts = dict.fromkeys(_COUNTERS, 0)
+        self._published = -1
 
     def _note(self, kind: str, *values: Any) -> None:
-        self._lines.append([round(self._player.now, 5), kind, *values])
+        self._lines.append([round(self._local.now, 5), kind, *values])
 
     def take(self) -> bytes:
-        lines, self._lines = self._lines, []
-        return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode()
+        text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in self._lines)
+        self._lines.clear()
+        return text.encode()
 
     def observe(self) -> None:
-        player = self._player
-        if player.now >= self._clock_at and (host_time := player.host_time()) is not None:
-            self._clock_at = player.now + _CLOCK_S
-            self._note("clock", round(host_time, 5), round(player.stats.rtt_ms, 1))
-        if player.phase not in IN_MATCH:
+        local = self._local
+        role = self._node.role
+        if role and local.now >= self._clock_at and (host_time := role.host_time()) is not None:
+            self._clock_at = local.now + _CLOCK_S
+            self._note("clock", round(host_time, 5), round(local.stats.rtt_ms, 1))
+        if not local.match or not local.session.in_match:
             return
-        engine = player.engine
+        engine = local.match.engine
         if engine is not self._engine:
-            self._engine, self._comparer, self._rollbacks = engine, Comparer(engine.machine), engine.rollbacks
-            self._ends, self._last = [engine.origin.frame] * player.players, (engine.origin.frame, b"")
-            self._note("match", engine.origin.seed, engine.origin.frame, list(player.seats))
-        for seat, end in enumerate(player.heard_to()):
-            own = seat in player.seats
-            if (end := player._streams[seat].end if own else end) > self._ends[seat]:
-                self._note("sent" if own else "received", seat, self._ends[seat], end)
-                self._ends[seat] = end
+            self._enter(engine)
+        self._observe_inputs(local.match)
         self._observe_steps(engine)
         for name, kind in _COUNTERS.items():
-            if (count := getattr(player.stats, name)) > self._counts[name]:
+            if (count := getattr(local.stats, name)) > self._counts[name]:
                 self._note(kind, engine.frame, count - self._counts[name])
                 self._counts[name] = count
-        if player.published not in (-1, self._published):
-            self._published = player.published
-            self._note("checkpoint", player.published, 1)
+        published = role.play.publisher.frame if isinstance(role, Authority) and role.play else -1
+        if published not in (-1, self._published):
+            self._published = published
+            self._note("checkpoint", published, 1)
+
+    def _enter(self, engine: Engine) -> None:
+        origin = engine.origin
+        self._engine = engine
+        self._comparer = Comparer(engine.machine)
+        self._rollbacks = engine.effort.rollbacks
+        self._ends = [origin.frame] * origin.players
+        self._last = origin.frame, b""
+        self._note("match", origin.seed, origin.frame, list(self._local.session.seats))
+
+    def _observe_inputs(self, match: Match) -> None:
+        """What the host has heard of a guest may be short of what it has made final for it."""
+        own = self._local.session.seats
+        ends = list(match.engine.final_to)
+        for seat in own:
+            ends[seat] = match.streams[seat].end
+        for guest in self._node.role.door.guests if isinstance(self._node.role, Authority) else ():
+            for seat, feed in zip(
+                guest.seats, guest.attendance.feeds if guest.attendance else (), strict=False
+            ):
+                ends[seat] = feed.heard_to
+        for seat, end in enumerate(ends):
+            if end > self._ends[seat]:
+                self._note("sent" if seat in own else "received", seat, self._ends[seat], end)
+                self._ends[seat] = end
 
     def _observe_steps(self, engine: Engine) -> None:
+        effort = engine.effort
         frame, saved = self._last
-        if engine.rollbacks > self._rollbacks:
+        if effort.rollbacks > self._rollbacks:
             moved = self._comparer.distance(saved, engine.saved_at(frame)) if saved else 0.0
-            self._note("rollback", engine.frame, engine.last_rollback, round(moved, 4))
+            self._note("rollback", engine.frame, effort.last_rollback, round(moved, 4))
         if engine.frame != frame:
-            self._note("step", engine.frame, self._player.confirmed, round(1000 * engine.step_s, 4))
-        self._rollbacks, self._last = engine.rollbacks, (engine.frame, engine.history.recent[-1])
+            self._note("step", engine.frame, self._local.confirmed, round(1000 * effort.step_s, 4))
+        self._rollbacks = effort.rollbacks
+        self._last = engine.frame, engine.saved_at(engine.frame)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+from ..sim.arena import RNG
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
@@ -15,39 +16,99 @@ from .history import History
 from .ledger import Ledger
 
 _TELEPORT_FRAMES = 256
+_NO_LIMIT = 1 << 62
+
+
+@dataclass(slots=True)
+class Effort:
+    """What prediction has cost so far."""
+
+    rollbacks: int = 0
+    resimulated_frames: int = 0
+    max_rollback: int = 0
+    last_rollback: int = 0
+    step_s: float = 0.0  # the recent time of one step with its save
 
 
 class Engine:
-    """Keeps a machine at the state that the ledger's inputs and guesses lead to."""
+    """Keeps a machine at the state that the ledger's inputs and guesses lead to.
 
-    def __init__(self, game: Game, origin: Origin, history_bytes: int | None = None) -> None:
-        self.machine, self.origin = Machine.at(game, origin), origin
+    `machine`, `ledger`, `history`, `teleports` and `reached` are for the rest of `rollback/`. The network
+    uses only the methods and properties, and reads `game`, `origin`, `frame` and `effort`.
+
+    A `foreign` origin has a state from another peer, which raises `Malformed` unless it is safe to load.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        origin: Origin,
+        history_bytes: int | None = None,
+        *,
+        timer: Callable[[], float] | None = None,
+        foreign: bool = False,
+    ) -> None:
+        self.game = game
+        self.origin = origin
+        self.frame = origin.frame  # the present
+        self.effort = Effort()
+        self.machine = Machine.at(game, origin, foreign=foreign)
         self.ledger = Ledger(game, origin.players, origin.frame)
         self.history = History(self.machine.save(), history_bytes, origin.frame)
-        self.frame = origin.frame  # the present
-        self.reached = (
-            origin.frame
-        )  # the machine's state: before the present while a guess makes the step raise
-        self.sure_to = 1 << 62  # own inputs from here on are not known to have reached the host
-        self.rollbacks = self.resimulated_frames = self.max_rollback = self.last_rollback = 0
-        self.timer: Callable[[], float] | None = None
-        self.step_s = 0.0
-        self.closed_to = origin.frame  # `confirmed`, as of the last call of `events`
+        self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame
+        self.reached = origin.frame  # the machine's state: short of the present if a guess made it raise
+        self._timer = timer
+        self._confirmable_to = _NO_LIMIT
         self._effects = EffectTracker()
         self._stuck = False
-        self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame
 
-    def continue_from(self, before: Engine | None) -> None:
+    def continue_from(self, before: Engine) -> None:
         """Take over the counters of the engine that this one replaces, and cancel its open effects."""
-        if before:
-            self.rollbacks, self.resimulated_frames = before.rollbacks, before.resimulated_frames
-            self.max_rollback = before.max_rollback
-            self._effects.continue_from(before._effects, before.frame)
+        self.effort = replace(before.effort, last_rollback=0, step_s=0.0)
+        self._effects.continue_from(before._effects, before.frame)
+
+    # Inputs
+
+    def finalise(self, seat: int, code: int, end: int) -> None:
+        """Make this code final for a seat, from its first open frame up to `end`."""
+        self.ledger.extend(seat, code, end)
+
+    def put(self, seat: int, frame: int, code: int, final: bool) -> None:
+        """Set one input that is not final yet, in any order."""
+        self.ledger.put(seat, frame, code, final)
+
+    def code(self, seat: int, frame: int) -> int:
+        return self.ledger.code(seat, frame)
+
+    def check_code(self, code: int) -> None:
+        """Raise `ValueError` unless some pad has this code."""
+        self.machine.pad(code)
+
+    def confirm_at_most(self, frame: int | None) -> None:
+        """Hold back confirmation, because later inputs may never reach the host. None lifts the limit."""
+        self._confirmable_to = _NO_LIMIT if frame is None else frame
+
+    @property
+    def final_to(self) -> Sequence[int]:
+        """For each seat, the first frame whose input is not final."""
+        return self.ledger.final_to
+
+    @property
+    def frontier(self) -> int:
+        """The first frame on which some seat's input is not final."""
+        return self.ledger.frontier
+
+    def log(self, end: int, origin: Origin | None = None) -> Log[Any]:
+        """The final inputs up to this frame, from the start or from a later origin."""
+        origin = origin or self.origin
+        return Log._of(self.game, origin, self.ledger.span(origin.frame, end))
+
+    # Time
 
     @property
     def confirmed(self) -> int:
         """The last state that rests on final inputs alone. Call `play_to` first."""
-        return min(self.ledger.frontier, self.reached, self.sure_to)
+        return min(self.ledger.frontier, self.reached, self._confirmable_to)
 
     @property
     def finished_at(self) -> int | None:
@@ -62,10 +123,11 @@ class Engine:
             self._roll_back(wrong)
         self.frame = frame
         if self.reached < frame and not (self._stuck and self.reached >= ledger.frontier):
-            if self.timer:
-                started, steps = self.timer(), frame - self.reached
+            if self._timer:
+                steps = frame - self.reached
+                started = self._timer()
                 self._simulate()
-                self.step_s += ((self.timer() - started) / steps - self.step_s) / 16
+                self.effort.step_s += ((self._timer() - started) / steps - self.effort.step_s) / 16
             else:
                 self._simulate()
 
@@ -84,10 +146,11 @@ class Engine:
     def _roll_back(self, wrong: int) -> None:
         start = self.history.rewind(wrong)
         if start < self.reached:
-            self.rollbacks += 1
-            self.resimulated_frames += self.reached - start
-            self.last_rollback = self.reached - wrong
-            self.max_rollback = max(self.max_rollback, self.last_rollback)
+            effort = self.effort
+            effort.rollbacks += 1
+            effort.resimulated_frames += self.reached - start
+            effort.last_rollback = self.reached - wrong
+            effort.max_rollback = max(effort.max_rollback, effort.last_rollback)
         self._resume(start)
 
     def _resume(self, frame: int) -> None:
@@ -122,13 +185,6 @@ class Engine:
         }
         self.teleports[frame] = handles
 
-    def jump(self, frame: int, saved: bytes) -> None:
-        """Hold this state and no history, for a peer that does not simulate."""
-        self.origin = replace(self.origin, frame=frame, state=saved)
-        self.history.restart(frame, saved, keep_to=-1)
-        self.frame = self.ledger.frontier = frame
-        self._resume(frame)
-
     def _fail(self, frame: int, error: BaseException) -> None:
         """Leave the last whole state. An error that may come from a wrong guess waits for the real inputs."""
         self._resume(frame)
@@ -138,14 +194,33 @@ class Engine:
             raise error
         self._stuck, self.ledger.used_to = True, frame + 1
 
-    def events(self) -> list[Event]:
-        """What has become of the effects since the last call."""
-        effects, confirmed = self._effects, min(self.ledger.frontier, self.reached, self.sure_to)
-        self.closed_to = confirmed
+    def settle(self) -> tuple[int, list[Event]]:
+        """The confirmed frame, and what has become of the effects since the last call."""
+        effects = self._effects
+        confirmed = min(self.ledger.frontier, self.reached, self._confirmable_to)
         if effects.emitted or effects.owed:
-            return effects.collect(self.frame, confirmed)
+            return confirmed, effects.collect(self.frame, confirmed)
         effects.closed_to = confirmed
-        return []
+        return confirmed, []
+
+    # States
+
+    @property
+    def state(self) -> Any:
+        """The present state: live and read-only."""
+        return self.machine.state
+
+    def validate(self, saved: bytes) -> None:
+        """Raise `ValueError` unless these bytes, which come from elsewhere, are safe to load."""
+        self.machine.validate(saved)
+
+    def teleported(self, start: int, end: int) -> set[int]:
+        """The handles of the rows that teleported on these recent frames."""
+        return {handle for at, handles in self.teleports.items() if start <= at < end for handle in handles}
+
+    def recent_states(self, start: int, end: int) -> list[tuple[int, bytes]]:
+        """Those of these states that are at hand without a step, each with its frame."""
+        return [self.history.nearest(frame) for frame in range(max(start, self.history.start), end)]
 
     def saved_at(self, frame: int) -> bytes:
         """The bytes of any state up to the present."""
@@ -167,6 +242,21 @@ class Engine:
         self._resume(frame)
         self.play_to(self.frame)
 
-    def log(self, end: int) -> Log[Any]:
-        """The ledger up to this frame, before which it must be final."""
-        return Log._of(self.machine.game, self.origin, self.ledger.span(self.origin.frame, end))
+    def jump(self, frame: int, saved: bytes) -> None:
+        """Hold this state and no history, for a peer that does not simulate."""
+        self.origin = replace(self.origin, frame=frame, state=saved)
+        self.history.restart(frame, saved, keep_to=-1)
+        self.frame = self.ledger.frontier = frame
+        self._resume(frame)
+
+    def corrupt(self, frame: int) -> None:
+        """Change a confirmed state on purpose. A difference in the generator is one that always lasts."""
+        history = self.history
+        saved = bytearray(self.saved_at(frame))
+        saved[8 * RNG] = (saved[8 * RNG] + 1) % 256
+        start = history.start
+        earlier = history.recent[: max(frame - start, 0)]
+        self.replace(frame, bytes(saved), agreed=frame - 1)
+        if earlier and history.start == frame:  # a real fault would leave these, and they narrow it down
+            history.recent[:0] = earlier
+            history.start = start

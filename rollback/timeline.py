@@ -90,11 +90,11 @@ class Timeline(Generic[W, P]):
         engine = self._engine
         stalled = self._window is not None and engine.frame >= engine.ledger.frontier + self._window
         engine.play_to(engine.frame + (not stalled))
-        return engine.events()
+        return engine.settle()[1]
 
     def poll(self) -> list[Event]:
         """Like `advance`, without the new step."""
-        return self._current().events()
+        return self._current().settle()[1]
 
     @property
     def frame(self) -> int:

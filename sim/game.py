@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Generic
 
-from .arena import Layout
+from .arena import MAX_STATE_BYTES, Layout
 from .codec import printable
 from .context import Context
 from .declare import whole_number
@@ -92,6 +92,10 @@ class Game(Generic[W, P]):
     def _layout(self, players: int) -> Layout[Any] | None:
         state: Any = self.state
         return None if state is None else Layout(state, players, self.capacity, self._profile_bytes)
+
+    def _max_state_bytes(self, players: int) -> int:
+        layout = self._layout(players)
+        return layout.size if layout else MAX_STATE_BYTES
 
     def _seats(self, players: int) -> int:
         return whole_number(f"the players of {self.name}", players, 1, self.max_players)

@@ -9,6 +9,7 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 from .arena import FINISHED, HEADER_BYTES, MAX_STATE_BYTES, PRESENT, RNG, Arena, Layout
+from .codec import Malformed
 from .context import Context, Effect
 from .game import Game
 from .inputs import NEUTRAL
@@ -55,11 +56,16 @@ class Machine(ABC):
         return Machine.at(game, origin_of(game, players, seed))
 
     @staticmethod
-    def at(game: Game, origin: Origin) -> Machine:
-        """A machine at an origin's state."""
+    def at(game: Game, origin: Origin, *, foreign: bool = False) -> Machine:
+        """A machine at an origin's state. One that is `foreign`, from another peer, may raise `Malformed`."""
         layout = game._layout(game._seats(origin.players))
         machine = _Declared(game, origin, layout) if layout else _Existing(game, origin)
         if origin.state is not None:
+            if foreign:
+                try:
+                    machine.validate(origin.state)
+                except ValueError as error:
+                    raise Malformed(str(error)) from None
             machine.load(origin.state)
         return machine
 

@@ -15,7 +15,7 @@ if __name__ == "__main__":
 
 with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" else contextlib.nullcontext():
     from games import GENERAL, Pick
-    from netkit import Table
+    from netkit import Table, connections
     from xxhash import xxh32_intdigest
 
     import retick as rt
@@ -59,11 +59,11 @@ def wire(data):
     _uses += 1
     choice, body = (data or b"\0")[0], data[1:]
     sender = _table.peers[choice % 3]
-    for key, remote in sender._player._remotes.items():
+    for remote in connections(sender):
         if choice & 4:
             remote.channel.send(body)
         else:
-            sender._transport.send([(key, body, False)])
+            sender._transport.send([(remote.key, body, False)])
     _table.run(seconds=1 / 60, rate=60)
     assert all(peer.view is not None and peer.stats and peer.settings for peer in _table.peers)
     if not all(peer.phase == "playing" for peer in _table.peers):
@@ -102,20 +102,25 @@ def seed_corpus(target, folder):
     """Real traffic, or real files."""
     if target is replay:
         table = Table(GENERAL, guests=0, players=2, frames=40, record=folder / "a", profile=Pick(name="é"))
-        table.join(desync_reports=folder)._player.corruptions.append(20)
+        table.join(desync_reports=folder)._local.corruptions.append(20)
         table.run()
         return
     found, encode = [], messages.encode
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("retick.net.remote.encode", lambda message: found.append(encode(message)) or found[-1])
+        patch.setattr(
+            "retick.net.connection.connection.encode",
+            lambda message: found.append(encode(message)) or found[-1],
+        )
         table = new_table(frames=130)
         table.peers[1].say("hi")
-        table.peers[1]._player.corruptions.append(20)
+        table.peers[1]._local.corruptions.append(20)
         table.run(seconds=3)
     for at, message in enumerate({data[0]: data for data in found}.values()):
         for sender in range(2):
             (folder / f"{at}-{sender}").write_bytes(bytes([4 + (3 + sender - 1) % 3]) + message)
-    (folder / "inputs").write_bytes(b"\1" + table.peers[1]._player._inputs()[1:].rjust(8, b"\4"))
+    (folder / "inputs").write_bytes(
+        b"\1" + table.peers[1]._node.role.play.exchange.encode()[1:].rjust(8, b"\4")
+    )
 
 
 if __name__ == "__main__":

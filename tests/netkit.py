@@ -5,8 +5,19 @@ from collections import defaultdict
 from games import SHOOTER
 
 import retick as rt
+from retick.net.uplink.uplink import Uplink
 from retick.sim.bots import Driver
 from retick.testing import Network
+
+
+def connections(peer):
+    """A host's connections to its guests, or a guest's to its host."""
+    role = peer._node.role
+    return (
+        [role.host]
+        if isinstance(role, Uplink)
+        else [guest.connection for guest in role.door.callers.values()]
+    )
 
 
 class Table:

@@ -8,13 +8,12 @@ import pytest
 from games import GENERAL, Build, Move, Orders, Pick, Rules
 from hypothesis import given
 from hypothesis import strategies as st
-from netkit import Table
+from netkit import Table, connections
 
 import retick as rt
 from retick.net import limits
-from retick.net.transports import transport
 from retick.net.transports.identity import identity_at
-from retick.net.wire import messages
+from retick.net.wire import kinds, messages
 from retick.net.wire.streams import Stream, encode_inputs
 from retick.sim.codec import Malformed, varint, varints
 from retick.sim.inputs import profile_extra
@@ -33,7 +32,7 @@ def send_inputs(guest, *columns):
     for stream, runs in zip(streams, columns, strict=True):
         for run in runs:
             stream.extend(*run)
-    head = transport.INPUTS + transport.KINDS * guest._player._host.epoch
+    head = kinds.INPUTS + kinds.KINDS * guest._node.role.play.exchange.epoch
     guest._transport.send([(b"", encode_inputs(head, 0, 0, streams, 0), False)])
 
 
@@ -63,7 +62,7 @@ def test_forged_inputs_change_nothing(columns, malformed):
 def test_a_guest_that_floods_the_host_is_cut_off():
     table, liar = playing()
     for _ in range(1000):
-        liar._player._host.tell(messages.Say(1, "spam"))
+        liar._node.role.host.tell(messages.Say(1, "spam"))
     liar._transport.send([(b"", b"\5\0\0", False)] * 20_000)
     table.run()
     table.assert_lawful(200, table.peers[:2])
@@ -75,11 +74,9 @@ def test_a_guest_that_floods_the_host_is_cut_off():
 def test_a_guest_that_pings_and_never_acknowledges_is_dropped():
     table, liar = playing(frames=None)
     send = liar._transport.send
-    liar._transport.send = lambda batch: send(
-        [message for message in batch if message[1][0] == transport.PING]
-    )
+    liar._transport.send = lambda batch: send([message for message in batch if message[1][0] == kinds.PING])
     table.run(seconds=limits.MAX_UNACKNOWLEDGED_S + 7, rate=60)
-    assert table.of(table.host, rt.PeerLeft)[0].peer == 2 and len(table.host._player._remotes) == 1
+    assert table.of(table.host, rt.PeerLeft)[0].peer == 2 and len(connections(table.host)) == 1
 
 
 def test_late_commands_cannot_pile_up():
@@ -113,7 +110,7 @@ def test_no_well_formed_message_at_a_wrong_time_raises_into_the_game_loop(seed):
     liar, told = table.peers[seed % 2], 0
     for _ in range(100):
         table.run(seconds=1 / 40)
-        for remote in liar._player._remotes.values():
+        for remote in connections(liar):
             number = rng.choice([n for n, kind in enumerate(messages._KINDS) if kind is not messages.Bye])
             values = [random_value(rng, kind) for kind in messages._FIELDS[number]]
             remote.tell(messages._KINDS[number](*values))

@@ -3,7 +3,7 @@
 import pytest
 from compilekit import really_compiled
 from games import GENERAL, SHOOTER, Orders, Pad, Pick, Rules, shooter, step
-from netkit import Table
+from netkit import Table, connections
 
 import retick as rt
 from retick.net import limits
@@ -219,7 +219,7 @@ def test_a_kicked_key_stays_out_and_all_that_it_held_is_freed():
     table.run(seconds=7)
     assert (guest.ending.reason, again.ending.reason) == (rt.Reason.KICKED, rt.Reason.REFUSED)
     assert table.of(table.host, rt.PeerLeft)[0].reason is rt.Reason.KICKED and table.host.frame > 400
-    assert not table.host._player._remotes and [member.peer for member in table.host.members] == [0]
+    assert not connections(table.host) and [member.peer for member in table.host.members] == [0]
     with pytest.raises(TypeError, match="only the host"):
         guest.kick(0)
 

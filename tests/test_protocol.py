@@ -88,7 +88,7 @@ def test_only_the_corrupted_spectator_is_named_and_its_history_is_mended():
     table = Table(frames=200, link=FAR)
     spectator = table.network.join(SHOOTER, seats=0)
     table.peers.append(spectator)
-    spectator._player.corruptions.append(70)
+    spectator._local.corruptions.append(70)
     table.run()
     assert (
         table.of(table.host, rt.Desynced)

@@ -33,7 +33,7 @@ def match(tmp_path_factory):
 
 def play(replay, seconds=60):
     """Run a replay on a clock of its own."""
-    events, now = [], replay._player.next_tick
+    events, now = [], replay._playback.next_tick
     for _ in range(round(seconds * 100)):
         replay._transport.now = lambda now=(now := now + 0.01): now
         events += replay.update(Pad())
@@ -108,7 +108,7 @@ def test_a_saved_match_is_hosted_again_from_any_frame(match, tmp_path):
 def test_a_corrupted_or_returning_guest_records_the_hosts_states(tmp_path):
     table = Table(guests=0, players=2, frames=700, timeout_s=1)
     guest = table.join(link=FAR, record=tmp_path / "mine.replay", timeout_s=1, reconnect_s=9)
-    guest._player.corruptions.append(100)
+    guest._local.corruptions.append(100)
     table.run(until=lambda: guest.frame > 300)
     table.network.cut(guest, 2)
     table.run()

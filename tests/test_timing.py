@@ -17,7 +17,7 @@ def test_a_guest_that_starts_early_with_a_drifting_clock_is_in_step_after_five_s
     table = Table(guests=0, players=2)
     guest = table.join(link=LINK, drift_percent=drift)
     table.run(until=lambda: guest.frame)
-    guest._player.clock.slip(-3)
+    guest._local.match.clock.slip(-3)
     table.run(seconds=5)
     for _ in range(50):
         table.run(seconds=0.1)

@@ -5,7 +5,7 @@ import itertools
 import pytest
 from compilekit import really_compiled
 from games import GENERAL, Build, Orders, Pad
-from netkit import Table
+from netkit import Table, connections
 
 import retick as rt
 from retick import Fixed, Vec2
@@ -187,7 +187,7 @@ def test_a_slow_thin_client_gets_fewer_states_and_no_growing_queue():
     table.run(until=lambda: client.frame > 30)
     table.asleep.add(client)
     table.run(seconds=5)
-    (remote,) = table.host._player._remotes.values()
+    (remote,) = connections(table.host)
     assert len(remote.channel._flying) + len(remote.channel._queue) < 15
     table.asleep.clear()
     table.run()

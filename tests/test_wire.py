@@ -10,9 +10,8 @@ from netkit import Table
 
 import retick as rt
 from retick.net.connection.channel import Channel
-from retick.net.transports import transport
 from retick.net.transports.invite import Invite, new_secret
-from retick.net.wire import messages
+from retick.net.wire import kinds, messages
 from retick.net.wire.delta import decode_delta, encode_delta
 from retick.net.wire.streams import Stream, decode_inputs, encode_inputs
 from retick.sim.codec import Malformed
@@ -68,7 +67,7 @@ def test_the_channel_delivers_once_and_in_order_through_loss_and_reordering(seed
         rng.shuffle(flying)
         arriving, flying = flying[::2], flying[1::2] + flying[:1]
         for data in (data for data in arriving if rng.random() > 0.3):
-            if data[0] == transport.RECEIPT:
+            if data[0] == kinds.RECEIPT:
                 sender.on_receipt(turn / 10, data)
             else:
                 received += receiver.on_chunk(data)

@@ -3,97 +3,122 @@
 from __future__ import annotations
 
 import math
-from abc import abstractmethod
+from collections.abc import Sequence
 
 from ...sim.bots import Driver
-from ...sim.game import Game
 from ...sim.inputs import ABSENT, NEUTRAL, profile_extra
+from ..local import Local
 from ..match import pacing
 from ..match.feeds import Feed
-from ..options import Match, Options
-from ..play import NO_END
-from ..reception import Caller, Reception
+from ..match.match import Match
 from ..wire.messages import Grant
+from .guests import Attendance, Guest
 
 _GRANT_MARGIN_FRAMES = 8
 
 
-class Seating(Reception):
-    def __init__(self, game: Game, match: Match, options: Options, now: float) -> None:
-        super().__init__(game, match, options, now)
-        self._open_seats: dict[int, Feed] = {}  # those that the host fills, with what their owners left
+class Seating:
+    """For one match. A seat is *open* while no peer plays it."""
+
+    def __init__(self, local: Local, match: Match, guests: Sequence[Guest], *, bots: bool) -> None:
+        # The feed of an open seat holds what its last owner sent too late for a frame.
+        self.open = {seat: Feed(local.game.input, 0) for seat in local.session.free_seats()}
+        self._local = local
+        self._match = match
+        self._guests = guests
+        self._has_bots = bots
         self._bots: dict[int, Driver] = {}
 
-    @abstractmethod
-    def _end_pause(self, peer: int, frame: int) -> None: ...
+    def seat_from_the_start(self, guest: Guest, attendance: Attendance) -> None:
+        frame = self._match.engine.frame
+        attendance.feeds = [Feed(self._local.game.input, frame) for _ in guest.seats]
+        attendance.seated_at = frame
 
-    def _fill_open_seats(self, due: int) -> None:
-        """An open seat is a bot's, or empty. What its last owner sent too late comes first."""
-        lead = math.ceil(self.stats.rtt_ms / 2000 * self.game.fps) + 2 + self.options.send_frames
-        lead = (
-            self.stats.delay_frames
-            if self._match.bots and self._window
-            else max(lead, self.stats.delay_frames)
-        )
-        end = min(due + lead, self._pause.frame if self._pause else NO_END, self._end)
-        for seat, feed in list(self._open_seats.items()):
-            stream = self._streams[seat]
-            while stream.end < end and feed.pending:
-                self._own_input(seat, feed.take(), stream.end + 1)
-            if stream.end < end and not self._match.bots:
-                self._own_input(seat, ABSENT, end)
-            elif stream.end < end:
-                if seat not in self._bots:
-                    self._bots[seat] = Driver(self.game, seat, self.engine.origin.seed + stream.end)
-                    self._give_profile(seat, b"")
-                feed.latch(self._bots[seat].pad(self.engine.machine.state)._code)
-                while stream.end < end:
-                    self._own_input(seat, feed.take(), stream.end + 1)
+    def vacate(self, guest: Guest) -> None:
+        """A guest has gone. Its seats are open from the first frame that has no input of theirs."""
+        if guest.attendance and guest.attendance.feeds:
+            feeds = guest.attendance.feeds
+            guest.ticket.commands_heard = [feed.commands_heard for feed in feeds]
+            self.open.update(zip(guest.seats, feeds, strict=True))
+
+    def fill(self, due: int) -> None:
+        """Give the open seats their inputs, and hand them to the guests that are waiting for them."""
+        end = min(due + self._lead_frames(), self._match.stop_frame())
+        for seat, feed in self.open.items():
+            self._fill_seat(seat, feed, end)
         for guest in self._guests:
-            if guest.loaded and guest.seats and not guest.feeds:
-                self._grant(guest, due)
+            attendance = guest.attendance
+            if attendance and attendance.loaded and guest.seats and not attendance.feeds:
+                self._grant(guest, attendance, due)
+
+    def _lead_frames(self) -> int:
+        """Bots play with the host's delay. An empty seat is filled early enough to hold nobody up."""
+        local = self._local
+        if self._has_bots and local.session.window:
+            return local.pads.delay_frames
+        flight = math.ceil(local.stats.rtt_ms / 2000 * local.game.fps)
+        return max(flight + 2 + local.options.send_frames, local.pads.delay_frames)
+
+    def _fill_seat(self, seat: int, feed: Feed, end: int) -> None:
+        match = self._match
+        stream = match.streams[seat]
+        while stream.end < end and feed.pending:
+            match.finalise(seat, feed.take(), stream.end + 1)
+        if stream.end >= end:
+            return
+        if not self._has_bots:
+            match.finalise(seat, ABSENT, end)
+            return
+        if seat not in self._bots:
+            self._bots[seat] = Driver(self._local.game, seat, match.engine.origin.seed + stream.end)
+            self._give_profile(seat, self._local.game.profile()._encode())
+        feed.latch(self._bots[seat].pad(match.engine.state)._code)
+        while stream.end < end:
+            match.finalise(seat, feed.take(), stream.end + 1)
 
     def _give_profile(self, seat: int, profile: bytes) -> None:
-        extras = [profile_extra(profile or self.game.profile()._encode())] * bool(self.game._profile_bytes)
-        self._own_input(seat, self.game.input._with_extras(NEUTRAL, extras), self._streams[seat].end + 1)
+        game = self._local.game
+        code = game.input._with_extras(NEUTRAL, [profile_extra(profile)]) if game._profile_bytes else NEUTRAL
+        self._match.finalise(seat, code, self._match.streams[seat].end + 1)
 
-    def _grant(self, guest: Caller, due: int) -> None:
+    def _grant(self, guest: Guest, attendance: Attendance, due: int) -> None:
         """Hand seats to a guest that has caught up, from a frame that it will hear of in time."""
-        frame = due + math.ceil(1.5 * guest.rtt_s * self.game.fps) + _GRANT_MARGIN_FRAMES
-        frame = max(frame, *(self._streams[seat].end + 1 for seat in guest.seats))
-        if self._pause or frame >= self._end or any(self._open_seats[seat].waiting for seat in guest.seats):
+        game = self._local.game
+        session = self._local.session
+        streams = self._match.streams
+        frame = due + math.ceil(1.5 * guest.connection.rtt_s * game.fps) + _GRANT_MARGIN_FRAMES
+        frame = max(frame, *(streams[seat].end + 1 for seat in guest.seats))
+        if session.pause or frame >= self._match.end or any(self.open[seat].waiting for seat in guest.seats):
             return
-        for seat, profile, heard in zip(guest.seats, guest.profiles, guest.known.commands_heard, strict=True):
-            stream = self._streams[seat]
-            if stream.end < frame - 1:
-                self._own_input(seat, stream.code & self.game.input._held, frame - 1)
+        profiles = session.roster_of(guest.number).profiles
+        for seat, profile, heard in zip(guest.seats, profiles, guest.ticket.commands_heard, strict=True):
+            if streams[seat].end < frame - 1:
+                self._match.finalise(seat, streams[seat].code & game.input._held, frame - 1)
             self._give_profile(seat, profile)
-            del self._open_seats[seat]
+            del self.open[seat]
             self._bots.pop(seat, None)
-            guest.feeds.append(Feed(self.game.input, frame))
-            guest.feeds[-1].commands_heard = heard
-        guest.seated_at = frame
-        guest.tell(Grant(frame, tuple(guest.known.commands_heard)))
+            feed = Feed(game.input, frame)
+            feed.commands_heard = heard
+            attendance.feeds.append(feed)
+        attendance.seated_at = frame
+        guest.connection.tell(Grant(frame, tuple(guest.ticket.commands_heard)))
 
-    def _seats_emptied(self, guest: Caller) -> None:
-        if self._pause and self._pause.peer == guest.number:
-            self._end_pause(guest.number, self._pause.frame)
-        if guest.feeds:
-            guest.known.commands_heard = [feed.commands_heard for feed in guest.feeds]
-            self._open_seats.update(zip(guest.seats, guest.feeds, strict=True))
-
-    def _substitute(self, now: float, due: int) -> None:
+    def substitute(self, now: float, due: int) -> None:
         """Make the prediction final for each input that has missed the deadline."""
-        frames = pacing.deadline(self._window, self.stats.rtt_ms / 1000, self.game.fps)
-        end, ledger = min(due - frames, self._end), self.engine.ledger
-        if self._pause and due >= self._pause.frame and self.clock.position(now) > due + frames:
+        match = self._match
+        session = self._local.session
+        fps = self._local.game.fps
+        frames = pacing.deadline(session.window, self._local.stats.rtt_ms / 1000, fps)
+        end = min(due - frames, match.end)
+        if session.pause and due >= session.pause.frame and match.clock.position(now) > due + frames:
             end = due
-        if ledger.frontier >= end:
+        if match.engine.frontier >= end:
             return
-        silent = [now - guest.heard_at > frames / self.game.fps / 2 for guest in self._guests if guest.feeds]
+        players = [(guest, guest.attendance) for guest in self._guests if guest.attendance]
+        silent = [guest.connection.silence_s(now) > frames / fps / 2 for guest, part in players if part.feeds]
         if len(silent) > 1 and all(silent):  # the fault is on the host's side, so wait
             return
-        for guest in self._guests:
-            for seat, feed in zip(guest.seats, guest.feeds, strict=False):
-                while ledger.final_to[seat] < end:
-                    self._own_input(seat, feed.take(), ledger.final_to[seat] + 1)
+        for guest, attendance in players:
+            for seat, feed in zip(guest.seats, attendance.feeds, strict=False):
+                for frame in range(match.engine.final_to[seat], end):
+                    match.finalise(seat, feed.take(), frame + 1)

@@ -6,12 +6,12 @@ from collections import deque
 
 from ...sim.codec import Malformed, Reader, varint, varints
 from ..limits import CHUNK_BYTES, WINDOW_CHUNKS
-from ..transports.transport import CHUNK, LAST_CHUNK, RECEIPT
+from ..wire.kinds import CHUNK, LAST_CHUNK, RECEIPT
 
 _MIN_RESEND_S, _MAX_RESEND_S = 0.2, 1.0
 
 
-def session_of(data: bytes) -> int:
+def serial_of(data: bytes) -> int:
     """The connection that a chunk or a receipt belongs to."""
     return Reader(data[1:11]).number()
 
@@ -19,8 +19,8 @@ def session_of(data: bytes) -> int:
 class Channel:
     """Cuts messages into numbered chunks, and resends those that no receipt has covered."""
 
-    def __init__(self, max_bytes: int, session: int) -> None:
-        self.session, self._tag = session, varint(session)
+    def __init__(self, max_bytes: int, serial: int) -> None:
+        self._tag = varint(serial)
         self.backlog = 0  # bytes that are not acknowledged yet
         self.max_bytes = max_bytes  # of a message that comes in
         self.pending = False  # whether `transmit` has anything to do

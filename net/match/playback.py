@@ -1,90 +1,110 @@
-"""A replay in the place of a match: the same ticks and effects, with inputs from a file."""
+"""A replay as a source of final inputs for a replica: the same frames and effects, from a file."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 from xxhash import xxh3_64_intdigest
 
+from ...rollback.effects import Event
+from ...rollback.engine import Engine
 from ...rollback.replay.reel import Reel
 from ...sim.errors import ReplayError
-from ..events import MatchBegan, Phase, Reason
-from ..options import Options
-from ..play import Player
+from ..events import MatchBegan, MatchEnded, Phase, Reason
+from .replicas import Rollback
 
 _MAX_CATCH_UP_S = 0.1
+_IDLE_TICK_S = 0.02
+_MAX_TICK_S = 0.05
 
 
-class Playback(Player):
-    def __init__(self, reel: Reel, options: Options, now: float) -> None:
-        super().__init__(reel.machine.game, options, now)
-        self.reel, self.speed, self.number, self.phase = reel, 1.0, 0, Phase.PLAYING
-        self.players, self.settings = reel.machine.players, reel.file.origin.settings
+class Playback:
+    def __init__(self, reel: Reel, events: list[Event], timer: Callable[[], float], now: float) -> None:
+        self.reel = reel
+        self.speed = 1.0
+        self.paused = False
+        self.ending: MatchEnded | None = None
+        self.next_tick = now
+        self.replica = Rollback(Engine(reel.game, reel.origin_at(reel.file.start), timer=timer))
+        self._events = events
+        self._timer = timer
         self._checksum: int | None = None  # of the state after the inputs read so far
+        self._stand_still()
+        events.append(MatchBegan())
+
+    @property
+    def phase(self) -> Phase:
+        if self.ending:
+            return Phase.ENDED
+        return Phase.PAUSED if self.paused else Phase.PLAYING
+
+    def _stand_still(self) -> None:
+        self._position = float(self.replica.engine.frame)
         self._moved_at: float | None = None
-        self.events.append(MatchBegan())
-        self.seek(reel.file.start)
 
     def seek(self, frame: int) -> None:
-        self._open(self.reel.origin_at(frame), self.reel.file.end)
-        self._position, self._moved_at = float(frame), None
-        if self.phase is Phase.ENDED:
-            self.phase, self.ending = Phase.PLAYING, None
-
-    def position(self, now: float) -> float:
-        moving = self.phase is Phase.PLAYING and self._moved_at is not None
-        return self._position + ((now - (self._moved_at or 0)) * self.speed * self.game.fps if moving else 0)
-
-    def _tick(self, now: float) -> None:
-        if self.phase is Phase.PLAYING:
-            most = self._position + max(1, _MAX_CATCH_UP_S * self.speed * self.game.fps)
-            self._position, self._moved_at = min(self.position(now), most), now
-            self.play_to(math.floor(self._position + 1e-3) + 1)
-            self.next_tick = now + min(
-                (self.engine.frame - self._position) / self.speed / self.game.fps, 0.05
-            )
-
-    def play_to(self, frame: int) -> None:
-        engine, frame = self.engine, min(frame, self._end)
-        try:
-            while engine.frame < frame:
-                if engine.ledger.frontier == engine.frame:
-                    self._read_block()
-                engine.play_to(min(frame, engine.ledger.frontier))
-                if engine.frame == engine.ledger.frontier and self._checksum not in (
-                    None,
-                    xxh3_64_intdigest(engine.saved_at(engine.frame)),
-                ):
-                    raise self.reel.mismatch(engine.frame)
-        except ReplayError as error:
-            self._stop(Reason.DESYNC, str(error))
-            return
-        self.events += engine.events()
-        self.confirmed = engine.frame
-        if engine.frame == self._end:
-            self._stop(Reason.FINISHED, f"the replay ends on frame {self._end}")
-
-    def _read_block(self) -> None:
-        ledger = self.engine.ledger
-        first, rows, self._checksum = self.reel.block(start := ledger.frontier)
-        for frame, row in enumerate(rows[start - first :], start):
-            for seat, code in enumerate(row):
-                ledger.extend(seat, code, frame + 1)
+        engine = Engine(self.reel.game, self.reel.origin_at(frame), timer=self._timer)
+        engine.continue_from(self.replica.engine)
+        self.replica = Rollback(engine)
+        self._stand_still()
+        if self.ending:
+            self.ending = None
+            self.paused = False
 
     def set_paused(self, paused: bool) -> None:
-        if self.phase is not Phase.ENDED:
-            self.phase, self._position, self._moved_at = (
-                Phase.PAUSED if paused else Phase.PLAYING,
-                self.engine.frame,
-                None,
-            )
+        self.paused = paused
+        self._stand_still()
 
-    def leave(self) -> None:
-        self._stop(Reason.LEFT, "you closed the replay")
+    def stop(self, reason: Reason, message: str) -> None:
+        if not self.ending:
+            self.ending = MatchEnded(reason, message, self.replica.confirmed)
+            self._events.append(self.ending)
 
-    def _nobody(self, *arguments: Any, **named: Any) -> Any:
-        """A replay has no other peers."""
+    def position(self, now: float) -> float:
+        """The time in frames."""
+        if self._moved_at is None:
+            return self._position
+        return self._position + (now - self._moved_at) * self.speed * self.reel.game.fps
 
-    _sender = _send_inputs = _on_inputs = _on_timing = _on_control = announce = loaded = say = _nobody
-    drained = True
+    def update(self, now: float) -> None:
+        """Run the frames that are due."""
+        if now < self.next_tick:
+            return
+        self.next_tick = now + _IDLE_TICK_S
+        if self.phase is Phase.PLAYING:
+            rate = self.speed * self.reel.game.fps
+            self._position = min(self.position(now), self._position + max(1, _MAX_CATCH_UP_S * rate))
+            self._moved_at = now
+            self.play_to(math.floor(self._position + 1e-3) + 1)
+            self.next_tick = now + min((self.replica.engine.frame - self._position) / rate, _MAX_TICK_S)
+
+    def play_to(self, frame: int) -> None:
+        engine = self.replica.engine
+        end = self.reel.file.end
+        try:
+            while engine.frame < min(frame, end):
+                if engine.frontier == engine.frame:
+                    self._read_block()
+                engine.play_to(min(frame, engine.frontier))
+                if engine.frame == engine.frontier:
+                    self._check_block()
+        except ReplayError as error:
+            self.stop(Reason.DESYNC, str(error))
+            return
+        self._events += self.replica.play_to(engine.frame, end)
+        if engine.frame == end:
+            self.stop(Reason.FINISHED, f"the replay ends on frame {end}")
+
+    def _read_block(self) -> None:
+        engine = self.replica.engine
+        start = engine.frontier
+        first, rows, self._checksum = self.reel.block(start)
+        for frame, row in enumerate(rows[start - first :], start):
+            for seat, code in enumerate(row):
+                engine.finalise(seat, code, frame + 1)
+
+    def _check_block(self) -> None:
+        engine = self.replica.engine
+        if self._checksum not in (None, xxh3_64_intdigest(engine.saved_at(engine.frame))):
+            raise self.reel.mismatch(engine.frame)

@@ -10,7 +10,8 @@ from random import Random
 from typing import Any, Literal
 
 from ..events import Reason
-from .transport import Transport, is_control
+from ..wire.kinds import is_control
+from .transport import Transport
 
 LANES = 4  # the connections that take a guest's input messages in turn
 _MIN_RTO_S = 0.2  # Linux's

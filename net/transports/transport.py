@@ -7,16 +7,7 @@ from typing import Protocol
 
 from ..events import Reason
 
-# The first byte of every message is its kind; for inputs, plus KINDS times the epoch of their match.
-# Chunks carry the control messages, in order and exactly once.
-CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG, OTHER_INPUTS, KINDS = range(1, 9)
-EPOCHS = 16
 HOST_KEY = b""  # what a guest calls its host
-
-
-def is_control(data: bytes) -> bool:
-    """Whether a message travels on the control lane."""
-    return not data or data[0] <= RECEIPT
 
 
 class Transport(Protocol):

@@ -11,7 +11,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
+from ...sim.arena import HEADER_BYTES
 from ...sim.codec import Malformed
 
 
@@ -42,6 +44,16 @@ def decode_delta(delta: bytes, base: bytes, size: int) -> bytes:
     zigzag = np.frombuffer(planes, np.uint8).reshape(8, -1).T.copy().view("<u8").ravel()
     change = ((zigzag >> 1) ^ -(zigzag & 1)).view("<i8")
     return bytes((change + _words(base, size)).view(np.uint8)[:size])
+
+
+def inflated(delta: bytes, base: bytes, size: int, checksum: int, max_bytes: int) -> bytes:
+    """A state from the host, if it has a possible size and matches its checksum."""
+    if not HEADER_BYTES <= size <= max_bytes:
+        raise Malformed("a state has the wrong size")
+    saved = decode_delta(delta, base, size)
+    if xxh3_64_intdigest(saved) != checksum:
+        raise Malformed("a state does not match its checksum")
+    return saved
 
 
 def extrapolated(states: Sequence[tuple[int, bytes]], frame: int) -> bytes:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import get_args, get_type_hints
 
-from xxhash import xxh3_64_intdigest
-
 from ...sim.codec import Malformed, Reader, varint, write
-from ...sim.game import Game, first_difference
+from ..events import Reason
 from ..limits import PROTOCOL_VERSION
-from ..options import Options
 
-_TERMS_BYTES = 32 << 10
+_REASONS = list(Reason)
 
 
 @dataclass(frozen=True)
@@ -107,7 +104,7 @@ class Loaded:
 class Begin:
     """Frame 0 is due at this time on the host's clock."""
 
-    origin: int
+    zero_time: int
 
 
 @dataclass(frozen=True)
@@ -131,7 +128,7 @@ class Resume:
     """The pause is over, and frame 0 was due at this time. From a guest, it is a request."""
 
     peer: int
-    origin: int
+    zero_time: int
 
 
 @dataclass(frozen=True)
@@ -186,11 +183,11 @@ class Finish:
     frame: int
 
 
-@dataclass(frozen=True)
-class LastInputs:
-    """An inputs message that must arrive, because its sender is about to close."""
+@dataclass(slots=True)
+class Inputs:
+    """An inputs message. It travels as a control message only when it must arrive."""
 
-    message: bytes
+    data: bytes
 
 
 Control = (
@@ -211,7 +208,7 @@ Control = (
     | Snapshot
     | Mismatch
     | Finish
-    | LastInputs
+    | Inputs
     | Explanation
     | Picture
 )
@@ -238,35 +235,15 @@ def decode(data: bytes) -> Control:
     return message
 
 
-def hello(game: Game, options: Options) -> Hello:
-    """What a guest of this game says first."""
-    texts = [text for term in game._terms() for text in term]
-    shown, size = list[str](), 0
-    for text in texts:
-        size += len(write(text))
-        if size > _TERMS_BYTES:
-            break
-        shown.append(Reader(write(text)).read(str))
-    fingerprint = xxh3_64_intdigest("\n".join(texts).encode())
-    return Hello(
-        PROTOCOL_VERSION,
-        options.seats,
-        fingerprint,
-        tuple(shown),
-        options.profiles,
-        options.lossy,
-        options.states_hz,
-    )
+def reason_of(number: int) -> Reason:
+    if number >= len(_REASONS):
+        raise Malformed("an unknown reason")
+    return _REASONS[number]
 
 
-def disagreement(host: Hello, guest: Hello) -> str | None:
-    """The first thing on which two peers differ, with both values."""
-    if guest.version != host.version:
-        return f"the protocol is {host.version} on the host and {guest.version} on the guest; update retick"
-    if guest.fingerprint == host.fingerprint:
-        return None
-    ours, theirs = (list(zip(side.terms[::2], side.terms[1::2], strict=False)) for side in (host, guest))
-    return (
-        first_difference(ours, theirs, "on the host", "on the guest")
-        or "the declarations of the state differ"
-    )
+def bye(reason: Reason, text: str) -> Bye:
+    return Bye(_REASONS.index(reason), text)
+
+
+def departure(peer: int, reason: Reason) -> Departure:
+    return Departure(peer, _REASONS.index(reason))

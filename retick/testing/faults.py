@@ -88,5 +88,5 @@ class Relink(AtFrame):
     kbit_per_s: float | None = None
     _form = "{}@{}:{},{},{}"
 
-    def applied_to(self, link: Link) -> Link:
+    def _applied_to(self, link: Link) -> Link:
         return replace(link, rtt_ms=self.rtt_ms, loss_percent=self.loss_percent, kbit_per_s=self.kbit_per_s)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..net.events import Phase
-from ..net.guest import Guest
 from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.bots import Driver
@@ -30,8 +29,7 @@ class Headless:
         self.resume_at: float | None = None  # while it keeps the match paused
         self._readies = readies
         self._drivers: dict[int, Driver[Any]] = {}
-        if isinstance(peer._player, Guest):
-            peer._player.corruptions.extend(sorted(f.frame for f in faults if isinstance(f, Corrupt)))
+        peer._local.corruptions.extend(sorted(f.frame for f in faults if isinstance(f, Corrupt)))
 
     def tick(self) -> list[Event]:
         """One turn of the game loop, without the wait."""
@@ -52,12 +50,11 @@ class Headless:
 
     def call_off_faults(self) -> None:
         self.faults.clear()
-        if isinstance(self.peer._player, Guest):
-            self.peer._player.corruptions.clear()
+        self.peer._local.corruptions.clear()
 
     def _pad(self, seat: int) -> Any:
         if seat not in self._drivers:
-            self._drivers[seat] = Driver(self.peer._player.game, seat, self.peer._engine.origin.seed)
+            self._drivers[seat] = Driver(self.peer._local.game, seat, self.peer._engine.origin.seed)
         return self._drivers[seat].pad(self.peer.state)
 
     def _inject(self, fault: Fault) -> None:
@@ -66,7 +63,7 @@ class Headless:
             transport.cut(fault.ms / 1000, up=fault.direction != "down", down=fault.direction != "up")
         elif isinstance(fault, Relink):
             for path in transport.paths_with_host():
-                path.link = fault.applied_to(path.link)
+                path.link = fault._applied_to(path.link)
         elif isinstance(fault, Freeze):
             self.frozen_s += fault.ms / 1000
         elif isinstance(fault, Pause):

@@ -6,8 +6,7 @@ from typing import Any, Unpack
 
 from ..arguments import GuestArguments, HostArguments, match_of, options_of
 from ..files import Files
-from ..net.host import Host
-from ..net.thin import guest_of
+from ..net.node import Node
 from ..net.transports.link import Link
 from ..net.transports.memory import End, Hub
 from ..net.transports.transport import HOST_KEY
@@ -60,7 +59,7 @@ class Network:
             options_of(game, seats, options, HostArguments),
             End(self._hub, HOST_KEY, Link(), drift_percent=drift_percent),
         )
-        return Peer(Host(game, match, own, end.now()), end, None, Files(options, None))
+        return Peer(Node.hosting(game, own, match, end.now()), end, None, Files(options, None))
 
     def join(
         self,
@@ -78,7 +77,7 @@ class Network:
             options.get("link") or Link(),
         )
         end = End(self._hub, key, link, drift_percent=drift_percent, offset_s=count * _CLOCK_GAP_S)
-        return Peer(guest_of(game, own, end.now(), count), end, None, Files(options, None))
+        return Peer(Node.joining(game, own, end.now(), count), end, None, Files(options, None))
 
     def _end_of(self, peer: Peer[Any, Any]) -> End | None:
         end = peer._transport

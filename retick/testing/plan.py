@@ -107,7 +107,7 @@ class Plan:
         if isinstance(fault, Corrupt) and fault.peer in self.thin:
             raise ValueError(f"peer {fault.peer} is a thin client, which has no state of its own to corrupt")
         if isinstance(fault, Relink):
-            fault.applied_to(self.link)
+            fault._applied_to(self.link)
         if isinstance(fault, Drift) and not abs(self.drift(fault.peer)) <= MAX_DRIFT_PERCENT:
             raise ValueError(
                 f"a clock may drift by {MAX_DRIFT_PERCENT}% at most, not {self.drift(fault.peer)}%"

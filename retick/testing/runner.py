@@ -49,8 +49,8 @@ class Runner:
 
     def wakes_at(self) -> float:
         """This runs for every peer on every event, so it does without `min` and `max`."""
-        player = self.peer._player
-        due = self.end.hub_time(player.next_tick if player.next_tick < player.resend_at else player.resend_at)
+        local = self.peer._local
+        due = self.end.hub_time(local.next_tick if local.next_tick < local.resend_at else local.resend_at)
         inbox = self.end.inbox
         if inbox and inbox[0][0] < due:
             due = inbox[0][0]
@@ -58,7 +58,7 @@ class Runner:
 
     def act(self, time: float) -> list[Event] | None:
         """Do a turn of the game loop and give its events, or between ticks just serve the network."""
-        if time < self.end.hub_time(self.peer._player.next_tick):
+        if time < self.end.hub_time(self.peer._local.next_tick):
             self.peer._serve()
             return None
         events = self.player.tick()

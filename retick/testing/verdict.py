@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ..net.authority.door import MATCH_IS_OVER
 from ..net.events import Desynced, MatchEnded, PeerLeft, Reason, WriteFailed
 from ..rollback.effects import Event
 from .plan import Plan
@@ -15,7 +16,6 @@ from .runner import Runner
 
 # How it may end for a guest that is away when the host finishes and closes.
 _MISSED = Reason.UNREACHABLE, Reason.HOST_LOST, Reason.HOST_LEFT, Reason.TIMED_OUT
-_MATCH_IS_OVER = "the match is over"
 # A guest is refused after its admission only when the match is over, and is judged by its own ending.
 _NO_FAULT_OF_THE_HOST = Reason.LEFT, Reason.TIMED_OUT, Reason.REFUSED
 
@@ -56,7 +56,7 @@ class Verdict:
         ending = runner.ending
         if ending is None or ending.reason in (Reason.FINISHED, *_MISSED):
             return True
-        return ending.reason is Reason.REFUSED and ending.message.endswith(_MATCH_IS_OVER)
+        return ending.reason is Reason.REFUSED and ending.message.endswith(MATCH_IS_OVER)
 
     def _game_finished(self) -> bool:
         """Whether the game itself ended the last match, which therefore cannot run on."""
@@ -102,7 +102,7 @@ class Verdict:
         for runner in runners.values():
             if runner.seed is not None and runner.peer._engine.origin.seed == runner.seed:
                 referees[runner.seed].close(runner)
-            runner.peer._files.write(runner.peer._player, closing=True)
+            runner.peer._files.write(runner.peer._node, closing=True)
         self._check_seats(referees)
         for referee in referees.values():
             self.failures += [f"peer {number} {text}" for number, text in referee.failures.items()]

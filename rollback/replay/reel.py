@@ -16,6 +16,7 @@ from ...sim.replayfile import Block, FilePath, ReplayFile
 
 class Reel:
     def __init__(self, game: Game, path: FilePath) -> None:
+        self.game = game
         self.file = ReplayFile(path)
         self.machine = open_machine(game, self.file)
         self._first = self.machine.save()

@@ -117,8 +117,9 @@ class View:
 class PredictedView(View):
     """Of an engine's last two states. It finds out about rollbacks only when it is read."""
 
-    def __init__(self, layout: Layout[Any], now: float, engine: Engine) -> None:
-        super().__init__(layout, now)
+    def __init__(self, engine: Engine, now: float) -> None:
+        assert engine.machine.layout
+        super().__init__(engine.machine.layout, now)
         self.engine, self._position = engine, -math.inf
         self._frame, self._scene, self._open_from = -1, Scene(b"", b"", 1), 0
         self._marks: set[int] = set()  # the teleports that a rollback might undo
@@ -131,7 +132,7 @@ class PredictedView(View):
         return Scene(history.recent[max(at - 1, 0)], history.recent[at], share, jumped)
 
     def _teleports_since(self, frame: int) -> set[int]:
-        return {handle for at, handles in self.engine.teleports.items() if at >= frame for handle in handles}
+        return self.engine.teleported(frame, 1 << 62)
 
     def draw(self, now: float, position: float) -> None:
         """`position` is the time in frames: state n is drawn in full when it reaches n."""

@@ -1,0 +1,186 @@
+"""Who is here: connections, admission, seats, departures, kicks and the lock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ...sim.codec import Malformed
+from .. import limits
+from ..connection.channel import serial_of
+from ..connection.connection import Connection
+from ..connection.phases import CLOSING, Turn
+from ..connection.rates import Allowance, Rates
+from ..events import Reason
+from ..local import Local
+from ..session.session import decoded_profiles
+from ..session.stages import ENDED
+from ..wire.greeting import disagreement, hello
+from ..wire.kinds import RECEIPT, kind_of
+from ..wire.messages import Departure, Hello, Roster, Rules, Say, Welcome, bye, departure
+from .guests import Guest, Ticket
+
+MATCH_IS_OVER = "the match is over"
+_GOODBYE_S = 5.0  # how long a dropped guest is kept, so that the last messages get through
+
+
+class Door:
+    """`on_departure` is told of a guest that goes, before the other guests are."""
+
+    def __init__(self, local: Local, on_departure: Callable[[Guest], None]) -> None:
+        self.locked = False
+        self.guests: list[Guest] = []  # admitted, and still here
+        self.callers: dict[bytes, Guest] = {}  # every connection, by its key
+        self._local = local
+        self._session = local.session
+        self._on_departure = on_departure
+        self._hello = hello(local.game, local.options)
+        self._tickets: dict[bytes, Ticket] = {}
+        self._kicked: dict[bytes, None] = {}  # in order, oldest first
+        self._last_number = max(local.session.members, default=0)
+
+    def decide(self, news: Roster | Rules | Departure | Say) -> None:
+        """Change the session, here and on every guest."""
+        self._session.apply(news)
+        for guest in self.guests:
+            guest.connection.tell(news)
+
+    def caller_of(self, now: float, key: bytes, data: bytes) -> Guest | None:
+        """Who a message is from. A chunk with a new serial begins a new connection."""
+        caller = self.callers.get(key)
+        if caller and data and data[0] > RECEIPT:
+            return caller
+        if kind_of(data) >= RECEIPT or (caller and serial_of(data) == caller.connection.serial):
+            return caller
+        return self._meet(now, key, serial_of(data))
+
+    def _meet(self, now: float, key: bytes, serial: int) -> Guest | None:
+        local = self._local
+        ticket = self._tickets.get(key) or Ticket(Allowance(limits.CALL_RATE, now))
+        if serial in ticket.serials or not ticket.calls.take(now):
+            return None
+        if key in self.callers:
+            self.drop(self.callers[key], Reason.TIMED_OUT)
+        elif len(self.callers) >= limits.MAX_PEERS:
+            local.forgotten.append(key)
+            raise Malformed("too many connections")
+        ticket.serials.append(serial)
+        self._remember(now, key, ticket)
+        rates = Rates(now)
+        connection = Connection(key, serial, now, local.outbox, local.report, rates=rates)
+        self.callers[key] = Guest(connection, rates, ticket)
+        return self.callers[key]
+
+    def _remember(self, now: float, key: bytes, ticket: Ticket) -> None:
+        if key not in self._tickets and len(self._tickets) >= limits.MAX_REMEMBERED_KEYS:
+            for other, theirs in self._tickets.items():
+                if other not in self.callers and theirs.reserved_until < now:
+                    del self._tickets[other]
+                    break
+        self._tickets[key] = ticket
+
+    def _seats_for(self, now: float, ticket: Ticket) -> list[int]:
+        """The free seats that a key may have, its former ones first."""
+        reserved = {
+            seat
+            for other in self._tickets.values()
+            if other is not ticket and other.reserved_until > now
+            for seat in other.seats
+        }
+        offered = [seat for seat in self._session.free_seats() if seat not in reserved]
+        return sorted(offered, key=lambda seat: seat not in ticket.seats)
+
+    def _refusal(self, now: float, guest: Guest, message: Hello) -> str | None:
+        if guest.connection.key in self._kicked:
+            return "this peer was removed from the match"
+        if difference := disagreement(self._hello, message):
+            return difference
+        if self._session.stage is ENDED:
+            return MATCH_IS_OVER
+        if self.locked and guest.ticket.reserved_until <= now:
+            return "the match is locked"
+        free = len(self._seats_for(now, guest.ticket))
+        if message.seats > free:
+            return f"the guest asked for {message.seats} seats, and {free} are free"
+        try:
+            decoded_profiles(self._local.game, message.profiles, message.seats)
+        except Malformed as error:
+            return str(error)
+        return None
+
+    def greet(self, now: float, guest: Guest, message: Hello) -> None:
+        """Admit a guest, or tell it why not."""
+        if refusal := self._refusal(now, guest, message):
+            self.dismiss(guest, Reason.REFUSED, refusal)
+            return
+        ticket = guest.ticket
+        if ticket.number is None:
+            self._last_number += 1
+            ticket.number = self._last_number
+        ticket.seats = tuple(sorted(self._seats_for(now, ticket)[: message.seats]))
+        ticket.reserved_until = 0.0
+        process = guest.connection.serial & 0xFFFFFFFF
+        if process != ticket.process or len(ticket.commands_heard) != message.seats:
+            ticket.process = process
+            ticket.commands_heard = [0] * message.seats
+        guest.number = ticket.number
+        guest.seats = ticket.seats
+        guest.lossy = bool(message.lossy)
+        guest.states_hz = message.states_hz
+        self._welcome(now, guest)
+        self.guests.append(guest)
+        self.decide(Roster(guest.number, guest.seats, False, message.profiles))
+
+    def _welcome(self, now: float, guest: Guest) -> None:
+        session = self._session
+        connection = guest.connection
+        connection.turn(Turn.WELCOME, now)
+        connection.tell(
+            Welcome(
+                guest.number, guest.seats, session.players, session.window, session.deadline, session.rematch
+            )
+        )
+        connection.tell(Rules(session.settings))
+        for peer in session.members:
+            connection.tell(session.roster_of(peer))
+
+    def kick(self, peer: int) -> None:
+        guest = next((guest for guest in self.guests if guest.number == peer), None)
+        if guest is None:
+            raise ValueError(f"there is no guest {peer!r} to kick")
+        self._kicked[guest.connection.key] = None
+        if len(self._kicked) > limits.MAX_REMEMBERED_KEYS:
+            del self._kicked[next(iter(self._kicked))]
+        self.dismiss(guest, Reason.KICKED, "the host removed you from the match")
+
+    def dismiss(self, guest: Guest, reason: Reason, text: str) -> None:
+        """Drop a guest, and tell it why."""
+        self.drop(guest, reason)
+        guest.connection.tell(bye(reason, text))
+
+    def drop(self, guest: Guest, reason: Reason) -> None:
+        now = self._local.now
+        guest.connection.turn(Turn.GOODBYE, now)
+        if guest not in self.guests:
+            return
+        self.guests.remove(guest)
+        self._on_departure(guest)
+        if reason is Reason.TIMED_OUT:
+            guest.ticket.reserved_until = now + limits.RESERVED_S
+        if guest.attendance and guest.attendance.finished and not self._session.rematch:
+            self._session.apply(departure(guest.number, Reason.FINISHED))
+        else:
+            self.decide(departure(guest.number, reason))
+        guest.attendance = None
+
+    def sweep(self, now: float, max_backlog: int) -> None:
+        """Drop the guests that are silent or do not keep up, and let go of those that have gone."""
+        for key, caller in list(self.callers.items()):
+            connection = caller.connection
+            if connection.phase is CLOSING:
+                if connection.silence_s(now) > _GOODBYE_S:
+                    del self.callers[key]
+                    self._local.forgotten.append(key)
+            elif connection.silence_s(now) > self._local.options.timeout_s:
+                self.dismiss(caller, Reason.TIMED_OUT, "the host heard nothing for too long")
+            elif connection.channel.backlog > max_backlog:
+                self.dismiss(caller, Reason.TIMED_OUT, "this peer did not keep up with the host")

@@ -1,0 +1,104 @@
+"""The host's exchange of inputs: it hears each guest's, makes them final, and sends everyone the rest."""
+
+from __future__ import annotations
+
+from ...sim.codec import Malformed
+from .. import limits
+from ..events import Reason
+from ..local import Local
+from ..match.match import NO_END, Match
+from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
+from ..wire.streams import Run, decode_inputs, encode_inputs
+from .door import Door
+from .guests import Attendance, Guest
+
+
+class HostExchange:
+    """For one match."""
+
+    def __init__(self, local: Local, match: Match, door: Door) -> None:
+        self._local = local
+        self._session = local.session
+        self._match = match
+        self._door = door
+        self._turn = 0
+
+    def encode(self, attendance: Attendance) -> bytes:
+        """The inputs message for one guest. Its own inputs go back to it only if they may have changed."""
+        have = attendance.feeds[0].heard_to if attendance.feeds else attendance.acked
+        for feed in attendance.feeds:
+            if feed.heard_to < have:
+                have = feed.heard_to
+        kind = OTHER_INPUTS
+        streams = self._match.streams
+        if attendance.pictures:
+            streams = []
+        elif attendance.acked >= attendance.seated_at and not self._session.deadline:
+            kind = INPUTS
+            streams = attendance.others
+        return encode_inputs(kind + KINDS * attendance.epoch, have, attendance.acked, streams, self._turn)
+
+    def send(self, *, again: bool) -> None:
+        """Send every guest its message. Those on a lossy link get it `again` half a tick later."""
+        self._turn += 1
+        for guest in self._door.guests:
+            attendance = guest.attendance
+            if attendance and attendance.listening and not attendance.finished and (guest.lossy or not again):
+                guest.connection.send(self.encode(attendance))
+                if guest.lossy and not again:
+                    self._local.resend_at = self._local.now + 0.5 / self._local.game.fps
+
+    def on_inputs(self, guest: Guest, data: bytes) -> None:
+        attendance = guest.attendance
+        if not attendance or not data or data[0] // KINDS != attendance.epoch:
+            return
+        seats = guest.seats if data[0] % KINDS == INPUTS else ()
+        if len(seats) > len(attendance.feeds):
+            raise Malformed("inputs for seats that the guest does not play")
+        wanted = []
+        for at, seat in enumerate(seats):
+            wanted.append((seat, attendance.feeds[at].heard_to))
+        ack, runs = decode_inputs(data, wanted)
+        if ack > self._match.due + 2 * limits.MAX_AHEAD:
+            raise Malformed("an acknowledgement of what was never sent")
+        self._check(runs)
+        attendance.listening = True
+        if ack > attendance.acked:
+            attendance.acked = ack
+        if runs:
+            self._hear(guest, attendance, runs)
+
+    def _check(self, runs: list[Run]) -> None:
+        self._match.check_runs(runs)
+        kind = self._local.game.input
+        for _, code, _ in runs:
+            if not code or (code >> kind._bits and kind._split(code)[1] is not None):
+                raise Malformed("only the host empties a seat, or gives it a profile")
+
+    def _hear(self, guest: Guest, attendance: Attendance, runs: list[Run]) -> None:
+        match = self._match
+        final_to = match.engine.final_to
+        pause = self._session.pause
+        limit = pause.frame if pause else NO_END
+        try:
+            for seat, code, end in runs:
+                feed = attendance.feeds[guest.seats.index(seat)]
+                for final in feed.hear(code, end if end < limit else limit, final_to[seat]):
+                    match.finalise(seat, *final)
+        except OverflowError as error:
+            self._door.dismiss(guest, Reason.MISBEHAVED, str(error))
+        if not self._session.window and guest.rates.forwards.take(self._local.now):
+            self._forward(guest)
+
+    def _forward(self, sender: Guest) -> None:
+        """In lockstep every moment counts, so the other players do not wait for the next tick."""
+        for guest in self._door.guests:
+            if guest is not sender and guest.attendance and guest.attendance.feeds:
+                guest.connection.send(self.encode(guest.attendance))
+
+    def forget_heard(self) -> None:
+        """Let go of the inputs that every guest has."""
+        acked = [guest.attendance.acked for guest in self._door.guests if guest.attendance]
+        needed = min([self._match.replica.confirmed, *acked])
+        for stream in self._match.streams:
+            stream.forget(needed)

@@ -1,0 +1,60 @@
+"""What the host keeps about a guest: of its key, of its connection, and of its part in a match."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from ..connection.connection import Connection
+from ..connection.rates import Allowance, Rates
+from ..match.feeds import Feed
+from ..match.match import NO_END
+from ..wire.streams import Stream
+from .pictures import Pictures
+
+
+@dataclass
+class Ticket:
+    """What the host remembers of a key, also between its connections."""
+
+    calls: Allowance
+    serials: deque[int] = field(default_factory=lambda: deque(maxlen=16))  # of its last connections
+    number: int | None = None
+    seats: tuple[int, ...] = ()
+    reserved_until: float = 0.0
+    process: int = -1
+    loads: int = 0
+    commands_heard: list[int] = field(default_factory=list)  # from that process, for each of its seats
+
+
+@dataclass
+class Attendance:
+    """A guest's part in the match, from when it is sent the match to load."""
+
+    epoch: int  # its inputs count only if they carry this
+    acked: int  # it has the final inputs before this frame
+    others: list[Stream]  # of the seats that are not its own
+    base_frame: int  # of the last state sent to it, which the next is a delta from
+    base: bytes
+    pictures: Pictures | None  # for a thin client
+    feeds: list[Feed] = field(default_factory=list)  # of its seats, once it plays them
+    seated_at: int = NO_END
+    listening: bool = False  # whether it is ready for inputs
+    loaded: bool = False
+    finished: bool = False
+    mismatch: int = -1  # the last checkpoint on which it has differed
+    explained: bool = True  # whether it has said why
+
+
+@dataclass(eq=False)
+class Guest:
+    """One connection to the host. It has a number and seats once it is admitted."""
+
+    connection: Connection
+    rates: Rates
+    ticket: Ticket
+    number: int = -1
+    seats: tuple[int, ...] = ()
+    lossy: bool = False
+    states_hz: int = 0
+    attendance: Attendance | None = None

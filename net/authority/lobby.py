@@ -1,0 +1,66 @@
+"""The host's side of the lobby: settings, readiness, and when the next match is to be loaded."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...sim.origin import Origin
+from ..local import Local
+from ..options import MatchOptions
+from ..wire.messages import Roster, Rules
+from .door import Door
+from .guests import Guest
+
+
+class Lobby:
+    def __init__(self, local: Local, options: MatchOptions, door: Door) -> None:
+        self.started = False  # the game has asked for the match to start as it is
+        self._local = local
+        self._session = local.session
+        self._options = options
+        self._door = door
+
+    def _publish(self, roster: Roster) -> None:
+        if roster.peer not in self._session.members or roster != self._session.roster_of(roster.peer):
+            self._door.decide(roster)
+
+    def announce(self) -> None:
+        """Tell everyone of the host's own readiness and profiles."""
+        local = self._local
+        self._publish(Roster(self._session.host, self._session.seats, local.is_ready, local.profiles))
+
+    def on_roster(self, guest: Guest, roster: Roster) -> None:
+        self._publish(Roster(guest.number, guest.seats, bool(roster.ready), roster.profiles))
+
+    def set_settings(self, settings: bytes) -> None:
+        if settings != self._session.settings:
+            self._door.decide(Rules(settings))
+            self.unready()
+
+    def unready(self) -> None:
+        self._local.is_ready = False
+        for peer in self._session.members:
+            self._publish(replace(self._session.roster_of(peer), ready=False))
+
+    def is_agreed(self) -> bool:
+        """Whether the next match should be loaded now."""
+        session = self._session
+        players = [member for member in session.members.values() if member.seats]
+        agreed = sum(len(member.seats) for member in players) >= self._options.min_players
+        if self._options.ready_up or session.match >= 0:
+            agreed = agreed and all(member.ready for member in players)
+        timed = all(guest.connection.timed for guest in self._door.guests if guest.seats)
+        return timed and (agreed or self.started)
+
+    def next_origin(self) -> Origin:
+        """A rematch has the next seed, and starts from the beginning."""
+        session = self._session
+        first = self._options.origin
+        played = session.match + 1
+        if first.state is not None and not played:
+            return first
+        profiles = [self._local.game.profile()._encode()] * session.players
+        for member in session.members.values():
+            for seat, profile in zip(member.seats, member.profiles, strict=True):
+                profiles[seat] = profile._encode()
+        return Origin(session.players, (first.seed + played) % (1 << 64), session.settings, tuple(profiles))

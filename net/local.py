@@ -1,0 +1,106 @@
+"""`Local`: all that a peer has whether it is the host or a guest, and keeps if that changes."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections import deque
+from typing import NamedTuple
+
+from ..rollback.diagnose.desyncs import Diagnosis, Evidence
+from ..rollback.effects import Event
+from ..rollback.engine import Engine
+from ..sim.codec import Malformed
+from ..sim.game import Game
+from ..sim.origin import Origin
+from .connection.connection import Outgoing
+from .events import Desynced, Reason, Stats
+from .match.match import Match
+from .match.pads import Pads
+from .match.replicas import Replica, Rollback, Snapshots
+from .options import Options
+from .session.session import Session
+from .session.stages import ENDED, Return, Stop
+
+log = logging.getLogger("retick")
+_LOGGED_FAULTS = 20
+
+
+class Desync(NamedTuple):
+    evidence: Evidence
+    diagnosis: Diagnosis
+    event: Desynced
+
+
+class Local:
+    def __init__(self, game: Game, options: Options, now: float) -> None:
+        self.game = game
+        self.options = options
+        self.now = now
+        self.stats = Stats()
+        # What the parts leave for the peer's owner, who empties these lists in place.
+        self.events: list[Event] = []
+        self.outbox: list[Outgoing] = []
+        self.forgotten: list[bytes] = []  # keys that the transport may let go of
+        self.desyncs: list[Desync] = []  # to be saved as reports
+        # When the parts next have work.
+        self.next_tick = now
+        self.resend_at = math.inf
+        # The parts that every peer has.
+        self.session = Session(game, self.events)
+        self.pads = Pads(game, options, now)
+        self.match: Match | None = None
+        self.replica: Replica | None = None  # of the last match that was loaded
+        # What the game has said.
+        self.profiles = options.profiles
+        self.is_ready = False
+        self.has_loaded = False
+        self.corruptions: deque[int] = deque()  # frames to damage on purpose, in order
+
+    @property
+    def confirmed(self) -> int:
+        return self.replica.confirmed if self.replica else 0
+
+    def prepare(self, origin: Origin, *, foreign: bool = False) -> Replica:
+        """Make the replica for a match, unless the one at hand is at that origin and unused."""
+        before = self.replica
+        if (
+            before
+            and not foreign
+            and before.engine.origin == origin
+            and before.engine.frontier == origin.frame
+        ):
+            return before
+        options = self.options
+        engine = Engine(self.game, origin, options.history_bytes, timer=options.timer, foreign=foreign)
+        if before:
+            engine.continue_from(before.engine)
+        self.replica = Snapshots(engine, options.view_delay_s) if options.states_hz else Rollback(engine)
+        return self.replica
+
+    def open_match(self, replica: Replica, end: int) -> Match:
+        self.match = Match(self.session, replica, end, self.pads, self.stats, self.events)
+        return self.match
+
+    def finish_match(self, *, rematch: bool) -> None:
+        """The last state is agreed. Go back to the lobby, or stop."""
+        assert self.match
+        end = self.match.replica.finished_at = self.match.end
+        text = f"the match finished on frame {end}"
+        if rematch:
+            self.session.apply(Return(self.confirmed, text))
+            self.match = None
+            self.pads.clear()
+        else:
+            self.stop(Reason.FINISHED, text)
+
+    def stop(self, reason: Reason, text: str) -> None:
+        if self.session.stage is not ENDED:
+            self.session.apply(Stop(reason, text, self.confirmed))
+            self.match = None
+
+    def report(self, error: Malformed) -> None:
+        """Count a message that has been dropped. A remote peer's faults never raise into the game."""
+        self.stats.malformed_messages += 1
+        if self.stats.malformed_messages <= _LOGGED_FAULTS:
+            log.info("dropped a message: %s", error)

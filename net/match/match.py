@@ -1,0 +1,137 @@
+"""`Match`: one match on one peer, from its loading to its end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ...rollback.effects import Event
+from ...sim.codec import Malformed
+from ...sim.inputs import NEUTRAL
+from .. import limits
+from ..events import Phase, Stats
+from ..session.session import Session
+from ..session.stages import PAUSING, Halt
+from ..wire.streams import Run, Stream
+from .clock import FrameClock
+from .pads import Pads
+from .replicas import Replica, Rollback, Snapshots
+
+NO_END = 1 << 62
+# Takes one of this peer's inputs: the seat, the code, and the frame before which it holds.
+Give = Callable[[int, int, int], None]
+
+
+class Match:
+    """It paces the frames, stamps this peer's pads, and keeps the inputs that others may still need.
+
+    It does not know who makes inputs final. That is the `Authority` or the `Uplink` that drives it.
+    """
+
+    def __init__(
+        self, session: Session, replica: Replica, end: int, pads: Pads, stats: Stats, events: list[Event]
+    ) -> None:
+        engine = replica.engine
+        self.replica = replica
+        self.engine = engine
+        self.end = end  # the last frame, if that is known
+        self.due = engine.frame  # how many frames were due on the last tick
+        self.clock = FrameClock(engine.game.fps, 0)  # set anew when the match begins
+        self.streams = [Stream(engine.frame) for _ in range(session.players)]
+        self.stamped_to = NO_END  # this peer's seats have inputs before this frame, once it plays them
+        self._session = session
+        self._pads = pads
+        self._stats = stats
+        self._events = events
+
+    def stop_frame(self) -> int:
+        """The frame that nobody may pass: a pause's, or the last."""
+        pause = self._session.pause
+        return pause.frame if pause and pause.frame < self.end else self.end
+
+    def finalise(self, seat: int, code: int, end: int) -> None:
+        """Make an input final, and keep it for the guests. Only the host does this."""
+        self.streams[seat].extend(code, end)
+        self.engine.finalise(seat, code, end)
+
+    def take_charge(self) -> None:
+        """From now on this peer makes the inputs final, starting with those that it has stamped itself."""
+        assert isinstance(self.replica, Rollback)
+        engine = self.engine
+        self.replica.verifier = None
+        engine.confirm_at_most(None)
+        for seat in range(self._session.players):
+            own = seat in self._session.seats and self.stamped_to != NO_END
+            self.streams[seat] = Stream(self.replica.confirmed)
+            for frame in range(self.replica.confirmed, engine.final_to[seat]):
+                self.streams[seat].extend(engine.code(seat, frame), frame + 1)
+            for frame in range(engine.final_to[seat], self.stamped_to if own else 0):
+                self.finalise(seat, engine.code(seat, frame), frame + 1)
+
+    def sit_down(self, frame: int, give: Give) -> None:
+        """Play this peer's seats from this frame on. The first inputs go early, for lockstep's sake."""
+        early = min(max(self.due, self.engine.frame) + self._pads.delay_frames, self.end)
+        self.stamped_to = max(frame, early)
+        for seat in self._session.seats:
+            if self.streams[seat].end < self.stamped_to:
+                give(seat, NEUTRAL, self.stamped_to)
+
+    def stamp(self, due: int, heard_to: int, give: Give) -> None:
+        """Give the held pads to the clock's frame plus the delay, whether or not this peer is stalled.
+
+        They go no further past `heard_to` than the others accept. Frames that were skipped get what the
+        others will have predicted for them.
+        """
+        end = min(due + self._pads.delay_frames, heard_to + limits.MAX_AHEAD // 2, self.stop_frame())
+        if end > self.stamped_to:
+            for at, seat in enumerate(self._session.seats):
+                if end - 1 > self.stamped_to:
+                    give(seat, self.streams[seat].code & self.engine.game.input._held, end - 1)
+                give(seat, self._pads.feeds[at].take(), end)
+            self.stamped_to = end
+
+    def play(self, due: int) -> None:
+        """Resimulate if a guess was wrong, and step toward the clock as far as the window allows."""
+        session = self._session
+        engine = self.engine
+        if isinstance(self.replica, Rollback):
+            frame = engine.frame
+            target = due
+            if due > frame + 1 or due > self.end or session.pause:
+                target = min(due, frame + limits.MAX_STEPS_PER_TICK, self.stop_frame())
+            allowed = engine.frontier + session.window
+            if target > allowed:
+                target = allowed
+                self._stats.stalled_ticks += 1
+            self._events += self.replica.play_to(target if target > frame else frame, self.end)
+        if session.pause and session.stage is PAUSING and engine.frame >= session.pause.frame:
+            session.apply(Halt())
+
+    def check_runs(self, runs: list[Run]) -> None:
+        """Raise `Malformed` unless these inputs from another peer are pads of this game, and in reach."""
+        for _, code, end in runs:
+            if end > self.due + limits.MAX_AHEAD and end > self.engine.frontier + limits.MAX_AHEAD:
+                raise Malformed("an input is too far in the future")
+            try:
+                self.engine.check_code(code)
+            except ValueError as error:
+                raise Malformed(str(error)) from None
+
+    def waiting_for(self) -> tuple[int, ...]:
+        """The seats whose inputs hold back the next frame."""
+        if self._session.phase is not Phase.PLAYING or isinstance(self.replica, Snapshots):
+            return ()
+        if self.engine.frame >= min(self.due, self.end):
+            return ()
+        needed = self.engine.frame - self._session.window
+        return tuple(seat for seat, end in enumerate(self.engine.final_to) if end <= needed)
+
+    def view(self, now: float, *, on_tick: bool) -> Any:
+        """The state to draw now. A loop that draws once on each tick needs nothing between frames."""
+        if not self._session.in_match:
+            return self.replica.view(now)
+        if isinstance(self.replica, Snapshots):
+            return self.replica.view(now, self.clock.position(now), self.stop_frame())
+        if on_tick or self._session.phase is not Phase.PLAYING:
+            return self.replica.view(now)
+        return self.replica.view(now, self.clock.position(now))

@@ -1,0 +1,130 @@
+"""A guest's comparison of its states with the host's checkpoints, and its repair from them."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from xxhash import xxh3_64_intdigest
+
+from ...rollback.diagnose.desyncs import Evidence
+from ...rollback.engine import Engine
+from .. import limits
+from ..events import Repaired, Stats
+from ..wire.delta import inflated
+from ..wire.messages import Checksum, Mismatch, Snapshot
+
+_MAX_HELD = 64
+
+
+class _Checkpoint(NamedTuple):
+    frame: int
+    checksum: int
+    saved: bytes | None
+
+
+class Verifier:
+    """Holds each checkpoint until its frame is confirmed here, and then compares."""
+
+    def __init__(self, engine: Engine, peer: int, stats: Stats) -> None:
+        origin = engine.origin
+        self.agreed = engine.frame - 1  # the last state known to be the host's
+        self.agreed_state = b""
+        self._engine = engine
+        self._peer = peer
+        self._stats = stats
+        self._max_bytes = engine.game._max_state_bytes(origin.players)
+        self._waiting: deque[_Checkpoint] = deque()
+        self._newest = -1  # the frame of the last checksum
+        self._base_frame = origin.frame if origin.state else -1  # of the state that the next is a delta from
+        self._base = origin.state or b""
+        self._repaired_at: deque[float] = deque(maxlen=limits.MAX_REPAIRS_PER_MINUTE + 1)
+        # While this peer differs: where it was noticed, its own states, and the checksums for afterwards.
+        self._strayed_at = -1
+        self._ours: list[tuple[int, bytes]] = []
+        self._held: deque[_Checkpoint] = deque(maxlen=_MAX_HELD)
+
+    @property
+    def hopeless(self) -> bool:
+        """Whether repairs have come too often to be worth going on."""
+        times = self._repaired_at
+        return len(times) == times.maxlen and times[-1] - times[0] < 60
+
+    def on_checksum(self, message: Checksum) -> None:
+        if message.frame > self._newest and len(self._waiting) < limits.MAX_WAITING_CHECKPOINTS:
+            self._newest = message.frame
+            self._waiting.append(_Checkpoint(message.frame, message.checksum, None))
+
+    def on_snapshot(self, message: Snapshot) -> None:
+        if message.frame <= self._base_frame:
+            return
+        saved = inflated(message.delta, self._base, message.size, message.checksum, self._max_bytes)
+        self._base_frame = message.frame
+        self._base = saved
+        self._stats.states_received += 1
+        states = [checkpoint for checkpoint in self._waiting if checkpoint.saved]
+        if len(states) >= limits.MAX_WAITING_STATES:
+            self._waiting.remove(states[-1])
+        self._waiting.append(_Checkpoint(message.frame, message.checksum, saved))
+
+    def has_work(self, confirmed: int) -> bool:
+        return bool(self._waiting) and self._waiting[0].frame <= confirmed
+
+    def compare(self, now: float, confirmed: int) -> Iterator[Mismatch | Evidence | Repaired]:
+        """Go through the checkpoints whose frames are confirmed. Evidence comes before its repair."""
+        while self.has_work(confirmed):
+            checkpoint = self._waiting.popleft()
+            frame, checksum, saved = checkpoint
+            if frame <= self.agreed or (frame < self._strayed_at and self._ours):
+                continue
+            if not self._ours:
+                self._stats.checksums_compared += 1
+                ours = self._engine.saved_at(frame)
+                if xxh3_64_intdigest(ours) == checksum:
+                    self.agreed = frame
+                    self.agreed_state = ours
+                    continue
+                self._stray(frame, ours)
+                yield Mismatch(frame)
+            elif not saved:
+                self._held.append(checkpoint)
+            if saved and self._is_safe(saved):
+                yield self._evidence(frame, saved)
+                self._repair(now, frame, saved)
+                yield Repaired(self._peer, frame)
+
+    def _stray(self, frame: int, ours: bytes) -> None:
+        """Keep the states since the last agreed one, while the history still has them."""
+        self._ours = [*self._engine.recent_states(self.agreed + 1, frame), (frame, ours)]
+        self._strayed_at = frame
+        self._stats.desyncs += 1
+
+    def _is_safe(self, saved: bytes) -> bool:
+        try:
+            self._engine.validate(saved)
+        except ValueError:
+            self._stats.malformed_messages += 1
+            return False
+        return True
+
+    def _evidence(self, frame: int, hosts: bytes) -> Evidence:
+        engine = self._engine
+        origin = engine.origin
+        if self.agreed_state:
+            origin = replace(origin, frame=self.agreed, state=self.agreed_state)
+        ours = list(self._ours)
+        if frame > self._strayed_at:
+            ours.append((frame, engine.saved_at(frame)))
+        return Evidence(self._peer, engine.log(frame, origin), self._strayed_at, ours, hosts)
+
+    def _repair(self, now: float, frame: int, saved: bytes) -> None:
+        self._engine.replace(frame, saved, agreed=self.agreed)
+        self.agreed = frame
+        self.agreed_state = saved
+        self._ours = []
+        self._waiting.extendleft(reversed(self._held))
+        self._held.clear()
+        self._stats.repairs += 1
+        self._repaired_at.append(now)

@@ -1,0 +1,126 @@
+"""`Node`: one peer without I/O. It takes the time and bytes, and leaves bytes and events in its `Local`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from ..sim.codec import Malformed
+from ..sim.game import Game
+from . import limits
+from .authority.authority import Authority
+from .connection.rates import Allowance
+from .events import Phase, Stats
+from .local import Local
+from .options import MatchOptions, Options
+from .uplink.uplink import Uplink
+
+_IDLE_TICK_S = 0.02
+_FROZEN_S = 1.0
+
+
+class Node:
+    """Its `role` is an `Authority` on the host and an `Uplink` on a guest. A replay has neither."""
+
+    def __init__(self, local: Local) -> None:
+        self.local = local
+        self.role: Authority | Uplink | None = None
+        self._ticked_at = local.now
+        self._chat = Allowance(limits.CHAT_RATE, local.now)
+
+    @staticmethod
+    def hosting(game: Game, options: Options, match: MatchOptions, now: float) -> Node:
+        node = Node(Local(game, options, now))
+        node.become_host(match)
+        return node
+
+    @staticmethod
+    def joining(game: Game, options: Options, now: float, process: int) -> Node:
+        """`process` is a random number that tells this run of a program from others with the same key."""
+        node = Node(Local(game, options, now))
+        node.role = Uplink(node.local, process)
+        return node
+
+    def become_host(self, match: MatchOptions) -> None:
+        """Open a new session, or take over the one that this peer is in, also in mid-match."""
+        self.role = Authority(self.local, match)
+
+    def receive(self, now: float, key: bytes, data: bytes) -> None:
+        """Take one message. A malformed one is dropped and counted."""
+        assert self.role
+        local = self.local
+        local.now = now
+        local.stats.received_bytes += len(data)
+        try:
+            self.role.receive(now, key, data)
+        except Malformed as error:
+            local.report(error)
+
+    def update(self, now: float) -> None:
+        """Do a tick if one is due, and queue whatever there is to send."""
+        assert self.role
+        local = self.local
+        local.now = now
+        if now >= local.next_tick:
+            if now - self._ticked_at > _FROZEN_S:
+                self.role.excuse(now, now - self._ticked_at)
+            self._ticked_at = now
+            local.next_tick = now + _IDLE_TICK_S
+            self.role.tick(now)
+        self.flush(now)
+
+    def flush(self, now: float) -> None:
+        """Queue what is due to be sent, without a tick."""
+        assert self.role
+        if now >= self.local.resend_at:
+            self.local.resend_at = math.inf
+            if self.local.session.in_match:
+                self.role.repeat_inputs()
+        self.role.transmit(now)
+
+    def set_ready(self, ready: bool) -> None:
+        if self.local.is_ready != ready:
+            self.local.is_ready = ready
+            if self.role:
+                self.role.announce()
+
+    def set_profiles(self, profiles: tuple[bytes, ...]) -> None:
+        self.local.profiles = profiles
+        if self.role:
+            self.role.announce()
+
+    def loaded(self) -> None:
+        self.local.has_loaded = True
+        if isinstance(self.role, Uplink):
+            self.role.loaded()
+
+    def say(self, text: str) -> bool:
+        """False if there is no host, or it is too soon."""
+        if not self.role or self.local.session.phase in (Phase.CONNECTING, Phase.ENDED):
+            return False
+        if not self._chat.take(self.local.now):
+            return False
+        self.role.say(text)
+        return True
+
+    def set_paused(self, paused: bool) -> None:
+        """A guest's pauses count toward its rate of chat."""
+        if not self.role or not self.local.session.in_match:
+            return
+        if isinstance(self.role, Authority) or self._chat.take(self.local.now):
+            self.role.set_paused(paused)
+
+    def stats(self) -> Stats:
+        """A copy of the counters, with the figures that the parts keep for themselves."""
+        local = self.local
+        stats = replace(local.stats, delay_frames=local.pads.delay_frames)
+        if local.match:
+            stats.waiting_for = local.match.waiting_for()
+        if local.replica:
+            effort = local.replica.engine.effort
+            stats.rollbacks = effort.rollbacks
+            stats.resimulated_frames = effort.resimulated_frames
+            stats.max_rollback = effort.max_rollback
+            stats.last_rollback = effort.last_rollback
+            stats.step_ms = 1000 * effort.step_s
+        return stats

@@ -1,0 +1,1 @@
+"""The record that all peers share: members, settings, who is host, and the stage of the match."""

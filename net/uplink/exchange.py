@@ -1,0 +1,108 @@
+"""A guest's exchange of inputs with the host: its own go up, and the final ones come down."""
+
+from __future__ import annotations
+
+from ...sim.codec import Malformed
+from ..local import Local
+from ..match.match import Match
+from ..match.replicas import Rollback
+from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
+from ..wire.streams import Stream, decode_inputs, encode_inputs
+from .commands import CommandsInFlight
+
+
+class GuestExchange:
+    """For one loading of a match. Only inputs that carry its `epoch` count."""
+
+    def __init__(self, local: Local, match: Match, epoch: int, commands: list[CommandsInFlight]) -> None:
+        self.epoch = epoch
+        self.acked = match.engine.frame  # the host has heard our inputs before this frame
+        self._local = local
+        self._session = local.session
+        self._match = match
+        self._engine = match.engine
+        self._predicts = isinstance(match.replica, Rollback)
+        self._commands = commands  # for each of our seats
+        self._streams: list[Stream] = []  # of our seats, once we play them
+        self._seated_at = 0
+        self._turn = 0
+
+    @property
+    def seated(self) -> bool:
+        return bool(self._streams)
+
+    def take_seats(self, frame: int, heard: tuple[int, ...] | None = None) -> None:
+        """Play from this frame on. `heard` says how many commands of each seat the host has had."""
+        for at, seat in enumerate(self._session.seats):
+            if heard is not None:
+                self._commands[at].send_again(heard[at], self._local.pads.feeds[at])
+            self._match.streams[seat] = Stream(frame)
+            self._streams.append(self._match.streams[seat])
+        self._seated_at = frame
+        self._acknowledge(frame)
+        self._match.sit_down(frame, self._propose)
+
+    def stamp(self, due: int) -> None:
+        heard_to = self._engine.frontier if self._predicts else max(self.acked, self._engine.frame)
+        self._match.stamp(due, heard_to, self._propose)
+
+    def _propose(self, seat: int, code: int, end: int) -> None:
+        kind = self._local.game.input
+        if code >> kind._bits:
+            self._commands[self._session.seats.index(seat)].add(end - 1, kind._split(code)[2])
+        stream = self._match.streams[seat]
+        if self._predicts:
+            self._predict(seat, code, stream.end, end)
+        stream.extend(code, end)
+
+    def _predict(self, seat: int, code: int, start: int, end: int) -> None:
+        """A host that waits takes our input as it is. Under a deadline it is final when it comes back."""
+        final = not self._session.deadline
+        final_to = self._engine.final_to[seat]
+        if final and final_to == start:
+            self._engine.finalise(seat, code, end)
+        else:
+            for frame in range(max(start, final_to), end):
+                self._engine.put(seat, frame, code, final)
+
+    def _acknowledge(self, frame: int) -> None:
+        self.acked = frame
+        if not self._session.deadline:  # the host empties a seat from the first frame that it has not heard
+            self._engine.confirm_at_most(frame)
+
+    def forget_heard(self) -> None:
+        for stream, commands in zip(self._streams, self._commands, strict=False):
+            stream.forget(self.acked)
+            commands.acknowledge(self.acked)
+
+    def encode(self) -> bytes:
+        """The inputs message to send now."""
+        kind = INPUTS if self._streams else OTHER_INPUTS
+        self._turn += 1
+        head = kind + KINDS * self.epoch
+        return encode_inputs(head, self._engine.frontier, self.acked, self._streams, self._turn)
+
+    def on_inputs(self, data: bytes) -> None:
+        if not data or data[0] // KINDS != self.epoch:
+            return
+        session = self._session
+        wanted = []
+        if self._predicts:
+            omitted = session.seats if data[0] % KINDS == INPUTS else ()
+            wanted = [entry for entry in enumerate(self._engine.final_to) if entry[0] not in omitted]
+        ack, runs = decode_inputs(data, wanted)
+        if self._streams and ack > self._match.stamped_to:
+            raise Malformed("an acknowledgement of what was never sent")
+        self._match.check_runs(runs)
+        if self._streams and ack > self.acked:
+            self._acknowledge(ack)
+        for seat, code, end in runs:
+            if session.deadline and self._streams and seat in session.seats:
+                self._count_substitutes(seat, code, end, ack)
+            self._engine.finalise(seat, code, end)
+
+    def _count_substitutes(self, seat: int, code: int, end: int, heard_to: int) -> None:
+        """An input was replaced if it came back changed, or before the host had heard it."""
+        for frame in range(max(self._engine.final_to[seat], self._seated_at), min(end, self._match.end)):
+            if frame >= heard_to or self._engine.code(seat, frame) != code:
+                self._local.stats.substituted_inputs += 1

@@ -1,0 +1,264 @@
+"""`Uplink`: a guest's connection to the host, through the greeting, the lobby and any reconnections."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from ...sim.codec import Malformed
+from .. import limits
+from ..connection.connection import Connection
+from ..connection.phases import Turn
+from ..events import Reason
+from ..local import Local
+from ..session.stages import CONNECTING, ENDED, FINISHING, Lose, News
+from ..transports.transport import HOST_KEY
+from ..wire.delta import max_delta_bytes
+from ..wire.greeting import hello
+from ..wire.messages import (
+    Bye,
+    Control,
+    Finish,
+    Inputs,
+    Load,
+    Pause,
+    Resume,
+    Roster,
+    Say,
+    Welcome,
+    bye,
+    reason_of,
+)
+from ..wire.pings import Ping
+from .commands import CommandsInFlight
+from .play import GuestPlay, Outcome, load_match
+
+_CHORES_S = 0.25
+_ANNOUNCE_S = 0.1  # the least time between two announcements
+_OUR_OWN_ENDINGS = Reason.FINISHED, Reason.LEFT, Reason.DESYNC, Reason.TOO_SLOW
+
+
+class Uplink:
+    def __init__(self, local: Local, process: int) -> None:
+        self.play: GuestPlay | None = None
+        self._local = local
+        self._session = local.session
+        self._serial = process
+        self._commands: list[CommandsInFlight] = []
+        self._chores_at = local.now
+        self._announce_at = math.inf
+        self._announced_at = -math.inf
+        self._host_closed = False  # it has said goodbye while we were finishing
+        self._connect(local.now)
+
+    def _connect(self, now: float) -> None:
+        local = self._local
+        game = local.game
+        self._serial += 1 << 32
+        state_bytes = max_delta_bytes(game._max_state_bytes(game.max_players))
+        lobby_bytes = game.settings._max_bytes + game.max_players * game._profile_bytes
+        max_bytes = limits.MAX_CONTROL_BYTES + state_bytes + lobby_bytes
+        self.host = Connection(HOST_KEY, self._serial, now, local.outbox, local.report, max_bytes=max_bytes)
+        self.host.tell(hello(game, replace(local.options, profiles=local.profiles)))
+
+    def _reconnect(self, now: float, reason: Reason, text: str) -> None:
+        if not self._local.options.reconnect_s or self._session.stage is FINISHING:
+            self._stop(reason, text)
+            return
+        self._session.apply(Lose(text))
+        self._local.match = self.play = None
+        self._connect(now)
+
+    def _stop(self, reason: Reason, text: str) -> None:
+        self._local.stop(reason, text)
+        self.play = None
+        self.host.turn(Turn.GOODBYE, self._local.now)
+
+    def _quit(self, reason: Reason, text: str) -> None:
+        if self.play and self._session.in_match:
+            self.host.tell(Inputs(self.play.exchange.encode()))
+        self.host.tell(bye(reason, ""))
+        self._stop(reason, text)
+
+    # Time
+
+    def tick(self, now: float) -> None:
+        session = self._session
+        if session.stage is not ENDED and now >= self.host.estimate.next_ping:
+            self._keep_in_touch(now)
+            if self.play and session.in_match and (outcome := self.play.steer(now)):
+                self._conclude(outcome)
+        if self.play and session.in_match and (outcome := self.play.tick(now, host_closed=self._host_closed)):
+            self._conclude(outcome)
+
+    def _conclude(self, outcome: Outcome) -> None:
+        if outcome.reason is Reason.FINISHED:
+            self.host.tell(Finish(self._local.confirmed))
+            self._local.finish_match(rematch=self._session.rematch and not self._host_closed)
+            self.play = None
+            if self._session.stage is ENDED:
+                self.host.turn(Turn.GOODBYE, self._local.now)
+        elif outcome.reason is Reason.HOST_LEFT:
+            self._stop(*outcome)
+        else:
+            self._quit(*outcome)
+
+    def _keep_in_touch(self, now: float) -> None:
+        local = self._local
+        estimate = self.host.estimate
+        self.host.ping(now)
+        if now >= self._announce_at and self._session.stage is not CONNECTING:
+            self._announce_at = math.inf
+            self._announced_at = now
+            self.host.tell(Roster(0, (), local.is_ready, local.profiles))
+        if now >= self._chores_at:
+            self._chores_at = now + _CHORES_S
+            self.host.rtt_s = estimate.rtt_s
+            local.stats.rtt_ms = 1000 * estimate.rtt_s
+            local.stats.jitter_ms = 1000 * estimate.jitter_s
+            window = self._session.window
+            local.pads.follow_link(now, window, estimate.rtt_s, estimate.others_rtt_s, estimate.jitter_s)
+            self._mind_the_silence(now)
+
+    def _mind_the_silence(self, now: float) -> None:
+        timeout_s = self._local.options.timeout_s
+        reconnect_s = self._local.options.reconnect_s
+        silence_s = self.host.silence_s(now)
+        if self._session.stage is not CONNECTING:
+            if silence_s > timeout_s:
+                self._reconnect(now, Reason.HOST_LOST, f"the host has been silent for {timeout_s:g} s")
+        elif self._session.me is None:
+            if silence_s > timeout_s:
+                advice = "check the address, that the host is running, and that its port is open"
+                self._stop(Reason.UNREACHABLE, f"no answer from the host in {timeout_s:g} s; {advice}")
+        elif silence_s > reconnect_s:
+            self._stop(Reason.HOST_LOST, f"the host is gone: no answer to {reconnect_s:g} s of calls")
+
+    def excuse(self, now: float, seconds: float) -> None:
+        """This peer was not updated for so long, so that gap says nothing about the host."""
+        self.host.excuse(now, seconds)
+        if self.play:
+            self.play.excuse(now)
+
+    def host_time(self) -> float | None:
+        """Now, on the host's clock, once that is known."""
+        estimate = self.host.estimate
+        return estimate.host_time(self._local.now) if estimate.ready else None
+
+    # Messages
+
+    def repeat_inputs(self) -> None:
+        if self.play:
+            self.host.send(self.play.exchange.encode())
+
+    def transmit(self, now: float) -> None:
+        if self.host.channel.pending:
+            self.host.transmit(now)
+
+    def receive(self, now: float, key: bytes, data: bytes) -> None:
+        host = self.host
+        for message in host.receive(now, data):
+            if host is not self.host:  # an earlier message has made us reconnect
+                return
+            try:
+                if type(message) is not Inputs:
+                    self._on_message(now, message)
+                elif self.play and self._session.in_match:
+                    self.play.exchange.on_inputs(message.data)
+            except Malformed as error:
+                self._local.report(error)
+
+    def _on_message(self, now: float, message: Control | Ping) -> None:
+        if isinstance(message, Welcome):
+            self._on_welcome(now, message)
+        elif isinstance(message, Bye):
+            self._on_bye(now, reason_of(message.reason), message.text)
+        elif isinstance(message, News):
+            self._on_news(message)
+        elif isinstance(message, Load):
+            self._on_load(message)
+        elif self.play and not isinstance(message, Ping):
+            self.play.on_message(now, message)
+        else:
+            raise Malformed(f"an unexpected {type(message).__name__}")
+
+    def _on_welcome(self, now: float, welcome: Welcome) -> None:
+        local = self._local
+        seats = welcome.seats
+        suits = (
+            1 <= welcome.players <= local.game.max_players
+            and len(set(seats)) == len(seats) == local.options.seats
+            and all(seat < welcome.players for seat in seats)
+            and welcome.max_prediction <= limits.MAX_PREDICTION
+        )
+        if not suits:
+            self._quit(
+                Reason.REFUSED, f"the host's match of {welcome.players} players does not suit this game"
+            )
+            return
+        self.host.turn(Turn.WELCOME, now)
+        self._session.apply(welcome)
+        if local.is_ready:
+            self.announce()
+
+    def _on_bye(self, now: float, reason: Reason, text: str) -> None:
+        if self._session.stage is FINISHING:
+            self._host_closed = True
+        elif reason is Reason.TIMED_OUT:
+            self._reconnect(now, reason, text)
+        else:
+            self._stop(reason, f"the host refused: {text}" if reason is Reason.REFUSED else text)
+
+    def _on_news(self, news: News) -> None:
+        session = self._session
+        assert session.me is not None
+        before = session.members.get(session.me)
+        session.apply(news)
+        after = session.members.get(session.me)
+        if before and after and before.ready and not after.ready and self._announce_at == math.inf:
+            self._local.is_ready = False  # the match began, or the settings changed
+
+    def _on_load(self, load: Load) -> None:
+        local = self._local
+        self._session.stage_after(load)
+        match = load_match(local, load)
+        if load.match != self._session.match:
+            self._commands = [CommandsInFlight() for _ in self._session.seats]
+            local.has_loaded = not local.options.loading
+        self._session.apply(load)
+        self.play = GuestPlay(local, self.host, match, load, self._commands)
+        if local.has_loaded:
+            self.play.loaded()
+
+    # What the game asks for
+
+    def announce(self) -> None:
+        """Tell the host of this peer's readiness and profiles, soon."""
+        self._announce_at = self._announced_at + _ANNOUNCE_S
+
+    def loaded(self) -> None:
+        if self.play:
+            self.play.loaded()
+
+    def say(self, text: str) -> None:
+        self.host.tell(Say(0, text))
+
+    def set_paused(self, paused: bool) -> None:
+        self.host.tell(Pause(0, 0) if paused else Resume(0, 0))
+
+    def unreachable(self, reason: Reason, text: str) -> None:
+        """The transport knows that no connection will be made."""
+        if self._session.stage is CONNECTING:
+            self._stop(reason, text)
+
+    def leave(self) -> None:
+        """Say goodbye. The owner then goes on serving until `drained`, for a short while."""
+        if self._session.stage is not ENDED:
+            self._quit(Reason.LEFT, "you left the match")
+
+    def drained(self) -> bool:
+        """Whether every control message that matters has been acknowledged."""
+        ending = self._session.ending
+        if self._host_closed or not self._local.stats.received_bytes:
+            return True
+        return not self.host.channel.backlog or (ending is not None and ending.reason not in _OUR_OWN_ENDINGS)
