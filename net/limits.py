@@ -1,6 +1,6 @@
 """Every bound on what a peer sends, keeps or waits for. docs/protocol.md lists them."""
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 
 MAX_PEERS = 256  # connections to one host, admitted or not
 MAX_MESSAGE_BYTES = 60_000

@@ -53,9 +53,13 @@ class Local:
         self.replica: Replica | None = None  # of the last match that was loaded
         # What the game has said.
         self.profiles = options.profiles
-        self.is_ready = False
+        self.ready_for: int | None = None  # the version of the session that it has said it is ready for
         self.has_loaded = False
         self.corruptions: deque[int] = deque()  # frames to damage on purpose, in order
+
+    @property
+    def is_ready(self) -> bool:
+        return self.ready_for == self.session.version
 
     @property
     def confirmed(self) -> int:
@@ -90,7 +94,6 @@ class Local:
         if rematch:
             self.session.apply(Return(self.confirmed, text))
             self.match = None
-            self.pads.clear()
         else:
             self.stop(Reason.FINISHED, text)
 

@@ -80,7 +80,7 @@ class Node:
 
     def set_ready(self, ready: bool) -> None:
         if self.local.is_ready != ready:
-            self.local.is_ready = ready
+            self.local.ready_for = self.local.session.version if ready else None
             if self.role:
                 self.role.announce()
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from .net import limits
 from .net.authority.authority import Authority
-from .net.events import Member, Phase
+from .net.events import Member
 from .net.local import Local
 from .net.node import Node
 from .sim.codec import printable
@@ -61,8 +61,7 @@ class Controls:
 
     def start(self) -> None:
         """Start the match now, whoever is missing or not ready. For the host."""
-        host = self._as_host("start the match")
-        host.lobby.started = self._local.session.phase is Phase.LOBBY
+        self._as_host("start the match").lobby.start()
 
     def loaded(self) -> None:
         """Answer a `Loading` event, if this peer was made with `loading=True`."""
@@ -91,7 +90,7 @@ class Controls:
         self._set_paused(False)
 
     def kick(self, peer: int) -> None:
-        """Remove a guest, and refuse its key from now on. For the host."""
+        """Remove a guest, also one that has just gone, and refuse its key from now on. For the host."""
         self._as_host("kick a guest").door.kick(peer)
 
     def lock(self, locked: bool = True) -> None:

@@ -30,7 +30,7 @@ class Replay(Peer[W, P]):
         super().__init__(Node(local), Offline(), None)
         origin = reel.file.origin
         local.session.apply(Welcome(0, (), origin.players, 0, False, False))
-        local.session.apply(Rules(origin.settings))
+        local.session.apply(Rules(1, origin.settings))
         local.events.clear()
         self._playback = Playback(reel, local.events, local.options.timer, local.now)
         local.replica = self._playback.replica

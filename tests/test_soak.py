@@ -61,8 +61,6 @@ def test_simulate_fails_a_game_that_breaks_the_law_and_a_match_that_cannot_go_on
 
 @pytest.mark.parametrize("seed", range(16))
 def test_a_short_soak(seed):
-    if seed in (0, 4, 5, 9, 13):
-        pytest.xfail("a ready that crosses a change of settings still counts")
     found = VirtualMatch(SHOOTER, random_plan(SHOOTER, seed, 300)).run()
     assert (found["failures"], found["frames"]) == ([], 300)
 

@@ -11,13 +11,12 @@ from ..match.replicas import Rollback
 from ..options import MatchOptions
 from ..session.stages import CONNECTING, FINISHING, LOADING, LOBBY, Succeed
 from ..wire.messages import (
+    AskPause,
     Bye,
+    Choice,
     Control,
     Hello,
     Inputs,
-    Pause,
-    Resume,
-    Roster,
     Rules,
     Say,
     Welcome,
@@ -60,7 +59,7 @@ class Authority:
         self._session.apply(
             Welcome(0, seats, players, options.max_prediction, options.deadline, options.rematch)
         )
-        self._session.apply(Rules(options.origin.settings))
+        self._session.apply(Rules(1, options.origin.settings))
         self.lobby.announce()
         local.events.clear()  # the game knows what it has asked for
         local.prepare(self.lobby.next_origin())  # so that a faulty setup raises at once
@@ -105,7 +104,8 @@ class Authority:
         origin = self.lobby.next_origin()
         match = local.open_match(local.prepare(origin), NO_END if frames is None else origin.frame + frames)
         local.has_loaded = not local.options.loading
-        self.lobby.started = False
+        self.lobby.on_loading()
+        local.pads.clear()
         self.play = HostPlay(local, match, self.door, self._time, bots=self._options.bots)
         self.play.load()
 
@@ -187,15 +187,15 @@ class Authority:
             case Bye(number):
                 reason = reason_of(number)
                 self.door.drop(guest, reason if reason in (Reason.DESYNC, Reason.TOO_SLOW) else Reason.LEFT)
-            case Roster():
-                self.lobby.on_roster(guest, message)
+            case Choice():
+                self.lobby.on_choice(guest, message)
             case Say(_, text):
                 if len(text) > limits.MAX_CHAT or not guest.rates.chat.take(now):
                     raise Malformed("a guest says too much")
                 self.door.decide(Say(guest.number, text))
-            case Pause() | Resume() if guest.seats and guest.rates.chat.take(now):
+            case AskPause() if guest.seats and guest.rates.chat.take(now):
                 if self.play:
-                    self.play.set_paused(isinstance(message, Pause), guest.number)
+                    self.play.on_ask_pause(guest, message)
             case _ if self.play and guest.attendance:
                 self.play.on_message(now, guest, guest.attendance, message)
             case _:

@@ -139,18 +139,21 @@ class Door:
                 guest.number, guest.seats, session.players, session.window, session.deadline, session.rematch
             )
         )
-        connection.tell(Rules(session.settings))
+        connection.tell(Rules(session.version, session.settings))
         for peer in session.members:
             connection.tell(session.roster_of(peer))
 
     def kick(self, peer: int) -> None:
-        guest = next((guest for guest in self.guests if guest.number == peer), None)
-        if guest is None:
+        """The guest may have gone a moment ago, or be about to come back."""
+        key = next((key for key, ticket in self._tickets.items() if ticket.number == peer), None)
+        if key is None:
             raise ValueError(f"there is no guest {peer!r} to kick")
-        self._kicked[guest.connection.key] = None
+        self._kicked[key] = None
         if len(self._kicked) > limits.MAX_REMEMBERED_KEYS:
             del self._kicked[next(iter(self._kicked))]
-        self.dismiss(guest, Reason.KICKED, "the host removed you from the match")
+        self._tickets[key].reserved_until = 0.0
+        if self.callers.get(key) in self.guests:
+            self.dismiss(self.callers[key], Reason.KICKED, "the host removed you from the match")
 
     def dismiss(self, guest: Guest, reason: Reason, text: str) -> None:
         """Drop a guest, and tell it why."""

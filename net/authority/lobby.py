@@ -7,14 +7,15 @@ from dataclasses import replace
 from ...sim.origin import Origin
 from ..local import Local
 from ..options import MatchOptions
-from ..wire.messages import Roster, Rules
+from ..session.stages import LOBBY
+from ..wire.messages import Choice, Roster, Rules
 from .door import Door
 from .guests import Guest
 
 
 class Lobby:
     def __init__(self, local: Local, options: MatchOptions, door: Door) -> None:
-        self.started = False  # the game has asked for the match to start as it is
+        self._started = False  # the game has asked for the match to start as it is
         self._local = local
         self._session = local.session
         self._options = options
@@ -29,18 +30,26 @@ class Lobby:
         local = self._local
         self._publish(Roster(self._session.host, self._session.seats, local.is_ready, local.profiles))
 
-    def on_roster(self, guest: Guest, roster: Roster) -> None:
-        self._publish(Roster(guest.number, guest.seats, bool(roster.ready), roster.profiles))
+    def on_choice(self, guest: Guest, choice: Choice) -> None:
+        """A guest that answers an older version has not seen what it would be agreeing to."""
+        ready = bool(choice.ready) and choice.version == self._session.version
+        self._publish(Roster(guest.number, guest.seats, ready, choice.profiles))
 
     def set_settings(self, settings: bytes) -> None:
         if settings != self._session.settings:
-            self._door.decide(Rules(settings))
+            self._door.decide(Rules(self._session.version + 1, settings))
             self.unready()
 
     def unready(self) -> None:
-        self._local.is_ready = False
         for peer in self._session.members:
             self._publish(replace(self._session.roster_of(peer), ready=False))
+
+    def start(self) -> None:
+        """Start the next match as it is. While one is loading or running, this does nothing."""
+        self._started = self._session.stage is LOBBY
+
+    def on_loading(self) -> None:
+        self._started = False
 
     def is_agreed(self) -> bool:
         """Whether the next match should be loaded now."""
@@ -50,7 +59,7 @@ class Lobby:
         if self._options.ready_up or session.match >= 0:
             agreed = agreed and all(member.ready for member in players)
         timed = all(guest.connection.timed for guest in self._door.guests if guest.seats)
-        return timed and (agreed or self.started)
+        return timed and (agreed or self._started)
 
     def next_origin(self) -> Origin:
         """A rematch has the next seed, and starts from the beginning."""

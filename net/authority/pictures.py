@@ -34,7 +34,8 @@ class Pictures:
         if frame <= last or (not stops and self._is_behind(engine.game.fps)):
             return
         saved = engine.saved_at(frame)
-        key = frame, *(at for at, _ in self._sent)
+        # A client that loaded without a state starts from no bytes, where one that dropped in has them all.
+        key = frame, *((at, len(base)) for at, base in self._sent)
         if key not in deltas:
             deltas[key] = encode_delta(saved, extrapolated(self._sent, frame))
         jumped = tuple(sorted(engine.teleported(last, frame))[: limits.MAX_TELEPORTS])

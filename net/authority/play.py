@@ -15,7 +15,18 @@ from ..match.match import NO_END, Match
 from ..session.stages import FINISHING, LOADING
 from ..wire.delta import encode_delta
 from ..wire.kinds import EPOCHS
-from ..wire.messages import Begin, Control, Explanation, Finish, Load, Loaded, Mismatch, Pause, Resume
+from ..wire.messages import (
+    AskPause,
+    Begin,
+    Control,
+    Explanation,
+    Finish,
+    Load,
+    Loaded,
+    Mismatch,
+    Pause,
+    Resume,
+)
 from ..wire.pings import units
 from .door import Door
 from .exchange import HostExchange
@@ -110,12 +121,12 @@ class HostPlay:
     def begin(self, now: float) -> None:
         match = self._match
         self._time.start(match, match.engine.frame, self._when_all_have_heard(now))
-        self._session.apply(Begin(units(self._time.zero_time)))
+        self._session.apply(Begin(units(self._time.zero_time), self._session.version + 1))
         match.sit_down(match.engine.frame, match.finalise)
         self._seating.fill(match.engine.frame)
 
     def announce_beginning(self) -> None:
-        self._tell_those_in_the_match(Begin(units(self._time.zero_time)))
+        self._tell_those_in_the_match(Begin(units(self._time.zero_time), self._session.version))
 
     def carry_on(self, now: float) -> None:
         """Go on with a match that another host began, from where its clock is."""
@@ -141,7 +152,7 @@ class HostPlay:
 
     def _drop_in(self, guest: Guest) -> None:
         self._send_match(guest, self._match.engine.saved_at(self._match.replica.confirmed), seated=False)
-        guest.connection.tell(Begin(units(self._time.zero_time)))
+        guest.connection.tell(Begin(units(self._time.zero_time), self._session.version))
         if pause := self._session.pause:
             guest.connection.tell(Pause(pause.peer, pause.frame))
 
@@ -220,6 +231,12 @@ class HostPlay:
             message = Pause(peer, max(frame, *match.engine.final_to))
         session.apply(message)
         self._tell_those_in_the_match(message)
+
+    def on_ask_pause(self, guest: Guest, ask: AskPause) -> None:
+        """A request to resume must not end a pause that its sender had not heard of."""
+        pause = self._session.pause
+        if ask.paused or (pause and (pause.frame == ask.frame or pause.peer == guest.number)):
+            self.set_paused(bool(ask.paused), guest.number)
 
     def on_departure(self, guest: Guest) -> None:
         if self._session.pause and self._session.pause.peer == guest.number:

@@ -53,6 +53,8 @@ from .stages import (
     Succeed,
 )
 
+NO_VERSION = 0  # before a guest has heard the settings
+
 
 def decoded_profiles(game: Game, profiles: tuple[bytes, ...], seats: int) -> tuple[Any, ...]:
     if len(profiles) != seats:
@@ -76,6 +78,7 @@ class Session:
         self.deadline = False  # whether the host replaces late inputs
         self.rematch = False
         self.settings = b""
+        self.version = NO_VERSION  # it rises with each change of settings, and when a match begins
         self.match = -1  # the number of the match that was loaded last, from 0
         self.pause: Paused | None = None
         self.ending: MatchEnded | None = None
@@ -107,9 +110,11 @@ class Session:
         match change:
             case Welcome():
                 self._on_welcome(change)
-            case Rules(settings) if settings != self.settings:
-                events.append(SettingsChanged(self._game.settings._decode(settings)))
+            case Rules(version, settings):
+                if settings != self.settings:
+                    events.append(SettingsChanged(self._game.settings._decode(settings)))
                 self.settings = settings
+                self.version = version
             case Roster():
                 self._on_roster(change)
             case Departure(peer, reason):
@@ -119,9 +124,11 @@ class Session:
             case Load(match=number) if number != self.match:
                 self.match = number
                 events.append(Loading())
-            case Begin() if self._begun != self.match:
+            case Begin(version=version):
+                if self._begun != self.match:
+                    events.append(MatchBegan())
                 self._begun = self.match
-                events.append(MatchBegan())
+                self.version = version
             case Pause(peer, frame):
                 self.pause = Paused(peer, frame)
             case Halt() if self.pause:

@@ -102,7 +102,7 @@ class GuestPlay:
         match = self._match
         playing = session.in_match
         match message:
-            case Begin(zero_time):
+            case Begin(zero_time, _):
                 self._restart_clock(now, message, seconds(zero_time))
                 self._begin(now)
             case Resume(_, zero_time):
@@ -112,9 +112,10 @@ class GuestPlay:
                 if not in_reach or not heard or len(heard) != len(session.seats):
                     raise Malformed("seats that this peer cannot take")
                 self.exchange.take_seats(frame, heard)
-            case Pause(_, frame) if frame >= match.replica.confirmed:
-                session.apply(message)
-                match.engine.retreat(frame)
+            case Pause(_, frame):
+                if frame >= match.replica.confirmed:  # or else it was over before we heard of it
+                    session.apply(message)
+                    match.engine.retreat(frame)
             case Finish(frame) if frame >= match.engine.origin.frame:
                 session.apply(message)
                 match.end = frame

@@ -11,19 +11,19 @@ from ..connection.connection import Connection
 from ..connection.phases import Turn
 from ..events import Reason
 from ..local import Local
+from ..session.session import NO_VERSION
 from ..session.stages import CONNECTING, ENDED, FINISHING, Lose, News
 from ..transports.transport import HOST_KEY
 from ..wire.delta import max_delta_bytes
 from ..wire.greeting import hello
 from ..wire.messages import (
+    AskPause,
     Bye,
+    Choice,
     Control,
     Finish,
     Inputs,
     Load,
-    Pause,
-    Resume,
-    Roster,
     Say,
     Welcome,
     bye,
@@ -110,7 +110,8 @@ class Uplink:
         if now >= self._announce_at and self._session.stage is not CONNECTING:
             self._announce_at = math.inf
             self._announced_at = now
-            self.host.tell(Roster(0, (), local.is_ready, local.profiles))
+            ready = local.is_ready and self._session.version != NO_VERSION
+            self.host.tell(Choice(self._session.version, ready, local.profiles))
         if now >= self._chores_at:
             self._chores_at = now + _CHORES_S
             self.host.rtt_s = estimate.rtt_s
@@ -210,13 +211,11 @@ class Uplink:
             self._stop(reason, f"the host refused: {text}" if reason is Reason.REFUSED else text)
 
     def _on_news(self, news: News) -> None:
-        session = self._session
-        assert session.me is not None
-        before = session.members.get(session.me)
-        session.apply(news)
-        after = session.members.get(session.me)
-        if before and after and before.ready and not after.ready and self._announce_at == math.inf:
-            self._local.is_ready = False  # the match began, or the settings changed
+        local = self._local
+        self._session.apply(news)
+        if local.ready_for == NO_VERSION != self._session.version:
+            local.ready_for = self._session.version  # it was ready before it knew of any settings
+            self.announce()
 
     def _on_load(self, load: Load) -> None:
         local = self._local
@@ -224,6 +223,7 @@ class Uplink:
         match = load_match(local, load)
         if load.match != self._session.match:
             self._commands = [CommandsInFlight() for _ in self._session.seats]
+            local.pads.clear()
             local.has_loaded = not local.options.loading
         self._session.apply(load)
         self.play = GuestPlay(local, self.host, match, load, self._commands)
@@ -244,7 +244,8 @@ class Uplink:
         self.host.tell(Say(0, text))
 
     def set_paused(self, paused: bool) -> None:
-        self.host.tell(Pause(0, 0) if paused else Resume(0, 0))
+        pause = self._session.pause
+        self.host.tell(AskPause(paused, pause.frame if pause else 0))
 
     def unreachable(self, reason: Reason, text: str) -> None:
         """The transport knows that no connection will be made."""

@@ -47,17 +47,27 @@ class Welcome:
 
 @dataclass(frozen=True)
 class Rules:
-    """The lobby's settings."""
+    """The lobby's settings, and the version of the session that they make."""
 
+    version: int
     settings: bytes
 
 
 @dataclass(frozen=True)
 class Roster:
-    """A peer is here, or has changed. From a guest, it is about itself."""
+    """A peer is here, or has changed."""
 
     peer: int
     seats: tuple[int, ...]
+    ready: int
+    profiles: tuple[bytes, ...]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A guest's profiles, and whether it is ready for this version of the session."""
+
+    version: int
     ready: int
     profiles: tuple[bytes, ...]
 
@@ -102,9 +112,10 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Begin:
-    """Frame 0 is due at this time on the host's clock."""
+    """Frame 0 is due at this time on the host's clock. The session has a new version: nobody is ready."""
 
     zero_time: int
+    version: int
 
 
 @dataclass(frozen=True)
@@ -117,7 +128,7 @@ class Grant:
 
 @dataclass(frozen=True)
 class Pause:
-    """Nobody plays past this frame. From a guest, it is a request."""
+    """Nobody plays past this frame."""
 
     peer: int
     frame: int
@@ -125,10 +136,18 @@ class Pause:
 
 @dataclass(frozen=True)
 class Resume:
-    """The pause is over, and frame 0 was due at this time. From a guest, it is a request."""
+    """The pause is over, and frame 0 was due at this time."""
 
     peer: int
     zero_time: int
+
+
+@dataclass(frozen=True)
+class AskPause:
+    """A guest wants a pause, or the end of the one on this frame, or else of its own."""
+
+    paused: int
+    frame: int
 
 
 @dataclass(frozen=True)
@@ -211,6 +230,8 @@ Control = (
     | Inputs
     | Explanation
     | Picture
+    | Choice
+    | AskPause
 )
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)
