@@ -98,13 +98,16 @@ class Reader:
         return self._data[self._at - count : self._at]
 
     def number(self) -> int:
-        number = 0
-        for shift in range(0, 70, 7):
-            byte = self._take(1)[0]
+        number = shift = 0
+        for byte in self._data[self._at : self._at + 10]:
             number |= (byte & 127) << shift
-            if byte < 128 and not number >> 64:
+            shift += 7
+            if byte < 128:
+                if number >> 64:
+                    raise Malformed("a number is too long")
+                self._at += shift // 7
                 return number
-        raise Malformed("a number is too long")
+        raise Malformed("a number is too long" if shift == 70 else "the message is cut short")
 
     @property
     def done(self) -> bool:

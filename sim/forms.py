@@ -44,12 +44,16 @@ class _Frozen(Guard):
         raise TypeError("settings, profiles and commands are immutable; change a .copy() of the array")
 
 
+_MAKERS: dict[Kind, Any] = {Kind.FIXED: make, Kind.BOOL: bool, Kind.HANDLE: Handle, Kind.ARRAY: int}
+
+
 def typed(field: Field, raws: Any) -> Any:
     """A scalar's or a vector's value from its raw parts."""
     if field.kind is Kind.VEC2:
         return vector(*raws)
-    kinds: dict[Kind, Any] = {Kind.FIXED: make, Kind.BOOL: bool, Kind.HANDLE: Handle}
-    return (field.leaves[0].enum or kinds.get(field.kind, int))(raws[0])
+    if field.kind is Kind.INT:
+        return int(raws[0])
+    return (field.leaves[0].enum or _MAKERS[field.kind])(raws[0])
 
 
 @dataclass(frozen=True)

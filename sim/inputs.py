@@ -212,11 +212,16 @@ class Input:
                     f"{where} holds {' or '.join(k.__name__ for k in field.kinds)}, not {command!r}"
                 )
         extras = [write(bytes([field.kinds.index(type(c)) + 1]) + c._encode()) for c in given]
-        if len(given) > field.per_frame or sum(map(len, extras)) > MAX_COMMAND_BYTES:
+        cls._check_room(field, extras)
+        return extras
+
+    @classmethod
+    def _check_room(cls, field: Commands, extras: Sequence[bytes]) -> None:
+        where = f"{cls.__name__}.{field.name}"
+        if len(extras) > field.per_frame or sum(map(len, extras)) > MAX_COMMAND_BYTES:
             raise ValueError(
                 f"{where} holds at most {field.per_frame} commands and {MAX_COMMAND_BYTES:,} bytes"
             )
-        return extras
 
     @classmethod
     def _with_extras(cls, code: int, extras: Sequence[bytes]) -> int:
@@ -253,9 +258,8 @@ class Input:
         field, bodies = cls._commands, [Reader(extra).read(bytes) for extra in extras]
         if not field or not all(1 <= body[0] <= len(field.kinds) for body in bodies):
             raise Malformed(f"a command that a {cls.__name__} does not hold")
-        given = tuple(field.kinds[body[0] - 1]._decode(body[1:]) for body in bodies)
-        cls._encoded(field, given)
-        return {field.name: given}
+        cls._check_room(field, extras)
+        return {field.name: tuple(field.kinds[body[0] - 1]._decode(body[1:]) for body in bodies)}
 
     @classmethod
     def _unpack(cls, code: int) -> dict[str, list[int]]:

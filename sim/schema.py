@@ -104,6 +104,8 @@ class Field:
 
 def raw_values(kind: Kind, leaf: Leaf, where: str, value: object) -> tuple[int, ...]:
     """A scalar or a vector as the integers to store, or an error that says where and what to write."""
+    if type(value) is int and kind is Kind.INT and leaf.low <= value <= leaf.high:  # by far the most common
+        return (value,)
     if kind is Kind.VEC2:
         if type(value) is Vec2:
             return value._x, value._y
