@@ -108,6 +108,14 @@ class Resumed(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class Lagging(Event):
+    """The inputs of that peer, which may be this one, keep coming too late. `message` says what to change."""
+
+    peer: int
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
 class Reconnecting(Event):
     """This guest has lost the host, and is calling it again."""
 
@@ -162,38 +170,3 @@ class Repaired(Event):
 
     peer: int
     frame: int
-
-
-@dataclass(slots=True, kw_only=True)
-class Stats:
-    """A peer's counters since it started, and its present view of the link."""
-
-    rollbacks: int = 0
-    resimulated_frames: int = 0
-    max_rollback: int = 0
-    """The deepest rollback, in frames."""
-    stalled_ticks: int = 0
-    """Ticks on which the prediction window held back a due frame."""
-    substituted_inputs: int = 0
-    """This peer's own inputs that the host replaced, because they came too late."""
-    checksums_compared: int = 0
-    states_received: int = 0
-    desyncs: int = 0
-    repairs: int = 0
-    sent_bytes: int = 0
-    received_bytes: int = 0
-    malformed_messages: int = 0
-    rtt_ms: float = 0.0
-    """The round trip to the host; on the host, to the farthest player."""
-    jitter_ms: float = 0.0
-    """How far a round trip typically is from that."""
-    clock_offset_ms: float = 0.0
-    """How far this guest's frame clock is ahead of the host's."""
-    last_rollback: int = 0
-    """The depth of the latest rollback, in frames."""
-    step_ms: float = 0.0
-    """The recent time of one step with its save."""
-    waiting_for: tuple[int, ...] = ()
-    """The seats whose inputs hold back the next frame."""
-    delay_frames: int = 0
-    """How many frames pass before a local input takes effect."""

@@ -7,6 +7,7 @@ MAX_MESSAGE_BYTES = 60_000
 MAX_CONTROL_BYTES = 192 << 10  # a reassembled control message, other than a state
 CHUNK_BYTES = 16 << 10
 WINDOW_CHUNKS = 32  # sent and not yet acknowledged
+MAX_WINDOW_CHUNKS = 1024  # the host's window grows up to this, to fit the link
 MAX_MESSAGES_PER_POLL = 2048
 
 MAX_DELAY = 60  # frames
@@ -14,8 +15,9 @@ MAX_PREDICTION = 120
 MAX_AHEAD = 256  # how far past the receiver's clock an input may be
 MAX_RUN_BYTES = 24_000  # of one seat in one message
 MAX_RUNS = 64  # changes of one seat's input in one message
-MAX_STEPS_PER_TICK = 4
-MAX_CLOCK_LEAD = 8  # how far the host's clock may lead its simulation
+MAX_STEPS_PER_TICK = 64  # however many frames have come due since the last update
+CATCH_UP_STEPS = 3  # in one tick besides those, for a peer that is behind
+MAX_CLOCK_LEAD = 8  # how far a peer's clock may lead the last frame that it can run
 
 CHECKSUMS_PER_SECOND = 4
 STATE_PERIOD_S = 2.0
@@ -27,12 +29,13 @@ MAX_WAITING_STATES = 4
 MAX_REPAIRS_PER_MINUTE = 10
 
 LINGER_S = 1.0  # how long a peer that closes waits for its last messages to be acknowledged
+MAX_LINGER_S = 5.0  # for a host whose spectators still answer, and lack the end of the match
 
 LOADING_S = 120.0  # how long the others wait for a peer to load
 RESERVED_S = 120.0  # how long the seats of a guest that timed out are kept for it
 MAX_REMEMBERED_KEYS = 4096  # of guests that have gone, and of kicked ones
 MAX_UNACKNOWLEDGED_S = 30.0  # a guest whose acknowledgements lag by more is dropped
-MAX_BACKLOG_BYTES = 1 << 20  # of control messages to one peer, besides two states
+MAX_BACKLOG_BYTES = 1 << 20  # of control messages to one peer, besides three states
 SLOW_S = 10.0  # a guest that is this long behind, and not gaining, gives up
 
 MAX_CHAT = 250  # characters

@@ -12,15 +12,16 @@ from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.codec import Malformed
 from ..sim.game import Game
-from ..sim.origin import Origin
+from ..sim.origin import Origin, origin_of
 from .connection.connection import Outgoing
-from .events import Desynced, Reason, Stats
+from .events import Desynced, Reason
 from .match.match import Match
 from .match.pads import Pads
 from .match.replicas import Replica, Rollback, Snapshots
 from .options import Options
 from .session.session import Session
 from .session.stages import ENDED, Return, Stop
+from .stats import Stats
 
 log = logging.getLogger("retick")
 _LOGGED_FAULTS = 20
@@ -37,6 +38,7 @@ class Local:
         self.game = game
         self.options = options
         self.now = now
+        self.returned_at = now  # when the last update returned to the game
         self.stats = Stats()
         # What the parts leave for the peer's owner, who empties these lists in place.
         self.events: list[Event] = []
@@ -51,6 +53,7 @@ class Local:
         self.pads = Pads(game, options, now)
         self.match: Match | None = None
         self.replica: Replica | None = None  # of the last match that was loaded
+        self._placeholder: Engine | None = None
         # What the game has said.
         self.profiles = options.profiles
         self.ready_for: int | None = None  # the version of the session that it has said it is ready for
@@ -65,6 +68,16 @@ class Local:
     def confirmed(self) -> int:
         return self.replica.confirmed if self.replica else 0
 
+    def engine(self) -> Engine:
+        """The replica's. Before any match has loaded there must still be something to draw."""
+        if self.replica:
+            return self.replica.engine
+        session = self.session
+        placeholder = self._placeholder
+        if not placeholder or (placeholder.origin.players != session.players and not session.dropping_in):
+            placeholder = self._placeholder = Engine(self.game, origin_of(self.game, session.players, 0))
+        return placeholder
+
     def prepare(self, origin: Origin, *, foreign: bool = False) -> Replica:
         """Make the replica for a match, unless the one at hand is at that origin and unused."""
         before = self.replica
@@ -76,7 +89,11 @@ class Local:
         ):
             return before
         options = self.options
-        engine = Engine(self.game, origin, options.history_bytes, timer=options.timer, foreign=foreign)
+        set_up = not before and not self._placeholder  # a loaded state needs no second run of `setup`
+        engine = Engine(
+            self.game, origin, options.history_bytes, timer=options.timer, foreign=foreign, set_up=set_up
+        )
+        self._placeholder = None
         if before:
             engine.continue_from(before.engine)
         self.replica = Snapshots(engine, options.view_delay_s) if options.states_hz else Rollback(engine)
@@ -86,21 +103,26 @@ class Local:
         self.match = Match(self.session, replica, end, self.pads, self.stats, self.events)
         return self.match
 
-    def finish_match(self, *, rematch: bool) -> None:
+    def drop_match(self) -> None:
+        self.match = None
+        if isinstance(self.replica, Rollback) and self.replica.verifier:
+            self.replica.verifier.abandon()
+
+    def finish_match(self, *, rematch: bool, cause: str = "") -> None:
         """The last state is agreed. Go back to the lobby, or stop."""
         assert self.match
         end = self.match.replica.finished_at = self.match.end
-        text = f"the match finished on frame {end}"
+        text = f"the match finished on frame {end}{cause}"
         if rematch:
             self.session.apply(Return(self.confirmed, text))
-            self.match = None
+            self.drop_match()
         else:
             self.stop(Reason.FINISHED, text)
 
     def stop(self, reason: Reason, text: str) -> None:
         if self.session.stage is not ENDED:
             self.session.apply(Stop(reason, text, self.confirmed))
-            self.match = None
+            self.drop_match()
 
     def report(self, error: Malformed) -> None:
         """Count a message that has been dropped. A remote peer's faults never raise into the game."""

@@ -10,9 +10,10 @@ from ..sim.game import Game
 from . import limits
 from .authority.authority import Authority
 from .connection.rates import Allowance
-from .events import Phase, Stats
+from .events import Phase
 from .local import Local
 from .options import MatchOptions, Options
+from .stats import Stats, remote_stats
 from .uplink.uplink import Uplink
 
 _IDLE_TICK_S = 0.02
@@ -114,6 +115,10 @@ class Node:
         """A copy of the counters, with the figures that the parts keep for themselves."""
         local = self.local
         stats = replace(local.stats, delay_frames=local.pads.delay_frames)
+        if self.role:
+            stats.remotes = {row.peer: remote_stats(row) for row in self.role.remotes()}
+        if isinstance(self.role, Uplink):
+            stats.download_percent = self.role.host.download_percent()
         if local.match:
             stats.waiting_for = local.match.waiting_for()
         if local.replica:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from ..sim.origin import Origin
+
+WhenEmpty = Literal["play", "end", "lobby"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,3 +38,4 @@ class MatchOptions:
     ready_up: bool
     bots: bool
     rematch: bool
+    when_empty: WhenEmpty

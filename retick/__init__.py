@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from .net.events import (
     Chat,
     Desynced,
+    Lagging,
     Loading,
     MatchBegan,
     MatchEnded,
@@ -21,9 +22,9 @@ from .net.events import (
     Repaired,
     Resumed,
     SettingsChanged,
-    Stats,
     WriteFailed,
 )
+from .net.stats import RemoteStats, Stats
 from .net.transports.link import Link
 from .rollback.diagnose.diffs import Difference, diff
 from .rollback.effects import Cancelled, Confirmed, Event, Started
@@ -112,12 +113,13 @@ __all__ = [  # noqa: RUF022
     # Running it offline
     "run", "checksum", "diff", "Difference", "Log", "Timeline",
     # Playing it
-    "host", "join", "local", "replay", "Peer", "Replay", "Phase", "Reason", "Stats", "Member", "Link",
+    "host", "join", "local", "replay", "Peer", "Replay", "Phase", "Reason",
+    "Stats", "RemoteStats", "Member", "Link",
     # Events
     "Event", "Started", "Confirmed", "Cancelled",
     "PeerJoined", "PeerChanged", "PeerLeft", "SettingsChanged", "Chat", "Loading", "MatchBegan",
     "Paused", "Resumed", "MatchEnded", "Reconnecting", "Reconnected", "Desynced", "Repaired",
-    "WriteFailed",
+    "Lagging", "WriteFailed",
     # Errors
     "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError", "ReplayError",
 ]

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypedDict
 
 from .controls import Delay, delay_frames
 from .net import limits
-from .net.options import MatchOptions, Options
+from .net.options import MatchOptions, Options, WhenEmpty
 from .net.transports.link import Link
 from .sim.compiler.prepare import prepare
 from .sim.declare import whole_number
@@ -61,6 +61,7 @@ class HostArguments(PeerArguments, total=False):
     max_prediction: int
     late: Late | None
     resume: Log[Any] | None
+    when_empty: WhenEmpty
 
 
 def _seconds(name: str, value: Any, *, zero: bool = False) -> float:
@@ -141,7 +142,11 @@ def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> 
         raise ValueError(f"late must be 'wait' or 'deadline', not {late!r}")
     if late == "deadline" and not window:
         raise ValueError("lockstep always waits, so late='deadline' needs a max_prediction above 0")
+    when_empty = given.get("when_empty", "play")
+    if when_empty not in ("play", "end", "lobby"):
+        raise ValueError(f"when_empty must be 'play', 'end' or 'lobby', not {when_empty!r}")
     return MatchOptions(
+        when_empty=when_empty,
         origin=origin,
         min_players=players if least is None else whole_number("min_players", least, 0, players),
         max_prediction=window,

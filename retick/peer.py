@@ -6,9 +6,9 @@ from typing import Any, Generic, Self
 
 from .controls import Controls
 from .files import Files
-from .net.events import MatchEnded, Phase, Stats
-from .net.limits import LINGER_S
+from .net.events import MatchEnded, Phase
 from .net.node import Node
+from .net.stats import Stats
 from .net.transports.transport import Transport
 from .net.uplink.uplink import Uplink
 from .rollback.effects import Event
@@ -17,7 +17,6 @@ from .sim.compiler.entry import Switches
 from .sim.declare import whole_number
 from .sim.game import P, W
 from .sim.log import Log
-from .sim.origin import origin_of
 
 _LINGER_STEP_S = 0.02
 
@@ -37,7 +36,6 @@ class Peer(Controls, Generic[W, P]):
         self._waited = False  # since the last update
         self._on_tick = False  # whether the last update came straight after a wait
         self._drawn: W | None = None
-        self._placeholder: Engine | None = None
 
     def update(self, *pads: P) -> list[Event]:
         """Give a pad for each seat in `seats`, run the frames that are due, and return what happened.
@@ -67,6 +65,7 @@ class Peer(Controls, Generic[W, P]):
                 self._files.report_desyncs(local)
             if self._files.busy:
                 self._files.write(node)
+            local.returned_at = transport.now()
         events = local.events.copy()
         local.events.clear()
         return events
@@ -93,7 +92,7 @@ class Peer(Controls, Generic[W, P]):
         for key, data in arrived:
             self._node.receive(now, key, data)
         self._node.flush(now)
-        if self._local.outbox:
+        if self._local.outbox or self._local.forgotten:
             self._send()
         if self._files.busy:
             self._files.write(self._node)
@@ -110,18 +109,22 @@ class Peer(Controls, Generic[W, P]):
             self._serve()
 
     def close(self) -> None:
-        """Leave the match. This waits up to a second for the last messages to get through."""
+        """Leave the match. This waits up to a second for the last messages to get through.
+
+        After a finished match, a host gives a spectator that still answers up to five.
+        """
         role = self._node.role
         if self._closed or not role:
             return
         self._closed = True
         role.leave()
         self._files.write(self._node, closing=True)
-        give_up = self._transport.now() + LINGER_S
+        began = self._transport.now()
 
         def serve() -> float | None:
             self._serve()
-            return None if role.drained() or self._transport.now() >= give_up else _LINGER_STEP_S
+            now = self._transport.now()
+            return _LINGER_STEP_S if now - began < role.linger_s(now) else None
 
         self._transport.close(serve)
 
@@ -163,13 +166,7 @@ class Peer(Controls, Generic[W, P]):
 
     @property
     def _engine(self) -> Engine:
-        if self._local.replica:
-            return self._local.replica.engine
-        game = self._local.game  # no match has loaded yet, but there must be something to draw
-        players = self._local.session.players
-        if not self._placeholder or self._placeholder.origin.players != players:
-            self._placeholder = Engine(game, origin_of(game, players, 0))
-        return self._placeholder
+        return self._local.engine()
 
     @property
     def frame(self) -> int:

@@ -10,7 +10,7 @@ from .net.events import MatchEnded, Phase, Reason
 from .net.local import Local
 from .net.match.playback import Playback
 from .net.node import Node
-from .net.transports.sockets import Offline
+from .net.transports.offline import Offline
 from .net.wire.messages import Rules, Welcome
 from .peer import Peer
 from .rollback.effects import Event
@@ -29,7 +29,7 @@ class Replay(Peer[W, P]):
     def __init__(self, local: Local, reel: Reel) -> None:
         super().__init__(Node(local), Offline(), None)
         origin = reel.file.origin
-        local.session.apply(Welcome(0, (), origin.players, 0, False, False))
+        local.session.apply(Welcome(0, (), origin.players, 0, False, 0, False))
         local.session.apply(Rules(1, origin.settings))
         local.events.clear()
         self._playback = Playback(reel, local.events, local.options.timer, local.now)

@@ -8,12 +8,16 @@ from typing import Any, Unpack
 
 from .arguments import GuestArguments, HostArguments, match_of, options_of
 from .files import DEFAULT_REPORTS, Files
+from .net.authority.authority import Authority
 from .net.node import Node
 from .net.transports.identity import identity_at
 from .net.transports.invite import Invite, new_secret, parse_address
 from .net.transports.link import Impaired
-from .net.transports.sockets import GuestSockets, HostSockets, Offline, dialable
+from .net.transports.offline import Offline
 from .net.transports.transport import Transport
+from .net.transports.zeromq.addresses import dialable
+from .net.transports.zeromq.guest import GuestSockets
+from .net.transports.zeromq.host import HostSockets, capacity
 from .peer import Peer
 from .sim.game import Game, P, W
 from .sim.replayfile import FilePath
@@ -46,6 +50,8 @@ def host(
     if advertise is not None and not parse_address(advertise, default_port=0)[0]:
         raise ValueError(f"advertise needs a host name or an address, not {advertise!r}")
     node = Node.hosting(game, own, match, Offline.now())
+    assert isinstance(node.role, Authority)
+    node.role.door.limit_capacity(*capacity())
     secret = new_secret()
     sockets = HostSockets(name, port, secret)
     shown, port = parse_address(advertise, default_port=0) if advertise else (dialable(name), 0)

@@ -36,7 +36,7 @@ class Engine:
     `machine`, `ledger`, `history`, `teleports` and `reached` are for the rest of `rollback/`. The network
     uses only the methods and properties, and reads `game`, `origin`, `frame` and `effort`.
 
-    A `foreign` origin has a state from another peer, which raises `Malformed` unless it is safe to load.
+    `foreign` and `set_up` are as for `Machine.at`.
     """
 
     def __init__(
@@ -47,12 +47,13 @@ class Engine:
         *,
         timer: Callable[[], float] | None = None,
         foreign: bool = False,
+        set_up: bool = True,
     ) -> None:
         self.game = game
         self.origin = origin
         self.frame = origin.frame  # the present
         self.effort = Effort()
-        self.machine = Machine.at(game, origin, foreign=foreign)
+        self.machine = Machine.at(game, origin, foreign=foreign, set_up=set_up)
         self.ledger = Ledger(game, origin.players, origin.frame)
         self.history = History(self.machine.save(), history_bytes, origin.frame)
         self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame

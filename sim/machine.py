@@ -56,10 +56,13 @@ class Machine(ABC):
         return Machine.at(game, origin_of(game, players, seed))
 
     @staticmethod
-    def at(game: Game, origin: Origin, *, foreign: bool = False) -> Machine:
-        """A machine at an origin's state. One that is `foreign`, from another peer, may raise `Malformed`."""
+    def at(game: Game, origin: Origin, *, foreign: bool = False, set_up: bool = True) -> Machine:
+        """A machine at an origin's state. One that is `foreign`, from another peer, may raise `Malformed`.
+
+        An origin that has a state can do without the game's `setup`, if that is not to be `set_up` again.
+        """
         layout = game._layout(game._seats(origin.players))
-        machine = _Declared(game, origin, layout) if layout else _Existing(game, origin)
+        machine = _Declared(game, origin, layout, set_up) if layout else _Existing(game, origin)
         if origin.state is not None:
             if foreign:
                 try:
@@ -147,13 +150,13 @@ class Machine(ABC):
 
 
 class _Declared(Machine):
-    def __init__(self, game: Game, origin: Origin, layout: Layout[Any]) -> None:
+    def __init__(self, game: Game, origin: Origin, layout: Layout[Any], set_up: bool) -> None:
         self._arena = Arena(layout)
         super().__init__(game, origin, self._arena.view[: layout.head_bytes])
         self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
         self.max_bytes, self.layout = layout.size, layout
         self._rules: Any = game.step
-        if game.setup:
+        if game.setup and (set_up or origin.state is None):
             game.setup(self.world, self.context)
             self._arena.settle()
 

@@ -40,8 +40,9 @@ class Table:
         self.peers.remove(peer)
         peer._transport.unplug()
 
-    def run(self, seconds=60, until=None, rate=240):
-        for _ in range(round(seconds * rate)):
+    def run(self, seconds=None, until=None, rate=240):
+        """Run until something happens, for so many seconds, or else until every peer has ended."""
+        for _ in range(round((seconds or 60) * rate)):
             for peer in self.peers:
                 if peer not in self.asleep:
                     self.events[peer] += peer.update(*[self.pad(peer, seat) for seat in peer.seats])
@@ -49,6 +50,7 @@ class Table:
                 return
             self.network.advance(1 / rate)
         assert not until, "it never happened"
+        assert seconds, "some peer never ended"
 
     def of(self, peer, kind):
         return [event for event in self.events[peer] if isinstance(event, kind)]
@@ -56,7 +58,8 @@ class Table:
     def assert_lawful(self, frames, peers=None):
         """The peers have confirmed this many frames, of the same inputs, with the offline run's result."""
         log = self.host.log
-        for peer in peers or self.peers:
+        for peer in self.peers if peers is None else peers:
+            assert peer.log.start < frames or peer._local.options.states_hz, "it has nothing to compare"
             assert peer.confirmed_frame >= frames
             assert peer.log[: frames - peer.log.start] == log[peer.log.start : frames]
             assert peer.state_at(frames) == rt.run(self.game, log.head(frames))

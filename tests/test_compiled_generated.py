@@ -70,7 +70,7 @@ def fits(text, names):
     return True
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(12))
 def test_expressions(seed):
     rng = random.Random(seed)
     texts = [expression(rng, rng.choice("IFNVB"), rng.choice([1, 1, 2, 3])) for _ in range(60)]
@@ -176,7 +176,7 @@ def statements(rng, depth, rows, looping):
     return [head, *(f"    {line}" for line in inner), "else:", f"    {rng.choice(simple)}"]
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(16))
 def test_programs(seed):
     rng = random.Random(seed)
     lines = ["n, x, kept = world.total, 0, None", "if world.things.free: world.things.spawn(count=ctx.frame)"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ...sim.codec import Malformed
 from .. import limits
-from ..events import Phase, Reason
+from ..events import Desynced, Phase, Reason
 from ..local import Local
 from ..match.match import NO_END
 from ..match.replicas import Rollback
@@ -15,23 +15,30 @@ from ..wire.messages import (
     Bye,
     Choice,
     Control,
+    Explanation,
+    Finished,
     Hello,
     Inputs,
+    Loaded,
+    Mismatch,
     Rules,
+    Runs,
     Say,
     Welcome,
     bye,
     departure,
     reason_of,
 )
-from ..wire.pings import Ping, Pong
+from ..wire.pings import Ping, Pong, Row
 from .door import MATCH_IS_OVER, Door
 from .guests import Guest
+from .links import Links
 from .lobby import Lobby
 from .play import HostPlay
 from .timekeeper import Timekeeper
 
 _CHORES_S = 0.25
+_OVERDUE_S = 0.1
 
 
 class Authority:
@@ -46,6 +53,9 @@ class Authority:
         self._options = options
         self._time = Timekeeper(local.now, local.game.fps)
         self._chores_at = local.now
+        self._had_players = False
+        self._deserted = False  # whether the match is being cut short because they have all left
+        self._links = Links(local, self.door.guests)
         if local.session.stage is CONNECTING:
             self._open_session()
         else:
@@ -56,9 +66,7 @@ class Authority:
         options = self._options
         seats = tuple(range(local.options.seats))
         players = options.origin.players
-        self._session.apply(
-            Welcome(0, seats, players, options.max_prediction, options.deadline, options.rematch)
-        )
+        self._session.apply(Welcome(0, seats, players, options.max_prediction, options.deadline, 0, False))
         self._session.apply(Rules(1, options.origin.settings))
         self.lobby.announce()
         local.events.clear()  # the game knows what it has asked for
@@ -75,7 +83,7 @@ class Authority:
         session.apply(Succeed())
         if local.match:
             assert isinstance(local.match.replica, Rollback)
-            self.play = HostPlay(local, local.match, self.door, self._time, bots=self._options.bots)
+            self.play = HostPlay(local, local.match, self.door, self._time, self._options)
             self.play.carry_on(local.now)
             self.play.set_paused(False, session.host)
 
@@ -88,12 +96,12 @@ class Authority:
         if in_lobby:
             self._in_lobby(now)
         elif self.play and self.play.tick(now):
-            self._finish()
+            self._finish(self.play, rematch=self._session.rematch)
 
     def _in_lobby(self, now: float) -> None:
         if self._session.stage is LOBBY and self.lobby.is_agreed():
             self._load()
-        if self.play and self.play.has_loaded(now):
+        if self.play and self.play.loader.has_loaded(now):
             self.play.begin(now)
             self.lobby.unready()
             self.play.announce_beginning()
@@ -105,9 +113,10 @@ class Authority:
         match = local.open_match(local.prepare(origin), NO_END if frames is None else origin.frame + frames)
         local.has_loaded = not local.options.loading
         self.lobby.on_loading()
+        self._deserted = False
         local.pads.clear()
-        self.play = HostPlay(local, match, self.door, self._time, bots=self._options.bots)
-        self.play.load()
+        self.play = HostPlay(local, match, self.door, self._time, self._options)
+        self.play.loader.load()
 
     def _chores(self, now: float) -> None:
         """What need not be done on every tick."""
@@ -117,26 +126,36 @@ class Authority:
         engine = local.replica.engine
         state_bytes = len(engine.saved_at(engine.frame)) + len(self._session.settings)
         self.door.sweep(now, limits.MAX_BACKLOG_BYTES + 3 * state_bytes)
-        worst_s = self._worst_rtt_s()
+        worst_s = self._links.worst_rtt_s()
         local.stats.rtt_ms = 1000 * worst_s
         local.pads.follow_link(now, self._session.window, 0, worst_s, 0)
         if self.play and self._session.in_match:
-            self.play.chores()
+            self.play.chores(now)
+        if self._options.when_empty != "play":
+            self._mind_the_seats(now)
 
-    def _worst_rtt_s(self, but: Guest | None = None) -> float:
-        worst_s = 0.0
-        for guest in self.door.guests:
-            if guest.seats and guest is not but and guest.connection.rtt_s > worst_s:
-                worst_s = guest.connection.rtt_s
-        return worst_s
+    def _mind_the_seats(self, now: float) -> None:
+        """End the match once every player has left, and no seat is kept for one that may come back."""
+        session = self._session
+        if any(member.seats for member in session.members.values()) or self.door.keeps_seats(now):
+            self._had_players = True
+        elif self._had_players and self.play and session.in_match:
+            self._deserted = True
+            self.play.end_early(rematch=self._options.when_empty == "lobby")
+        elif session.stage is LOBBY and session.match >= 0 and self._options.when_empty == "end":
+            self._local.stop(Reason.FINISHED, "every player has left")
 
-    def _finish(self) -> None:
-        self._local.finish_match(rematch=self._session.rematch)
+    def _finish(self, play: HostPlay, *, rematch: bool) -> None:
+        play.hand_over()
+        self._local.finish_match(
+            rematch=rematch, cause=", as every player has left" if self._deserted else ""
+        )
         self.play = None
         for guest in list(self.door.guests):
-            if self._session.rematch:
+            if guest.attendance:
+                guest.straggles = not guest.has_finished
                 guest.attendance = None
-            elif not guest.attendance:
+            elif not rematch and not guest.straggles:
                 self.door.dismiss(guest, Reason.REFUSED, MATCH_IS_OVER)
 
     def excuse(self, now: float, seconds: float) -> None:
@@ -167,6 +186,9 @@ class Authority:
                 if isinstance(message, Inputs):
                     if self.play and self._session.in_match:
                         self.play.exchange.on_inputs(guest, message.data)
+                elif isinstance(message, Runs):
+                    if self.play and self._session.in_match:
+                        self.play.exchange.on_runs(guest, message)
                 elif isinstance(message, Ping):
                     self._answer(now, guest, message)
                 elif guest.rates.controls.take(now):
@@ -177,8 +199,15 @@ class Authority:
                 self._local.report(error)
 
     def _answer(self, now: float, guest: Guest, ping: Ping) -> None:
-        pong = Pong(ping.id, self._time.host_time(now), self._time.zero_time, self._worst_rtt_s(but=guest))
-        guest.connection.send(pong.encode())
+        if self.play and self._session.in_match and now > self._local.next_tick + _OVERDUE_S:
+            self.play.hold_the_clock(now)  # or the pong would tell of frames that are not going to be due
+        pong = Pong(
+            ping.id, self._time.host_time(now), self._time.zero_time, self._links.worst_rtt_s(but=guest)
+        )
+        guest.connection.send(pong.encode(self._links.board_for(now, guest) if ping.report else b""))
+
+    def remotes(self) -> list[Row]:
+        return self._links.rows()
 
     def _on_message(self, now: float, guest: Guest, message: Control) -> None:
         match message:
@@ -196,6 +225,14 @@ class Authority:
             case AskPause() if guest.seats and guest.rates.chat.take(now):
                 if self.play:
                     self.play.on_ask_pause(guest, message)
+            case Explanation(frame, agrees, text) if guest.owes_explanation:
+                guest.owes_explanation = False
+                self._local.events.append(Desynced(guest.number, frame, text, bool(agrees)))
+            case Finished() if guest.straggles:
+                guest.straggles = False
+                guest.has_finished = True
+            case Mismatch() | Loaded() if guest.straggles:  # it has been sent the last state already
+                guest.owes_explanation |= isinstance(message, Mismatch)
             case _ if self.play and guest.attendance:
                 self.play.on_message(now, guest, guest.attendance, message)
             case _:
@@ -219,24 +256,22 @@ class Authority:
 
     def _awaiting_goodbye(self) -> list[Guest]:
         """A guest that has finished the last match needs none."""
-        return [
-            guest
-            for guest in self.door.guests
-            if self._session.rematch or not (guest.attendance and guest.attendance.finished)
-        ]
+        return [guest for guest in self.door.guests if self._session.rematch or not guest.has_finished]
 
     def leave(self) -> None:
-        """Say goodbye. The owner then goes on serving until `drained`, for a short while."""
-        local = self._local
+        """Say goodbye. The owner then goes on serving for `linger_s`."""
+        if self.play and self._session.stage is FINISHING:
+            self._finish(self.play, rematch=False)
+        elif self.play and self._session.in_match:
+            self.play.hand_over()
         for guest in self._awaiting_goodbye():
-            if self.play and self._session.in_match and guest.attendance and guest.attendance.listening:
-                guest.connection.tell(Inputs(self.play.exchange.encode(guest.attendance)))
             guest.connection.tell(bye(Reason.HOST_LEFT, "the host left"))
-        if self._session.stage is FINISHING:
-            local.finish_match(rematch=False)
-        local.stop(Reason.LEFT, "you closed the match")
+        self._local.stop(Reason.LEFT, "you closed the match")
         self.play = None
 
-    def drained(self) -> bool:
-        """Whether every control message that matters has been acknowledged."""
-        return not any(guest.connection.channel.backlog for guest in self._awaiting_goodbye())
+    def linger_s(self, now: float) -> float:
+        """How long to wait in all, after `leave`, for the guests to acknowledge what matters."""
+        waiting = [guest for guest in self._awaiting_goodbye() if guest.connection.channel.backlog]
+        if any(guest.straggles and guest.connection.silence_s(now) < limits.LINGER_S for guest in waiting):
+            return limits.MAX_LINGER_S
+        return limits.LINGER_S if waiting else 0.0

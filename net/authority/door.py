@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 from ...sim.codec import Malformed
 from .. import limits
@@ -11,16 +11,17 @@ from ..connection.connection import Connection
 from ..connection.phases import CLOSING, Turn
 from ..connection.rates import Allowance, Rates
 from ..events import Reason
-from ..local import Local
+from ..local import Local, log
 from ..session.session import decoded_profiles
-from ..session.stages import ENDED
+from ..session.stages import ENDED, News
 from ..wire.greeting import disagreement, hello
 from ..wire.kinds import RECEIPT, kind_of
-from ..wire.messages import Departure, Hello, Roster, Rules, Say, Welcome, bye, departure
+from ..wire.messages import Hello, Roster, Rules, Welcome, bye, departure
 from .guests import Guest, Ticket
 
 MATCH_IS_OVER = "the match is over"
 _GOODBYE_S = 5.0  # how long a dropped guest is kept, so that the last messages get through
+_WARN_S = 10.0  # the least time between two warnings that the host is full
 
 
 class Door:
@@ -28,6 +29,7 @@ class Door:
 
     def __init__(self, local: Local, on_departure: Callable[[Guest], None]) -> None:
         self.locked = False
+        self.capacity = limits.MAX_PEERS
         self.guests: list[Guest] = []  # admitted, and still here
         self.callers: dict[bytes, Guest] = {}  # every connection, by its key
         self._local = local
@@ -36,13 +38,20 @@ class Door:
         self._hello = hello(local.game, local.options)
         self._tickets: dict[bytes, Ticket] = {}
         self._kicked: dict[bytes, None] = {}  # in order, oldest first
+        self._capacity_cause = ""
+        self._warn_at = local.now
         self._last_number = max(local.session.members, default=0)
 
-    def decide(self, news: Roster | Rules | Departure | Say) -> None:
+    def decide(self, news: News) -> None:
         """Change the session, here and on every guest."""
+        topic: Hashable = None  # of news that a guest need not hear if there is newer
+        if isinstance(news, Rules):
+            topic = Rules
+        elif isinstance(news, Roster) and news.peer in self._session.members:
+            topic = news.peer
         self._session.apply(news)
         for guest in self.guests:
-            guest.connection.tell(news)
+            guest.connection.tell(news, topic)
 
     def caller_of(self, now: float, key: bytes, data: bytes) -> Guest | None:
         """Who a message is from. A chunk with a new serial begins a new connection."""
@@ -60,15 +69,44 @@ class Door:
             return None
         if key in self.callers:
             self.drop(self.callers[key], Reason.TIMED_OUT)
-        elif len(self.callers) >= limits.MAX_PEERS:
-            local.forgotten.append(key)
-            raise Malformed("too many connections")
+        elif len(self.callers) >= self.capacity and not self._make_room():
+            self._turn_away(now, key, serial)
+            return None
         ticket.serials.append(serial)
         self._remember(now, key, ticket)
         rates = Rates(now)
         connection = Connection(key, serial, now, local.outbox, local.report, rates=rates)
         self.callers[key] = Guest(connection, rates, ticket)
         return self.callers[key]
+
+    def _make_room(self) -> bool:
+        """Let go of a guest that has gone, without waiting for its last messages."""
+        for key, caller in self.callers.items():
+            if caller.connection.phase is CLOSING:
+                self._forget(key)
+                return True
+        return False
+
+    def _forget(self, key: bytes) -> None:
+        del self.callers[key]
+        self._local.forgotten.append(key)
+
+    def _turn_away(self, now: float, key: bytes, serial: int) -> None:
+        """Say why, and keep nothing. If that is lost, the guest repeats its greeting and is told again."""
+        text = f"the host is full: it takes {self.capacity} guests{self._capacity_cause}"
+        if now >= self._warn_at:
+            self._warn_at = now + _WARN_S
+            log.warning("turned a guest away, because %s", text)
+        connection = Connection(key, serial, now, self._local.outbox, self._local.report)
+        connection.tell(bye(Reason.REFUSED, text))
+        connection.transmit(now)
+        self._local.forgotten.append(key)
+
+    def limit_capacity(self, guests: int, cause: str) -> None:
+        """The transport can hold no more than this."""
+        if guests < self.capacity:
+            self.capacity = guests
+            self._capacity_cause = f", as {cause}"
 
     def _remember(self, now: float, key: bytes, ticket: Ticket) -> None:
         if key not in self._tickets and len(self._tickets) >= limits.MAX_REMEMBERED_KEYS:
@@ -88,6 +126,10 @@ class Door:
         }
         offered = [seat for seat in self._session.free_seats() if seat not in reserved]
         return sorted(offered, key=lambda seat: seat not in ticket.seats)
+
+    def keeps_seats(self, now: float) -> bool:
+        """Whether a player who timed out may still come back."""
+        return any(ticket.seats and ticket.reserved_until > now for ticket in self._tickets.values())
 
     def _refusal(self, now: float, guest: Guest, message: Hello) -> str | None:
         if guest.connection.key in self._kicked:
@@ -134,11 +176,16 @@ class Door:
         session = self._session
         connection = guest.connection
         connection.turn(Turn.WELCOME, now)
-        connection.tell(
-            Welcome(
-                guest.number, guest.seats, session.players, session.window, session.deadline, session.rematch
-            )
+        welcome = Welcome(
+            peer=guest.number,
+            seats=guest.seats,
+            players=session.players,
+            max_prediction=session.window,
+            deadline=session.deadline,
+            host=session.host,
+            dropping_in=self._local.match is not None,
         )
+        connection.tell(welcome)
         connection.tell(Rules(session.version, session.settings))
         for peer in session.members:
             connection.tell(session.roster_of(peer))
@@ -169,7 +216,7 @@ class Door:
         self._on_departure(guest)
         if reason is Reason.TIMED_OUT:
             guest.ticket.reserved_until = now + limits.RESERVED_S
-        if guest.attendance and guest.attendance.finished and not self._session.rematch:
+        if (guest.has_finished or guest.straggles) and not self._session.rematch:
             self._session.apply(departure(guest.number, Reason.FINISHED))
         else:
             self.decide(departure(guest.number, reason))
@@ -181,8 +228,7 @@ class Door:
             connection = caller.connection
             if connection.phase is CLOSING:
                 if connection.silence_s(now) > _GOODBYE_S:
-                    del self.callers[key]
-                    self._local.forgotten.append(key)
+                    self._forget(key)
             elif connection.silence_s(now) > self._local.options.timeout_s:
                 self.dismiss(caller, Reason.TIMED_OUT, "the host heard nothing for too long")
             elif connection.channel.backlog > max_backlog:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 from ...sim.codec import Malformed
 from .. import limits
 from ..events import Reason
 from ..local import Local
 from ..match.match import NO_END, Match
 from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
-from ..wire.streams import Run, decode_inputs, encode_inputs
+from ..wire.messages import Inputs, Runs
+from ..wire.streams import Run, Stream, decode_inputs, decode_runs, encode_inputs
 from .door import Door
 from .guests import Attendance, Guest
 
@@ -23,27 +26,43 @@ class HostExchange:
         self._door = door
         self._turn = 0
 
-    def encode(self, attendance: Attendance) -> bytes:
-        """The inputs message for one guest. Its own inputs go back to it only if they may have changed."""
+    def _owed(self, attendance: Attendance) -> tuple[int, int, list[Stream]]:
+        """The kind of a guest's inputs message, how far we have heard it, and the seats to send it.
+
+        Its own inputs go back to it only if they may have changed.
+        """
         have = attendance.feeds[0].heard_to if attendance.feeds else attendance.acked
         for feed in attendance.feeds:
             if feed.heard_to < have:
                 have = feed.heard_to
-        kind = OTHER_INPUTS
-        streams = self._match.streams
         if attendance.pictures:
-            streams = []
-        elif attendance.acked >= attendance.seated_at and not self._session.deadline:
-            kind = INPUTS
-            streams = attendance.others
+            return OTHER_INPUTS, have, []
+        if attendance.acked >= attendance.seated_at and not self._session.deadline:
+            return INPUTS, have, attendance.others
+        return OTHER_INPUTS, have, self._match.streams
+
+    def encode(self, attendance: Attendance) -> bytes:
+        """The inputs message for one guest."""
+        kind, have, streams = self._owed(attendance)
+        for stream in streams:
+            if stream.crowded:
+                streams = attendance.overflow.divert(self._local.now, have, attendance.acked, streams)
+                break
         return encode_inputs(kind + KINDS * attendance.epoch, have, attendance.acked, streams, self._turn)
+
+    def hand_over(self, guest: Guest, attendance: Attendance) -> None:
+        """Send a guest all the inputs that it lacks, as control messages, for there will be no more ticks."""
+        _, have, streams = self._owed(attendance)
+        for stream in streams:
+            attendance.overflow.send(have, attendance.acked, stream, max_backlog=math.inf)
+        guest.connection.tell(Inputs(self.encode(attendance)))
 
     def send(self, *, again: bool) -> None:
         """Send every guest its message. Those on a lossy link get it `again` half a tick later."""
         self._turn += 1
         for guest in self._door.guests:
             attendance = guest.attendance
-            if attendance and attendance.listening and not attendance.finished and (guest.lossy or not again):
+            if attendance and attendance.listening and not guest.has_finished and (guest.lossy or not again):
                 guest.connection.send(self.encode(attendance))
                 if guest.lossy and not again:
                     self._local.resend_at = self._local.now + 0.5 / self._local.game.fps
@@ -67,6 +86,16 @@ class HostExchange:
             attendance.acked = ack
         if runs:
             self._hear(guest, attendance, runs)
+
+    def on_runs(self, guest: Guest, message: Runs) -> None:
+        attendance = guest.attendance
+        if not attendance or message.epoch != attendance.epoch:
+            return
+        if message.seat not in guest.seats or not attendance.feeds:
+            raise Malformed("inputs for a seat that the guest does not play")
+        runs = decode_runs(message, attendance.feeds[guest.seats.index(message.seat)].heard_to)
+        self._check(runs)
+        self._hear(guest, attendance, runs)
 
     def _check(self, runs: list[Run]) -> None:
         self._match.check_runs(runs)

@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from ..connection.connection import Connection
+from ..connection.overflow import Overflow
 from ..connection.rates import Allowance, Rates
 from ..match.feeds import Feed
 from ..match.match import NO_END
@@ -37,13 +38,14 @@ class Attendance:
     base_frame: int  # of the last state sent to it, which the next is a delta from
     base: bytes
     pictures: Pictures | None  # for a thin client
+    overflow: Overflow
+    allowed_lag: float  # how many frames `acked` may be behind
     feeds: list[Feed] = field(default_factory=list)  # of its seats, once it plays them
     seated_at: int = NO_END
     listening: bool = False  # whether it is ready for inputs
     loaded: bool = False
-    finished: bool = False
+    substituted: int = 0  # of its inputs
     mismatch: int = -1  # the last checkpoint on which it has differed
-    explained: bool = True  # whether it has said why
 
 
 @dataclass(eq=False)
@@ -58,3 +60,7 @@ class Guest:
     lossy: bool = False
     states_hz: int = 0
     attendance: Attendance | None = None
+    has_finished: bool = False  # it has agreed on the last state of the match that it was last in
+    straggles: bool = False  # it has yet to reach the end of a match that is over for the host
+    owes_explanation: bool = False  # of a desync
+    board_at: float = 0.0  # when it may next be sent the figures of the others

@@ -56,7 +56,10 @@ class Lobby:
         session = self._session
         players = [member for member in session.members.values() if member.seats]
         agreed = sum(len(member.seats) for member in players) >= self._options.min_players
-        if self._options.ready_up or session.match >= 0:
+        again = session.match >= 0
+        if again and self._options.when_empty != "play" and not players:
+            agreed = False
+        if self._options.ready_up or (again and self._options.rematch):
             agreed = agreed and all(member.ready for member in players)
         timed = all(guest.connection.timed for guest in self._door.guests if guest.seats)
         return timed and (agreed or self._started)

@@ -1,37 +1,34 @@
-"""The host's side of one match: loading, the tick, drop-ins, pauses and the finish."""
+"""The host's side of one match: its beginning, the tick, pauses and the finish."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable
 
-from xxhash import xxh3_64_intdigest
-
 from ...sim.codec import Malformed
 from .. import limits
-from ..events import Desynced, Reason
+from ..events import Reason
 from ..local import Local
-from ..match.match import NO_END, Match
+from ..match.match import Match
+from ..options import MatchOptions
 from ..session.stages import FINISHING, LOADING
-from ..wire.delta import encode_delta
-from ..wire.kinds import EPOCHS
 from ..wire.messages import (
     AskPause,
     Begin,
     Control,
-    Explanation,
     Finish,
-    Load,
+    Finished,
     Loaded,
     Mismatch,
     Pause,
     Resume,
 )
 from ..wire.pings import units
+from .advice import Adviser
 from .door import Door
 from .exchange import HostExchange
 from .guests import Attendance, Guest
-from .pictures import Pictures
+from .loader import Loader
 from .publisher import Publisher
 from .seating import Seating
 from .timekeeper import Timekeeper
@@ -40,78 +37,30 @@ _START_MARGIN_S = 0.25  # time for one lost message to be sent again
 
 
 class HostPlay:
-    def __init__(self, local: Local, match: Match, door: Door, time: Timekeeper, *, bots: bool) -> None:
+    def __init__(
+        self, local: Local, match: Match, door: Door, time: Timekeeper, options: MatchOptions
+    ) -> None:
         match.take_charge()
         self.exchange = HostExchange(local, match, door)
         self.publisher = Publisher(match.engine, match.replica.confirmed)
-        self._seating = Seating(local, match, door.guests, bots=bots)
+        self._seating = Seating(local, match, door.guests, bots=options.bots)
+        self.loader = Loader(local, match, door, self._seating, time)
         self._local = local
         self._session = local.session
         self._match = match
         self._door = door
         self._time = time
-        self._waiting_since = local.now  # for the guests to load, or to finish
+        self._adviser = Adviser(local, match)
+        self._lead = limits.MAX_CLOCK_LEAD  # how far the clock may lead the simulation
+        self._rematch = options.rematch
+        self._waiting_since = local.now  # for the players to finish
 
     def _tell_those_in_the_match(self, message: Control) -> None:
         for guest in self._door.guests:
             if guest.attendance:
                 guest.connection.tell(message)
 
-    # Loading
-
-    def load(self) -> None:
-        """Send the match to every guest that is here."""
-        self._session.apply(self._load_message(self._session.match + 1, 0, True, None))
-        for guest in self._door.guests:
-            guest.ticket.commands_heard = [0] * len(guest.seats)
-            if guest.connection.timed:
-                attendance = self._send_match(guest, self._match.engine.origin.state, seated=True)
-                attendance.listening = True
-                self._seating.seat_from_the_start(guest, attendance)
-
-    def _load_message(self, number: int, epoch: int, seated: bool, saved: bytes | None) -> Load:
-        match = self._match
-        origin = match.engine.origin
-        return Load(
-            epoch=epoch,
-            match=number,
-            seated=seated,
-            seed=origin.seed,
-            end=0 if match.end == NO_END else match.end + 1,
-            settings=origin.settings,
-            profiles=origin.profiles,
-            frame=match.replica.confirmed,
-            checksum=xxh3_64_intdigest(saved) if saved else 0,
-            size=len(saved or b""),
-            delta=encode_delta(saved, b"") if saved else b"",
-        )
-
-    def _send_match(self, guest: Guest, saved: bytes | None, *, seated: bool) -> Attendance:
-        frame = self._match.replica.confirmed
-        pictures = None
-        if guest.states_hz:
-            period = max(1, round(self._local.game.fps / min(guest.states_hz, 60)))
-            pictures = Pictures(guest.connection, period, frame, saved or b"")
-        attendance = guest.attendance = Attendance(
-            epoch=guest.ticket.loads % EPOCHS,
-            acked=frame,
-            others=[stream for seat, stream in enumerate(self._match.streams) if seat not in guest.seats],
-            base_frame=frame if saved else -1,
-            base=saved or b"",
-            pictures=pictures,
-        )
-        guest.ticket.loads += 1
-        guest.connection.tell(self._load_message(self._session.match, attendance.epoch, seated, saved))
-        return attendance
-
-    def has_loaded(self, now: float) -> bool:
-        """Whether the host and every player have. Those that take too long are dropped."""
-        for guest in list(self._door.guests):
-            if guest.attendance and guest.attendance.feeds and not guest.attendance.loaded:
-                if now - self._waiting_since <= limits.LOADING_S:
-                    return False
-                self._door.dismiss(guest, Reason.TOO_SLOW, "this peer took too long to load")
-        return self._local.has_loaded
+    # Beginning
 
     def _when_all_have_heard(self, now: float) -> float:
         if not self._door.guests:
@@ -138,23 +87,26 @@ class HostPlay:
 
     # Playing
 
-    def chores(self) -> None:
-        """Let guests drop in, and drop those that do not keep up."""
-        match = self._match
-        confirmed = match.replica.confirmed
-        for guest in list(self._door.guests):
-            if guest.attendance is None:
-                if guest.connection.timed and self._session.stage is not FINISHING:
-                    self._drop_in(guest)
-            elif confirmed - guest.attendance.acked > limits.MAX_UNACKNOWLEDGED_S * self._local.game.fps:
-                self._door.dismiss(guest, Reason.TIMED_OUT, "this peer did not keep up with the host")
+    def chores(self, now: float) -> None:
+        """What need not be done on every tick."""
+        self.loader.chores(now)
         self.exchange.forget_heard()
+        for advice in self._adviser.observe(now, self._door.guests):
+            self._door.decide(advice)
 
-    def _drop_in(self, guest: Guest) -> None:
-        self._send_match(guest, self._match.engine.saved_at(self._match.replica.confirmed), seated=False)
-        guest.connection.tell(Begin(units(self._time.zero_time), self._session.version))
-        if pause := self._session.pause:
-            guest.connection.tell(Pause(pause.peer, pause.frame))
+    def hold_the_clock(self, now: float) -> int:
+        """The clock waits for a stalled or frozen host, so that nobody becomes late. Gives the frames lost.
+
+        Guests go on predicting for a window while the host is not updated, and it keeps up with those.
+        """
+        match = self._match
+        away = math.ceil((now - self._local.returned_at) * self._local.game.fps)
+        if self._door.guests or away <= limits.MAX_STEPS_PER_TICK:
+            self._lead = max(self._lead, min(away, self._session.window + limits.MAX_CLOCK_LEAD))
+        lost = max(min(match.clock.tick(now), match.stop_frame()) - match.engine.frame - self._lead, 0)
+        self._time.slip(match, lost)
+        self._adviser.slipped_frames += lost
+        return lost
 
     def tick(self, now: float) -> bool:
         """True once the match has finished, and nobody needs waiting for."""
@@ -163,20 +115,19 @@ class HostPlay:
         engine = match.engine
         tick = due = match.clock.tick(now)
         local.next_tick = match.clock.next_tick
-        stop = match.stop_frame()
-        lead = (due if due < stop else stop) - engine.frame - limits.MAX_CLOCK_LEAD
-        if lead > 0:  # the clock waits for a stalled or frozen host, so that nobody becomes late
-            self._time.slip(match, lead)
-            due -= lead
+        if due - engine.frame > limits.MAX_CLOCK_LEAD:
+            due -= self.hold_the_clock(now)
         if due > engine.origin.frame:
             if self._session.pause:
-                due = min(due, stop)
+                due = min(due, match.stop_frame())
             match.stamp(due, engine.frontier, match.finalise)
             if self._seating.open:
                 self._seating.fill(due)
             if self._session.deadline:
                 self._seating.substitute(now, due)
-            match.play(due)
+            match.play(due, now - local.returned_at)
+            if self._lead > limits.MAX_CLOCK_LEAD:
+                self._lead = min(self._lead, max(due - engine.frame, 0) + limits.MAX_CLOCK_LEAD)
             if self._session.stage is not FINISHING:
                 self._publish(now)
             if self._session.stage is FINISHING and self._all_have_finished(now):
@@ -202,14 +153,30 @@ class HostPlay:
                     match.engine, confirmed, confirmed == match.stop_frame(), deltas
                 )
         if confirmed >= match.end:
-            self._session.apply(Finish(match.end))
+            finish = Finish(match.end, self._rematch)
+            self._session.apply(finish)
             self.publisher.publish(match.end, guests)
-            self._tell_those_in_the_match(Finish(match.end))
+            self._tell_those_in_the_match(finish)
             self._waiting_since = now
 
+    def end_early(self, *, rematch: bool) -> None:
+        """Finish on the first frame that no peer can have confirmed yet."""
+        match = self._match
+        match.end = min(match.end, max(match.engine.frame, *match.engine.final_to))
+        self._rematch = rematch
+
+    def hand_over(self) -> None:
+        """Give each guest that has not finished all that it needs to do so without us."""
+        for guest in self._door.guests:
+            if guest.attendance and not guest.has_finished:
+                self.exchange.hand_over(guest, guest.attendance)
+                if self._session.stage is FINISHING and not guest.attendance.pictures:
+                    self.publisher.send_state(guest, self._match.end)
+
     def _all_have_finished(self, now: float) -> bool:
+        """Whether every player has agreed on the last state. Those who only watch are not waited for."""
         for guest in list(self._door.guests):
-            if guest.attendance and not guest.attendance.finished:
+            if guest.attendance and guest.attendance.feeds and not guest.has_finished:
                 if now - self._waiting_since <= limits.MAX_UNACKNOWLEDGED_S:
                     return False
                 self._door.dismiss(guest, Reason.TOO_SLOW, "this peer did not reach the last frame")
@@ -251,15 +218,12 @@ class HostPlay:
                 not attendance.pictures and attendance.mismatch < frame <= self._match.replica.confirmed
             ):
                 attendance.mismatch = frame
-                attendance.explained = False
+                guest.owes_explanation = True
                 if not guest.rates.repairs.take(now, 60):
                     self._door.dismiss(guest, Reason.DESYNC, "this peer differed from the host too often")
                 elif attendance.base_frame < frame:
                     self.publisher.send_state(guest, frame)
-            case Explanation(frame, agrees, text) if not attendance.explained:
-                attendance.explained = True
-                self._local.events.append(Desynced(guest.number, frame, text, bool(agrees)))
-            case Finish() if self._session.stage is FINISHING:
-                attendance.finished = True
+            case Finished() if self._session.stage is FINISHING:
+                guest.has_finished = True
             case _:
                 raise Malformed(f"an unexpected {type(message).__name__}")

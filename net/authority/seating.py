@@ -21,8 +21,9 @@ class Seating:
     """For one match. A seat is *open* while no peer plays it."""
 
     def __init__(self, local: Local, match: Match, guests: Sequence[Guest], *, bots: bool) -> None:
+        seats = range(local.session.players)
         # The feed of an open seat holds what its last owner sent too late for a frame.
-        self.open = {seat: Feed(local.game.input, 0) for seat in local.session.free_seats()}
+        self.open = {seat: Feed(local.game.input, 0) for seat in seats if seat not in local.session.seats}
         self._local = local
         self._match = match
         self._guests = guests
@@ -33,6 +34,8 @@ class Seating:
         frame = self._match.engine.frame
         attendance.feeds = [Feed(self._local.game.input, frame) for _ in guest.seats]
         attendance.seated_at = frame
+        for seat in guest.seats:
+            del self.open[seat]
 
     def vacate(self, guest: Guest) -> None:
         """A guest has gone. Its seats are open from the first frame that has no input of theirs."""
@@ -122,3 +125,4 @@ class Seating:
             for seat, feed in zip(guest.seats, attendance.feeds, strict=False):
                 for frame in range(match.engine.final_to[seat], end):
                     match.finalise(seat, feed.take(), frame + 1)
+                    attendance.substituted += 1

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from dataclasses import dataclass
 from statistics import median
 from typing import NamedTuple
 
-from ..wire.pings import PING_IDS, Ping, Pong
+from ..wire.pings import PING_IDS, Ping, Pong, Report, milliseconds
 
 _PING_S = 0.1
 _FIRST_PING_S = 0.02  # until there are enough samples
@@ -16,6 +17,17 @@ _MAX_FIRST_PINGS = 50
 _WINDOW_S = 0.5
 _WINDOWS = 16
 _MAX_DRIFT = 0.05
+_REPORT_S = 1.0
+_STALE_S = 0.15  # an answer that is this much slower than usual has been held up
+
+
+@dataclass(slots=True)
+class _Trip:
+    """One ping."""
+
+    sent_at: float
+    told_ms: int | None  # the round trip that it told the host of
+    rtt_s: float = math.inf  # until it is answered
 
 
 class _Sample(NamedTuple):
@@ -34,8 +46,13 @@ class Estimate:
         self.jitter_s = 0.0
         self.others_rtt_s = 0.0
         self.speed = 1.0  # of the host's clock against ours
+        self.fresh_at = -math.inf  # when the last answer came that had not been held up
         self._pings = 0
-        self._sent: dict[int, float] = {}  # when each unanswered ping left
+        self._trips: dict[int, _Trip] = {}  # the last ping with each id
+        self._told_ms: int | None = None  # the round trip that the host is known to have
+        self._report_at = -math.inf
+        self._restarted_at = -math.inf
+        self._answered_at = -math.inf
         self._rtts: deque[float] = deque(maxlen=15)
         self._best: deque[_Sample] = deque(maxlen=_WINDOWS)
         self._window_ends = -math.inf
@@ -48,27 +65,48 @@ class Estimate:
     def host_time(self, now: float) -> float:
         return self._anchor[1] + (now - self._anchor[0]) * self.speed
 
-    def ping(self, now: float) -> Ping:
+    def loss(self, now: float) -> float:
+        """The share of messages that are lost each way. On TCP a loss shows as a round trip too many."""
+        limit_s = 2 * self.rtt_s + 4 * self.jitter_s + 0.05
+        trips = [trip.rtt_s for trip in self._trips.values() if trip.sent_at < now - limit_s]
+        if not trips or not self.ready:
+            return 0.0
+        return 1 - math.sqrt(sum(rtt_s <= limit_s for rtt_s in trips) / len(trips))
+
+    def report(self, now: float, delay_frames: int) -> Report:
+        return Report(milliseconds(self.jitter_s), round(1000 * self.loss(now)), delay_frames)
+
+    def ping(self, now: float, delay_frames: int) -> Ping:
         self._pings += 1
-        self._sent[self._pings % PING_IDS] = now
         period_s = _PING_S if self.ready or self._pings > _MAX_FIRST_PINGS else _FIRST_PING_S
         self.next_ping = now + period_s - 1e-3
-        return Ping(self._pings % PING_IDS, self.rtt_s if self.ready else None)
+        ping = Ping(self._pings % PING_IDS)
+        if self.ready and now >= self._report_at:
+            self._report_at = now + _REPORT_S
+            ping = Ping(ping.id, milliseconds(self.rtt_s), self.report(now, delay_frames))
+        elif self.ready and milliseconds(self.rtt_s) != self._told_ms:
+            ping = Ping(ping.id, milliseconds(self.rtt_s))
+        self._trips[ping.id] = _Trip(now, ping.rtt_ms)
+        return ping
 
-    def restart_at(self, zero_time: float) -> None:
+    def restart_at(self, now: float, zero_time: float) -> None:
         """The host has set its frame clock anew. The pings on their way would bring the old setting."""
         self.zero_time = zero_time
-        self._sent.clear()
+        self._restarted_at = now
 
     def on_pong(self, now: float, pong: Pong) -> None:
-        sent = self._sent.pop(pong.id, None)
-        if sent is None:
+        trip = self._trips.get(pong.id)
+        if trip is None or trip.rtt_s != math.inf:
+            return
+        sent = trip.sent_at
+        trip.rtt_s = now - sent
+        if trip.told_ms is not None:
+            self._told_ms = trip.told_ms
+        if sent < self._restarted_at:
             return
         self.zero_time = max(self.zero_time, pong.zero_time)
         self.others_rtt_s = pong.others_rtt_s
-        self._rtts.append(now - sent)
-        self.rtt_s = median(self._rtts)
-        self.jitter_s = median(abs(rtt - self.rtt_s) for rtt in self._rtts)
+        self._take_round_trip(now, trip.rtt_s)
         middle = (now + sent) / 2
         sample = _Sample(now - sent, middle, pong.time - middle)
         if now >= self._window_ends:
@@ -78,6 +116,20 @@ class Estimate:
         elif sample < self._best[-1]:
             self._best[-1] = sample
             self._fit()
+
+    def _take_round_trip(self, now: float, rtt_s: float) -> None:
+        """After an outage or a freeze, answers come in a bunch. Only the quickest tells of the link."""
+        stale_s = self.rtt_s + 4 * self.jitter_s + _STALE_S
+        in_bunch = self.ready and now - self._answered_at < _PING_S / 2
+        if in_bunch and max(self._rtts[-1], rtt_s) > stale_s:
+            self._rtts[-1] = min(self._rtts[-1], rtt_s)
+        else:
+            self._rtts.append(rtt_s)
+        if rtt_s <= stale_s:
+            self.fresh_at = now
+        self._answered_at = now
+        self.rtt_s = median(self._rtts)
+        self.jitter_s = median(abs(rtt - self.rtt_s) for rtt in self._rtts)
 
     def _fit(self) -> None:
         """Draw a line through the offsets, without the windows in which even the fastest ping was slow."""

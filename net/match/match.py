@@ -9,9 +9,10 @@ from ...rollback.effects import Event
 from ...sim.codec import Malformed
 from ...sim.inputs import NEUTRAL
 from .. import limits
-from ..events import Phase, Stats
+from ..events import Phase
 from ..session.session import Session
 from ..session.stages import PAUSING, Halt
+from ..stats import Stats
 from ..wire.streams import Run, Stream
 from .clock import FrameClock
 from .pads import Pads
@@ -37,12 +38,18 @@ class Match:
         self.end = end  # the last frame, if that is known
         self.due = engine.frame  # how many frames were due on the last tick
         self.clock = FrameClock(engine.game.fps, 0)  # set anew when the match begins
+        self.brake: FrameClock | None = None  # a guest runs by this while the host may be standing still
         self.streams = [Stream(engine.frame) for _ in range(session.players)]
         self.stamped_to = NO_END  # this peer's seats have inputs before this frame, once it plays them
         self._session = session
         self._pads = pads
         self._stats = stats
         self._events = events
+
+    def position(self, now: float) -> float:
+        """The time in frames."""
+        position = self.clock.position(now)
+        return min(position, self.brake.position(now)) if self.brake else position
 
     def stop_frame(self) -> int:
         """The frame that nobody may pass: a pause's, or the last."""
@@ -90,15 +97,20 @@ class Match:
                 give(seat, self._pads.feeds[at].take(), end)
             self.stamped_to = end
 
-    def play(self, due: int) -> None:
-        """Resimulate if a guess was wrong, and step toward the clock as far as the window allows."""
+    def play(self, due: int, away_s: float) -> None:
+        """Resimulate if a guess was wrong, and step toward the clock as far as the window allows.
+
+        The frames that came due in `away_s`, since the last update returned, are all run. Those that came
+        due during that update are not, or each update of a slow game would take longer than the last.
+        """
         session = self._session
         engine = self.engine
         if isinstance(self.replica, Rollback):
             frame = engine.frame
             target = due
             if due > frame + 1 or due > self.end or session.pause:
-                target = min(due, frame + limits.MAX_STEPS_PER_TICK, self.stop_frame())
+                steps = max(1, round(away_s * engine.game.fps)) + limits.CATCH_UP_STEPS
+                target = min(due, frame + min(steps, limits.MAX_STEPS_PER_TICK), self.stop_frame())
             allowed = engine.frontier + session.window
             if target > allowed:
                 target = allowed
@@ -131,7 +143,7 @@ class Match:
         if not self._session.in_match:
             return self.replica.view(now)
         if isinstance(self.replica, Snapshots):
-            return self.replica.view(now, self.clock.position(now), self.stop_frame())
+            return self.replica.view(now, self.position(now), self.stop_frame())
         if on_tick or self._session.phase is not Phase.PLAYING:
             return self.replica.view(now)
-        return self.replica.view(now, self.clock.position(now))
+        return self.replica.view(now, self.position(now))

@@ -6,12 +6,20 @@ import math
 
 from ..limits import MAX_DELAY
 
-_MAX_DEADLINE, _MARGIN, _MIN_DELAY, _MAX_ROLLBACK_DELAY = 10, 5, 2, 15
+_MAX_DEADLINE = 10
+_MARGIN = 5
+_MIN_DELAY = 2
+_MAX_ROLLBACK_DELAY = 15
 
 
 def deadline(window: int, worst_rtt_s: float, fps: int) -> int:
     """How long the host waits for an input. Its substitute must reach every guest inside the window."""
     return max(1, min(_MAX_DEADLINE, window - math.ceil(worst_rtt_s * fps / 2) - 2))
+
+
+def roomy_window(worst_rtt_s: float, fps: int) -> int:
+    """The smallest window that allows the longest deadline."""
+    return _MAX_DEADLINE + math.ceil(worst_rtt_s * fps / 2) + 2
 
 
 def auto_delay(window: int, rtt_s: float, others_rtt_s: float, jitter_s: float, fps: int) -> int:

@@ -12,7 +12,8 @@ from xxhash import xxh3_64_intdigest
 from ...rollback.diagnose.desyncs import Evidence
 from ...rollback.engine import Engine
 from .. import limits
-from ..events import Repaired, Stats
+from ..events import Repaired
+from ..stats import Stats
 from ..wire.delta import inflated
 from ..wire.messages import Checksum, Mismatch, Snapshot
 
@@ -44,7 +45,7 @@ class Verifier:
         # While this peer differs: where it was noticed, its own states, and the checksums for afterwards.
         self._strayed_at = -1
         self._ours: list[tuple[int, bytes]] = []
-        self._held: deque[_Checkpoint] = deque(maxlen=_MAX_HELD)
+        self._held: deque[_Checkpoint] = deque()
 
     @property
     def hopeless(self) -> bool:
@@ -56,6 +57,17 @@ class Verifier:
         if message.frame > self._newest and len(self._waiting) < limits.MAX_WAITING_CHECKPOINTS:
             self._newest = message.frame
             self._waiting.append(_Checkpoint(message.frame, message.checksum, None))
+        else:
+            self._stats.checksums_skipped += 1
+
+    def abandon(self) -> None:
+        """The match is over for this peer, or it starts anew from another state."""
+        self._skip(*self._waiting, *self._held)
+        self._waiting.clear()
+        self._held.clear()
+
+    def _skip(self, *checkpoints: _Checkpoint) -> None:
+        self._stats.checksums_skipped += sum(not checkpoint.saved for checkpoint in checkpoints)
 
     def on_snapshot(self, message: Snapshot) -> None:
         if message.frame <= self._base_frame:
@@ -78,6 +90,7 @@ class Verifier:
             checkpoint = self._waiting.popleft()
             frame, checksum, saved = checkpoint
             if frame <= self.agreed or (frame < self._strayed_at and self._ours):
+                self._skip(checkpoint)
                 continue
             if not self._ours:
                 self._stats.checksums_compared += 1
@@ -90,6 +103,8 @@ class Verifier:
                 yield Mismatch(frame)
             elif not saved:
                 self._held.append(checkpoint)
+                if len(self._held) > _MAX_HELD:
+                    self._skip(self._held.popleft())
             if saved and self._is_safe(saved):
                 yield self._evidence(frame, saved)
                 self._repair(now, frame, saved)

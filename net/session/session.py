@@ -10,6 +10,7 @@ from ...sim.game import Game
 from .. import limits
 from ..events import (
     Chat,
+    Lagging,
     Loading,
     MatchBegan,
     MatchEnded,
@@ -26,6 +27,7 @@ from ..events import (
     SettingsChanged,
 )
 from ..wire.messages import (
+    Advice,
     Begin,
     Departure,
     Finish,
@@ -76,10 +78,11 @@ class Session:
         self.players = game.max_players
         self.window = 0  # how many frames may be predicted
         self.deadline = False  # whether the host replaces late inputs
-        self.rematch = False
+        self.rematch = False  # whether the lobby opens again after the match that is finishing
         self.settings = b""
         self.version = NO_VERSION  # it rises with each change of settings, and when a match begins
         self.match = -1  # the number of the match that was loaded last, from 0
+        self.dropping_in = False  # whether a match was under way when this peer was welcomed
         self.pause: Paused | None = None
         self.ending: MatchEnded | None = None
         self._game = game
@@ -121,6 +124,8 @@ class Session:
                 self._on_departure(peer, reason_of(reason))
             case Say(peer, text):
                 events.append(Chat(peer, text))
+            case Advice(peer, text):
+                events.append(Lagging(peer, text))
             case Load(match=number) if number != self.match:
                 self.match = number
                 events.append(Loading())
@@ -135,7 +140,8 @@ class Session:
                 events.append(self.pause)
             case Resume(peer):
                 self._end_pause(peer)
-            case Finish():
+            case Finish(_, rematch):
+                self.rematch = bool(rematch)
                 self._end_pause(self.host)
             case Return(frame, text):
                 events.append(MatchEnded(Reason.FINISHED, text, frame))
@@ -157,7 +163,8 @@ class Session:
         self.players = welcome.players
         self.window = welcome.max_prediction
         self.deadline = bool(welcome.deadline)
-        self.rematch = bool(welcome.rematch)
+        self.host = welcome.host
+        self.dropping_in = bool(welcome.dropping_in)
 
     def _on_roster(self, roster: Roster) -> None:
         peer = roster.peer

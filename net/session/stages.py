@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ..events import Phase, Reason
-from ..wire.messages import Begin, Departure, Finish, Load, Pause, Resume, Roster, Rules, Say, Welcome
+from ..wire.messages import Advice, Begin, Departure, Finish, Load, Pause, Resume, Roster, Rules, Say, Welcome
 
 
 class Stage(Enum):
@@ -59,7 +59,7 @@ class Stop:
     frame: int
 
 
-News = Rules | Roster | Departure | Say
+News = Rules | Roster | Departure | Say | Advice
 Change = Welcome | News | Load | Begin | Pause | Resume | Finish | Halt | Return | Lose | Succeed | Stop
 
 CONNECTING, LOBBY, LOADING, PLAYING, PAUSING, PAUSED, FINISHING, ENDED = Stage

@@ -14,6 +14,7 @@ _SECRET_LENGTH = 16
 _MAX_LENGTH = 400
 _FORM = "HOST:PORT/XXXX-XXXX-XXXX-XXXX-C"
 _WRAPPING = "\"'`<>()“”‘’.,;!"
+_LABEL = re.compile(r"^invite:(?![0-9]+/)", re.IGNORECASE)  # as the host prints it; not a machine's name
 
 
 def parse_address(text: str, *, default_port: int | None = None) -> tuple[str, int]:
@@ -66,6 +67,7 @@ class Invite:
             raise TypeError(f"an invite is text of the form {_FORM}, not {text!r}")
         plain = unicodedata.normalize("NFKC", text[:_MAX_LENGTH])
         plain = "".join(char for char in plain if char.isprintable() and not char.isspace())
+        plain = _LABEL.sub("", plain.strip(_WRAPPING))
         address, slash, code = plain.strip(_WRAPPING).rstrip("/").rpartition("/")
         if not slash or len(text) > _MAX_LENGTH:
             raise ValueError(f"this is not an invite: the host shows one of the form {_FORM}")

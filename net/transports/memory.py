@@ -141,7 +141,7 @@ class End:
         self._hub.advance_to(min(time, self.inbox[0][0]) if self.inbox else time)
 
     def forget(self, key: bytes) -> None:
-        if key in self._hub.ends and not self._hub.ends[key].open:
+        if key != HOST_KEY and key in self._hub.ends and not self._hub.ends[key].open:
             del self._hub.ends[key]
 
     def failure(self) -> tuple[Reason, str] | None:

@@ -26,7 +26,7 @@ class Transport(Protocol):
         """Return when a message may have arrived, or at the latest after this long."""
 
     def forget(self, key: bytes) -> None:
-        """Let go of all that is kept for a guest that has gone."""
+        """Let go of all that is kept for a guest that has gone. For HOST_KEY, hang up and dial anew."""
 
     def failure(self) -> tuple[Reason, str] | None:
         """Why no connection will be made, once that is known."""

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from ...sim.codec import Malformed
+from ..connection.connection import Connection
+from ..connection.overflow import Overflow
 from ..local import Local
 from ..match.match import Match
 from ..match.replicas import Rollback
 from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
-from ..wire.streams import Stream, decode_inputs, encode_inputs
+from ..wire.messages import Runs
+from ..wire.streams import Run, Stream, decode_inputs, decode_runs, encode_inputs
 from .commands import CommandsInFlight
 
 
 class GuestExchange:
     """For one loading of a match. Only inputs that carry its `epoch` count."""
 
-    def __init__(self, local: Local, match: Match, epoch: int, commands: list[CommandsInFlight]) -> None:
+    def __init__(
+        self, local: Local, host: Connection, match: Match, epoch: int, commands: list[CommandsInFlight]
+    ) -> None:
         self.epoch = epoch
         self.acked = match.engine.frame  # the host has heard our inputs before this frame
         self._local = local
@@ -24,6 +29,7 @@ class GuestExchange:
         self._predicts = isinstance(match.replica, Rollback)
         self._commands = commands  # for each of our seats
         self._streams: list[Stream] = []  # of our seats, once we play them
+        self._overflow = Overflow(host, epoch, match.streams)
         self._seated_at = 0
         self._turn = 0
 
@@ -79,8 +85,13 @@ class GuestExchange:
         """The inputs message to send now."""
         kind = INPUTS if self._streams else OTHER_INPUTS
         self._turn += 1
-        head = kind + KINDS * self.epoch
-        return encode_inputs(head, self._engine.frontier, self.acked, self._streams, self._turn)
+        have = self._engine.frontier
+        streams = self._streams
+        for stream in streams:
+            if stream.crowded:
+                streams = self._overflow.divert(self._local.now, have, self.acked, streams)
+                break
+        return encode_inputs(kind + KINDS * self.epoch, have, self.acked, streams, self._turn)
 
     def on_inputs(self, data: bytes) -> None:
         if not data or data[0] // KINDS != self.epoch:
@@ -90,7 +101,16 @@ class GuestExchange:
         if self._predicts:
             omitted = session.seats if data[0] % KINDS == INPUTS else ()
             wanted = [entry for entry in enumerate(self._engine.final_to) if entry[0] not in omitted]
-        ack, runs = decode_inputs(data, wanted)
+        self._take(*decode_inputs(data, wanted))
+
+    def on_runs(self, message: Runs) -> None:
+        if message.seat >= self._session.players or not self._predicts:
+            raise Malformed("inputs of a seat that this peer does not follow")
+        if message.epoch == self.epoch:
+            self._take(message.have, decode_runs(message, self._engine.final_to[message.seat]))
+
+    def _take(self, ack: int, runs: list[Run]) -> None:
+        session = self._session
         if self._streams and ack > self._match.stamped_to:
             raise Malformed("an acknowledgement of what was never sent")
         self._match.check_runs(runs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ from ..wire.messages import (
     Pause,
     Picture,
     Resume,
+    Runs,
     Snapshot,
 )
 from ..wire.pings import seconds
@@ -39,6 +41,7 @@ from .exchange import GuestExchange
 
 _MAX_FRAME = 1 << 41
 _CAUGHT_UP_S = 0.25
+_STEADY_S = 0.5  # of updates between two gaps, for them to count as separate accidents
 
 
 class Outcome(NamedTuple):
@@ -71,7 +74,7 @@ class GuestPlay:
     def __init__(
         self, local: Local, host: Connection, match: Match, load: Load, commands: list[CommandsInFlight]
     ) -> None:
-        self.exchange = GuestExchange(local, match, load.epoch, commands)
+        self.exchange = GuestExchange(local, host, match, load.epoch, commands)
         self._local = local
         self._session = local.session
         self._host = host
@@ -79,6 +82,8 @@ class GuestPlay:
         self._verifier = match.replica.verifier if isinstance(match.replica, Rollback) else None
         self._from_the_start = bool(load.seated)  # or else it drops in
         self._claimed = False
+        self._braked_at = local.now
+        self._excused_at = -math.inf
         self._lag = NO_END  # in frames, when this peer last gained on the clock
         self._gained_at = local.now
 
@@ -93,9 +98,11 @@ class GuestPlay:
             self._host.tell(Loaded(self.exchange.epoch))
 
     def excuse(self, now: float) -> None:
-        """This peer was not updated for a while, so its lag says nothing about its speed."""
-        self._lag = NO_END
-        self._gained_at = now
+        """This peer was not updated for a while. Unless that keeps happening, its lag is not its fault."""
+        if self._local.returned_at > self._excused_at + _STEADY_S:
+            self._lag = NO_END
+            self._gained_at = now
+        self._excused_at = now
 
     def on_message(self, now: float, message: Control) -> None:
         session = self._session
@@ -116,15 +123,19 @@ class GuestPlay:
                 if frame >= match.replica.confirmed:  # or else it was over before we heard of it
                     session.apply(message)
                     match.engine.retreat(frame)
-            case Finish(frame) if frame >= match.engine.origin.frame:
+            case Finish(frame, _) if frame >= match.engine.origin.frame:
                 session.apply(message)
                 match.end = frame
+                if frame >= match.replica.confirmed:
+                    match.engine.retreat(frame)
+            case Runs() if playing:
+                self.exchange.on_runs(message)
             case Checksum() if playing and self._verifier:
                 self._verifier.on_checksum(message)
             case Snapshot() if playing and self._verifier:
                 self._verifier.on_snapshot(message)
             case Picture() if playing and isinstance(match.replica, Snapshots):
-                if match.replica.take(message, match.clock.position(now)):
+                if match.replica.take(message, match.position(now)):
                     self._local.stats.states_received += 1
             case _:
                 raise Malformed(f"an unexpected {type(message).__name__}")
@@ -132,10 +143,11 @@ class GuestPlay:
     def _restart_clock(self, now: float, message: Begin | Resume, zero_time: float) -> None:
         self._session.apply(message)
         estimate = self._host.estimate
-        estimate.restart_at(zero_time)
+        estimate.restart_at(now, zero_time)
         clock = FrameClock(self._local.game.fps, now + zero_time - estimate.host_time(now))
         clock.steer(now, clock.position(now), estimate.speed)
         self._match.clock = clock
+        self._match.brake = None
 
     def _begin(self, now: float) -> None:
         estimate = self._host.estimate
@@ -152,14 +164,21 @@ class GuestPlay:
         target = (estimate.host_time(now) - estimate.zero_time) * fps
         self._local.stats.clock_offset_ms = 1000 * (match.clock.position(now) - target) / fps
         match.clock.steer(now, target, estimate.speed)
+        if estimate.fresh_at > self._braked_at:
+            match.brake = None
         self.exchange.forget_heard()
-        lag = min(match.due, match.engine.frontier) - match.engine.frame
-        if lag < max(fps, self._lag):
+        lag = match.due - match.engine.frame
+        if min(match.due, match.engine.frontier) - match.engine.frame < fps:  # it lacks inputs, not speed
+            self._lag = NO_END
+            self._gained_at = now
+        elif lag < self._lag:
             self._lag = lag
             self._gained_at = now
         elif now - self._gained_at > limits.SLOW_S:
-            text = f"this machine cannot run the game fast enough: it is {lag} frames behind"
-            return Outcome(Reason.TOO_SLOW, text)
+            cause = "this machine cannot run the game fast enough"
+            if (now - self._local.returned_at) * fps > limits.MAX_STEPS_PER_TICK:
+                cause = f"update is called too rarely, as it runs at most {limits.MAX_STEPS_PER_TICK} frames"
+            return Outcome(Reason.TOO_SLOW, f"{cause}: this peer is {lag} frames behind")
         return None
 
     def tick(self, now: float, *, host_closed: bool) -> Outcome | None:
@@ -168,8 +187,9 @@ class GuestPlay:
         due = match.clock.tick(now)
         local.next_tick = match.clock.next_tick
         started = due > match.engine.origin.frame
+        braked = self._brake(now, due)
         if started:
-            self.exchange.stamp(due)
+            self.exchange.stamp(braked)
         every = local.options.send_frames
         if every == 1 or due // every != match.due // every:
             self._host.send(self.exchange.encode())
@@ -179,12 +199,40 @@ class GuestPlay:
         match.due = min(due, pause.frame) if pause else due
         if not started:
             return None
-        match.play(due)
+        match.play(braked, now - local.returned_at)
         if self._verifier and (failure := self._verify(self._verifier)):
             return Outcome(Reason.DESYNC, failure)
         if not self._claimed and local.has_loaded and self._has_caught_up():
             self._claim()
         return self._finish(host_closed) if self._session.stage is FINISHING else None
+
+    def _brake(self, now: float, due: int) -> int:
+        """The frames to stamp and to run by now, which are those that are due unless the host has stopped.
+
+        A host's clock waits for its simulation, and we hear of that only later. Inputs that were stamped by
+        our own clock meanwhile would then lie far in the future, and newer ones would queue behind them.
+        So we stop where the host would, and go on from there until a fresh pong says where it really is.
+        """
+        match = self._match
+        fps = self._local.game.fps
+        final_to = match.engine.frontier
+        reach = final_to + self._session.window + limits.MAX_CLOCK_LEAD
+        if due <= reach and not match.brake:
+            return due
+        trip = math.ceil(self._host.rtt_s * fps)
+        if self._verifier:
+            reach = final_to + max(self._session.window, trip // 2)
+        else:
+            next_state = final_to + fps // self._local.options.states_hz
+            reach = max(next_state, self.exchange.acked) + max(self._session.window, trip)
+        reach += limits.MAX_CLOCK_LEAD
+        if match.brake:
+            due = min(due, max(match.brake.tick(now), final_to - self._local.pads.delay_frames))
+        if min(due, match.stop_frame()) > reach:
+            due = reach
+            match.brake = FrameClock(fps, now - (reach - 0.5) / fps)
+            self._braked_at = now
+        return due
 
     def _verify(self, verifier: Verifier) -> str | None:
         local = self._local

@@ -21,15 +21,17 @@ from ..wire.messages import (
     Bye,
     Choice,
     Control,
-    Finish,
+    Finished,
     Inputs,
     Load,
+    Runs,
     Say,
+    Snapshot,
     Welcome,
     bye,
     reason_of,
 )
-from ..wire.pings import Ping
+from ..wire.pings import Ping, Row, milliseconds
 from .commands import CommandsInFlight
 from .play import GuestPlay, Outcome, load_match
 
@@ -66,7 +68,10 @@ class Uplink:
             self._stop(reason, text)
             return
         self._session.apply(Lose(text))
-        self._local.match = self.play = None
+        self._local.drop_match()
+        if reason is Reason.HOST_LOST:
+            self._local.forgotten.append(HOST_KEY)  # so that the transport dials anew
+        self.play = None
         self._connect(now)
 
     def _stop(self, reason: Reason, text: str) -> None:
@@ -93,7 +98,7 @@ class Uplink:
 
     def _conclude(self, outcome: Outcome) -> None:
         if outcome.reason is Reason.FINISHED:
-            self.host.tell(Finish(self._local.confirmed))
+            self.host.tell(Finished())
             self._local.finish_match(rematch=self._session.rematch and not self._host_closed)
             self.play = None
             if self._session.stage is ENDED:
@@ -106,7 +111,7 @@ class Uplink:
     def _keep_in_touch(self, now: float) -> None:
         local = self._local
         estimate = self.host.estimate
-        self.host.ping(now)
+        self.host.ping(now, local.pads.delay_frames)
         if now >= self._announce_at and self._session.stage is not CONNECTING:
             self._announce_at = math.inf
             self._announced_at = now
@@ -126,7 +131,7 @@ class Uplink:
         reconnect_s = self._local.options.reconnect_s
         silence_s = self.host.silence_s(now)
         if self._session.stage is not CONNECTING:
-            if silence_s > timeout_s:
+            if silence_s > timeout_s and not self._host_closed:
                 self._reconnect(now, Reason.HOST_LOST, f"the host has been silent for {timeout_s:g} s")
         elif self._session.me is None:
             if silence_s > timeout_s:
@@ -145,6 +150,20 @@ class Uplink:
         """Now, on the host's clock, once that is known."""
         estimate = self.host.estimate
         return estimate.host_time(self._local.now) if estimate.ready else None
+
+    def remotes(self) -> list[Row]:
+        """Our own link stands for the host. The others are as the host last reported them."""
+        host = self.host
+        session = self._session
+        if session.host not in session.members:
+            return []
+        report = host.estimate.report(self._local.now, host.board.host_delay_frames)
+        own = Row(
+            session.host, milliseconds(host.estimate.rtt_s), *report, host.sent_bytes, host.received_bytes
+        )
+        rows = {row.peer: row for row in host.board.rows} | {session.host: own}
+        others = sorted(session.members.keys() - {session.me})
+        return [rows.get(peer) or Row(peer, 0, 0, 0, 0, 0, 0) for peer in others]
 
     # Messages
 
@@ -180,7 +199,7 @@ class Uplink:
             self._on_load(message)
         elif self.play and not isinstance(message, Ping):
             self.play.on_message(now, message)
-        else:
+        elif not isinstance(message, Runs | Snapshot):  # these may come for a match that we have finished
             raise Malformed(f"an unexpected {type(message).__name__}")
 
     def _on_welcome(self, now: float, welcome: Welcome) -> None:
@@ -253,13 +272,14 @@ class Uplink:
             self._stop(reason, text)
 
     def leave(self) -> None:
-        """Say goodbye. The owner then goes on serving until `drained`, for a short while."""
+        """Say goodbye. The owner then goes on serving for `linger_s`."""
         if self._session.stage is not ENDED:
             self._quit(Reason.LEFT, "you left the match")
 
-    def drained(self) -> bool:
-        """Whether every control message that matters has been acknowledged."""
+    def linger_s(self, now: float) -> float:
+        """How long to wait in all, after `leave`, for the host to acknowledge what matters."""
         ending = self._session.ending
-        if self._host_closed or not self._local.stats.received_bytes:
-            return True
-        return not self.host.channel.backlog or (ending is not None and ending.reason not in _OUR_OWN_ENDINGS)
+        host_is_gone = self._host_closed or (ending is not None and ending.reason not in _OUR_OWN_ENDINGS)
+        if host_is_gone or not self._local.stats.received_bytes or not self.host.channel.backlog:
+            return 0.0
+        return limits.LINGER_S

@@ -42,7 +42,8 @@ class Welcome:
     players: int
     max_prediction: int
     deadline: int  # 1 if the host substitutes late inputs
-    rematch: int
+    host: int  # the host's own number
+    dropping_in: int  # 1 if a match is under way
 
 
 @dataclass(frozen=True)
@@ -197,9 +198,42 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Finish:
-    """From the host: this is the last state. From a guest: it has that state too."""
+    """This is the last state."""
 
     frame: int
+    rematch: int  # 1 if the lobby opens again afterwards
+
+
+@dataclass(frozen=True)
+class Finished:
+    """A guest has the last state too."""
+
+
+@dataclass(frozen=True)
+class Runs:
+    """One seat's inputs from `start` on. Each code holds up to its end. `have` is as in an inputs message."""
+
+    epoch: int
+    have: int
+    seat: int
+    start: int
+    ends: tuple[int, ...]
+    codes: tuple[bytes, ...]  # each is one number
+
+
+@dataclass(frozen=True)
+class Download:
+    """The next message has this many bytes."""
+
+    size: int
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A guest's inputs keep coming too late."""
+
+    peer: int
+    text: str
 
 
 @dataclass(slots=True)
@@ -232,6 +266,10 @@ Control = (
     | Picture
     | Choice
     | AskPause
+    | Finished
+    | Runs
+    | Download
+    | Advice
 )
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)

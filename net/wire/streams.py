@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TypeAlias
 
 from ...sim.codec import Malformed, varint, varints
 from ...sim.inputs import NEUTRAL
 from ..limits import MAX_MESSAGE_BYTES, MAX_RUN_BYTES, MAX_RUNS
+from .messages import Runs
 
 Run: TypeAlias = tuple[int, int, int]  # a seat, a code, and the frame before which the code holds
 _MAX_BYTES = MAX_MESSAGE_BYTES - 1024
@@ -22,36 +23,62 @@ _MAX_BYTES = MAX_MESSAGE_BYTES - 1024
 class Stream:
     """The inputs of one seat that some peer may still need."""
 
-    __slots__ = ("_codes", "_large", "_starts", "code", "end")
+    __slots__ = ("_bytes", "_codes", "_starts", "code", "crowded", "end")
 
     def __init__(self, start: int) -> None:
-        self.code, self.end = NEUTRAL, start  # the newest code, and the first frame without one
-        self._starts, self._codes = [start], [varint(NEUTRAL)]
-        self._large = False  # whether it has held a code with commands
+        self.code = NEUTRAL  # the newest
+        self.end = start  # the first frame without a code
+        self.crowded = False  # whether all its runs together are too much for an inputs message
+        self._starts = [start]
+        self._codes = [varint(NEUTRAL)]
+        self._bytes = 1
+
+    @property
+    def large(self) -> bool:
+        return self._bytes > MAX_RUN_BYTES
 
     def extend(self, code: int, end: int) -> None:
         if code != self.code:
             if self._starts[-1] == self.end:
-                del self._starts[-1], self._codes[-1]
+                del self._starts[-1]
+                self._bytes -= len(self._codes.pop())
             self._starts.append(self.end)
             self._codes.append(varint(code))
+            self._bytes += len(self._codes[-1])
             self.code = code
-            self._large |= len(self._codes[-1]) > MAX_RUN_BYTES // MAX_RUNS
+            self.crowded = self._bytes > MAX_RUN_BYTES or len(self._starts) > MAX_RUNS
         self.end = end
+
+    def _run_at(self, frame: int) -> int:
+        return max(bisect_right(self._starts, frame) - 1, 0)
 
     def forget(self, frame: int) -> None:
         """Drop the runs that end before this frame."""
-        count = max(bisect_right(self._starts, frame) - 1, 0)
-        del self._starts[:count], self._codes[:count]
+        if count := self._run_at(frame):
+            self._bytes -= sum(map(len, self._codes[:count]))
+            del self._starts[:count], self._codes[:count]
+            self.crowded = self._bytes > MAX_RUN_BYTES or len(self._starts) > MAX_RUNS
+
+    def _last_that_fits(self, first: int) -> int:
+        sizes = list(accumulate(map(len, self._codes[first : first + MAX_RUNS])))
+        return first + max(bisect_right(sizes, MAX_RUN_BYTES) - 1, 0)
+
+    def _end_of(self, run: int) -> int:
+        return self._starts[run + 1] if run + 1 < len(self._starts) else self.end
+
+    def fits(self, frame: int) -> bool:
+        """Whether one inputs message holds all the runs from this frame on."""
+        return not self.crowded or self._last_that_fits(self._run_at(frame)) == len(self._starts) - 1
 
     def since(self, frame: int, base: int) -> bytes:
         """The runs from this frame on, newest first; the oldest ones, if there are too many."""
-        starts, last, end = self._starts, len(self._starts) - 1, self.end
-        first = last if starts[last] <= frame else max(bisect_right(starts, frame) - 1, 0)
-        if last - first >= MAX_RUNS or self._large:
-            sizes = list(accumulate(map(len, self._codes[first : first + MAX_RUNS])))
-            last = first + max(bisect_right(sizes, MAX_RUN_BYTES) - 1, 0)
-            end = starts[last + 1] if last + 1 < len(starts) else end
+        starts = self._starts
+        last = len(starts) - 1
+        end = self.end
+        first = last if starts[last] <= frame else self._run_at(frame)
+        if self.crowded:
+            last = self._last_that_fits(first)
+            end = self._end_of(last)
         lead = end - base
         out = varint(2 * lead if lead >= 0 else -2 * lead - 1) + varint(last - first) + self._codes[last]
         while last > first:
@@ -59,6 +86,28 @@ class Stream:
             end = starts[last]
             last -= 1
         return out
+
+    def runs(self, epoch: int, have: int, seat: int, start: int) -> Runs:
+        """The oldest runs from this frame on, as a control message."""
+        first = self._run_at(start)
+        stop = self._last_that_fits(first) + 1
+        ends = tuple(map(self._end_of, range(first, stop)))
+        return Runs(epoch, have, seat, start, ends, tuple(self._codes[first:stop]))
+
+
+NO_INPUTS = Stream(0)  # stands for a seat that an inputs message leaves out
+
+
+def decode_runs(message: Runs, known: int) -> list[Run]:
+    """The runs that are new to a peer which lacks this frame. There are none if they would leave a gap."""
+    numbers = [varints(code) for code in message.codes]
+    ends = message.ends
+    rising = all(before < after for before, after in pairwise((message.start, *ends)))
+    if not rising or len(ends) != len(numbers) or any(len(code) != 1 for code in numbers):
+        raise Malformed("malformed runs of inputs")
+    if message.start > known:
+        return []
+    return [(message.seat, code, end) for (code,), end in zip(numbers, ends, strict=True) if end > known]
 
 
 def encode_inputs(head: int, have: int, acked: int, streams: Iterable[Stream], turn: int) -> bytes:
@@ -68,7 +117,8 @@ def encode_inputs(head: int, have: int, acked: int, streams: Iterable[Stream], t
     """
     parts = [stream.since(acked, have) for stream in streams]
     if len(out := b"".join(parts)) > _MAX_BYTES:
-        room, nothing = _MAX_BYTES, Stream(0).since(0, have)
+        room = _MAX_BYTES
+        nothing = NO_INPUTS.since(0, have)
         for at in ((turn + offset) % len(parts) for offset in range(len(parts))):
             parts[at] = parts[at] if len(parts[at]) <= room else nothing
             room -= len(parts[at])

@@ -96,6 +96,7 @@ def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
             out.fail(BAD_INPUT if ending.reason is Reason.REFUSED else FAILED, ending.message)
         entry = peer_report(peer, os.getpid(), peer.ending)
         report = match_report(peer.log, [entry], endings=(Reason.FINISHED, Reason.LEFT))
+        report["warnings"] = list(player.warnings.values())
     if peer.number == 0 and desyncs:
         report |= {"ok": False, "failures": report["failures"] + desyncs}
     out.report(report)
@@ -128,6 +129,9 @@ def host(
     overwrite: o.Overwrite = False,
     resume: Annotated[str | None, Option(metavar="FILE", help="Go on with the match in this replay.")] = None,
     frame: Annotated[int | None, Option(metavar="N", help="Resume from this state, not the last.")] = None,
+    when_empty: Annotated[
+        str, Option(metavar="play|end|lobby", help="What to do once every player has left.")
+    ] = "play",
 ) -> None:
     """Host a match without a window, and print its invite."""
     out = Output(json)
@@ -156,6 +160,7 @@ def host(
             bots=bots,
             ready_up=ready_up,
             rematch=rematch,
+            when_empty=o.word(when_empty),
         )
     (out.notes if json else out.results).print(f"invite: {peer.invite}")
     _attend(out, peer, frames)
@@ -189,7 +194,7 @@ def join(
         added = o.link_of(context.params)
         peer = start.join(
             GameName(game, tuple(settings or ())).load(),
-            " ".join(invite).strip().removeprefix("invite:"),
+            " ".join(invite),
             seats=seats,
             timeout_s=timeout,
             delay=o.delay_of(delay),

@@ -149,7 +149,11 @@ class Output:
                 results.print(line)
             for peer in (peer for peer in peers if peer.get("excused")):
                 results.print(f"peer {peer['peer']} could not be there at the end: {peer['message']}")
-            if report["ok"]:
+            for warning in report["warnings"]:
+                results.print(f"warning: {warning}", style="yellow")
+            if report["ok"] and report["warnings"]:
+                results.print("Every peer ended on the bits of the offline run, but the match played badly")
+            elif report["ok"]:
                 results.print("OK: every peer ended on the bits of the offline run", style="green")
         self.conclude(report)
 

@@ -58,6 +58,7 @@ def run_processes(
     log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
     faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
     reports, furthest, give_up = [], 0, time.monotonic() + _START_S
+    warnings: list[str] = []
     with _children(name, plan, files) as children:
         waiting, uninvited = list(children), list(children)[1:]
         while waiting:
@@ -78,10 +79,12 @@ def run_processes(
                     note(body)
                 elif kind == "done":
                     waiting.remove(pipe)
-                    reports.append(body[0])
-                    log._codes.extend(body[1] or ())
+                    reports.append(body)
+                elif kind == "match":
+                    codes, warnings = body
+                    log._codes.extend(codes)
                 elif body[0] is not None:
                     show(f"peer {body[0]}", *body[1:])
                     if body[1] > furthest:
                         furthest, give_up = body[1], time.monotonic() + _STUCK_S + faults_s
-    return match_report(log, reports, plan)
+    return match_report(log, reports, plan) | {"warnings": warnings}

@@ -14,6 +14,7 @@ from .. import start
 from ..net.events import (
     Chat,
     Desynced,
+    Lagging,
     MatchBegan,
     MatchEnded,
     Paused,
@@ -48,7 +49,7 @@ def describe(event: Event) -> str | None:
             return f"peer {peer} is gone: {reason}"
         case MatchBegan():
             return "the match begins"
-        case MatchEnded(message=message) | WriteFailed(message):
+        case MatchEnded(message=message) | WriteFailed(message) | Lagging(_, message):
             return message
         case Chat(peer, text):
             return f"peer {peer} says: {text}"
@@ -98,7 +99,9 @@ def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any)
             if not (ticks := ticks + 1) % _REPORT_TICKS:  # this also finds out if the parent has died
                 pipe.send(("progress", (peer.number, peer.confirmed_frame, summary(peer))))
             peer.wait()
-    pipe.send(("done", (peer_report(peer, os.getpid(), peer.ending), peer.log._codes if hosting else None)))
+    if hosting:
+        pipe.send(("match", (peer.log._codes, list(player.warnings.values()))))
+    pipe.send(("done", peer_report(peer, os.getpid(), peer.ending)))
 
 
 def work(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any) -> None:

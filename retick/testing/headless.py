@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ..net.events import Phase
+from ..net.events import Lagging, Phase
 from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.bots import Driver
@@ -23,6 +23,7 @@ class Headless:
             (fault for fault in faults if not isinstance(fault, Corrupt)), key=lambda fault: fault.frame
         )
         self.injected: list[Fault] = []
+        self.warnings: dict[int, str] = {}  # the first about each peer
         self.pads: Sequence[Input] = ()  # those of the last tick
         self.frozen_s = 0.0  # the loop's owner does the freezing, and the killing
         self.killed: Restart | None = None
@@ -46,7 +47,11 @@ class Headless:
             self.pads = ()
             if self._readies:
                 peer.ready(peer.phase is Phase.LOBBY)
-        return peer.update(*self.pads)
+        events = peer.update(*self.pads)
+        for event in events:
+            if isinstance(event, Lagging):
+                self.warnings.setdefault(event.peer, event.message)
+        return events
 
     def call_off_faults(self) -> None:
         self.faults.clear()

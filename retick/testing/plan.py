@@ -137,7 +137,7 @@ def _random_rtt_ms(rng: Random) -> int:
 
 
 def _with_more_to_go_wrong(plan: Plan, rng: Random) -> Plan:
-    """Add thin clients, a kick, a link that changes, a busy lobby and a rematch, each to some plans."""
+    """Add thin clients, kicks, links that change or fail one way, busy lobbies and rematches."""
     guests = range(1, plan.peers + plan.spectators)
     thin = tuple(peer for peer in guests if not rng.below(6) and not plan.of(Corrupt, peer))
     faults = list(plan.faults)
@@ -150,6 +150,10 @@ def _with_more_to_go_wrong(plan: Plan, rng: Random) -> Plan:
         faults.append(Relink(guest, frame, _random_rtt_ms(rng), rng.choice((0, 1, 5)), kbit_per_s))
     matches = 1 if rng.below(6) else 2
     busy_lobby = matches > 1 or not rng.below(3)
+    if guests and plan.timeout_s < DEFAULT_TIMEOUT_S and not rng.below(3):
+        # One side times out while the other still hears it, so they disagree on what has arrived.
+        direction: Any = rng.choice(("up", "down"))
+        faults.append(Outage(rng.choice(guests), rng.below(plan.frames // 2 + 1), 3500, direction))
     return replace(plan, thin=thin, faults=tuple(faults), matches=matches, busy_lobby=busy_lobby)
 
 

@@ -36,6 +36,7 @@ def peer_report(peer: Peer[Any, Any], pid: int, ending: MatchEnded | None) -> di
         "inputs_checksum": _digest(log._codes),
         **{key: round(value, 3) if type(value) is float else value for key, value in stats.items()},
         "waiting_for": list(stats["waiting_for"]),
+        "remotes": [{"peer": number, **remote} for number, remote in stats["remotes"].items()],
         "ended": str(ending.reason) if ending else None,
         "message": ending.message if ending else "the match made no progress",
     }

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..net.authority.door import MATCH_IS_OVER
-from ..net.events import Desynced, MatchEnded, PeerLeft, Reason, WriteFailed
+from ..net.events import Desynced, MatchEnded, PeerJoined, PeerLeft, Reason, WriteFailed
 from ..rollback.effects import Event
 from .plan import Plan
 from .referee import Referee
@@ -23,12 +23,17 @@ _NO_FAULT_OF_THE_HOST = Reason.LEFT, Reason.TIMED_OUT, Reason.REFUSED
 class Verdict:
     def __init__(self, plan: Plan, roll: RollCall) -> None:
         self.failures: list[str] = []
-        self.gone: dict[int, Reason] = {}  # the guests that the plan has made leave, or has had kicked
+        self.gone: set[int] = set()  # the guests that the plan has made leave, or has had kicked
         self.processes: list[Runner] = []  # all that have run, in order
         self.last_seed = (plan.seed + plan.matches - 1) % (1 << 64)
         self.ended_at: float | None = None  # when the host finished the last match
+        self._kicked: set[int | None] = set()  # by the host's numbers
         self._plan = plan
         self._roll = roll
+
+    def expect_kick(self, guest: Runner) -> None:
+        self.gone.add(guest.number)
+        self._kicked.add(guest.peer.number)
 
     def hear(self, runner: Runner, event: Event, time: float) -> None:
         """Take an event that a peer has given its game."""
@@ -38,10 +43,12 @@ class Verdict:
             return
         elif isinstance(event, MatchEnded) and runner.seed == self.last_seed:
             self.ended_at = time
+        elif isinstance(event, PeerJoined) and event.peer in self._kicked:
+            self.failures.append(f"the host let its guest {event.peer} back in after a kick")
+        elif isinstance(event, PeerLeft) and event.reason is Reason.KICKED and event.peer in self._kicked:
+            return
         elif isinstance(event, PeerLeft) and event.reason not in _NO_FAULT_OF_THE_HOST:
-            guest = next((guest for guest in self.processes if guest.peer.number == event.peer), None)
-            if guest is None or (event.reason, guest.number in self.gone) != (Reason.KICKED, True):
-                self.failures.append(f"the host dropped its guest {event.peer} unasked: {event.reason}")
+            self.failures.append(f"the host dropped its guest {event.peer} unasked: {event.reason}")
 
     def _is_done(self, runner: Runner, referee: Referee | None) -> bool:
         """Whether a peer saw the last match to its end, in its seat."""
@@ -100,7 +107,7 @@ class Verdict:
     def report(self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee]) -> dict[str, Any]:
         host = runners[0]
         for runner in runners.values():
-            if runner.seed is not None and runner.peer._engine.origin.seed == runner.seed:
+            if runner.seed in referees and runner.peer._engine.origin.seed == runner.seed:
                 referees[runner.seed].close(runner)
             runner.peer._files.write(runner.peer._node, closing=True)
         self._check_seats(referees)
@@ -121,6 +128,7 @@ class Verdict:
             "extra_frames": max(report["frames"] - self._plan.frames, 0),
             "failures": failures,
             "peers": [entries[number] for number in sorted(entries)],
+            "warnings": list(host.player.warnings.values()),
             "desyncs": self._desyncs(),
         }
 

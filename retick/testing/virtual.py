@@ -44,6 +44,7 @@ class VirtualMatch:
         self._verdict = Verdict(plan, self._roll)
         self._referees: dict[int | None, Referee] = {}  # by the seed of their match
         self._running: list[Runner] = []
+        self._stopped = False
         guests = range(1, plan.peers + plan.spectators)
         self._late = {number: plan.of(Join, number)[0].frame for number in guests if plan.of(Join, number)}
         self._waiting = [number for number in guests if number not in self._late]
@@ -103,7 +104,7 @@ class VirtualMatch:
                 assert guest.peer.number is not None
                 self._kicks.remove(kick)
                 host.kick(guest.peer.number)
-                self._verdict.gone[kick.peer] = Reason.KICKED
+                self._verdict.expect_kick(guest)
                 self._roll.disturb(self.network.time)
 
     def step(self) -> bool:
@@ -118,6 +119,8 @@ class VirtualMatch:
         events = runner.act(hub.time)
         if events is not None:
             self._after_tick(runner, events)
+        if self._stopped:
+            return False
         if runner.peer.confirmed_frame > runner.checked_to and runner.seed is not None:
             self._watch(runner)
         if events is not None or not runner.peer.running:
@@ -137,7 +140,7 @@ class VirtualMatch:
         for fault in runner.player.injected:
             self._roll.disturb(time)
             if isinstance(fault, Leave):
-                self._verdict.gone.setdefault(runner.number, Reason.LEFT)
+                self._verdict.gone.add(runner.number)
         runner.player.injected.clear()
         for event in events:
             self._verdict.hear(runner, event, time)
@@ -156,6 +159,10 @@ class VirtualMatch:
     def _on_loading(self) -> None:
         plan = self.plan
         seed = (plan.seed + len(self._referees)) % (1 << 64)
+        if self._host.seed != seed or len(self._referees) == plan.matches:
+            self._verdict.failures.append(f"a match with seed {self._host.seed} began that was not planned")
+            self._stopped = True
+            return
         if self._referees:  # the faults are for the first match
             self._kicks.clear()
         self._referees[seed] = Referee(self.game, origin_of(self.game, plan.peers, seed, plan.settings))

@@ -2,7 +2,6 @@
 
 import random
 from contextlib import suppress
-from dataclasses import fields
 
 import pytest
 from games import GENERAL, Build, Move, Orders, Pick, Rules
@@ -94,6 +93,7 @@ def test_connections_are_bounded(monkeypatch):
     crowd = [table.join(seats=0, timeout_s=1) for _ in range(10)]
     table.run()
     assert sum(peer.frame == 200 for peer in crowd) == 4
+    assert sum("the host is full: it takes 6 guests" in peer.ending.message for peer in crowd) == 6
 
 
 def random_value(rng, kind):
@@ -107,18 +107,18 @@ def random_value(rng, kind):
 @pytest.mark.parametrize("seed", range(40))
 def test_no_well_formed_message_at_a_wrong_time_raises_into_the_game_loop(seed):
     rng, table = random.Random(seed), Table(GENERAL, guests=2, frames=60, rematch=True, timeout_s=1)
-    liar, told = table.peers[seed % 2], 0
+    liar = table.peers[seed % 2]
     for _ in range(100):
         table.run(seconds=1 / 40)
         for remote in connections(liar):
             number = rng.choice([n for n, kind in enumerate(messages._KINDS) if kind is not messages.Bye])
             values = [random_value(rng, kind) for kind in messages._FIELDS[number]]
             remote.tell(messages._KINDS[number](*values))
-            told += len(fields(messages._KINDS[number]))
         for peer in table.peers:
             peer.ready()
-            assert peer.members is not None and peer.settings and peer.stats and peer.log is not None
-    assert told and sum(peer.stats.malformed_messages for peer in table.peers)
+            assert type(peer.settings) is Rules and peer.log.start + len(peer.log) <= peer.frame
+            assert set(peer.stats.remotes) <= {member.peer for member in peer.members}
+    assert sum(peer.stats.malformed_messages for peer in table.peers if peer is not liar)
 
 
 SAMPLES = [Rules(rounds=3, tiles=5), Pick(name="né", power=2), Move(units=[1, 2], to=rt.Vec2(1, -2))]
@@ -130,7 +130,7 @@ def test_mutated_settings_profiles_and_commands_decode_exactly_or_are_malformed(
     assert type(form)._decode(data) == form
     mutated = data[:at] + junk + data[at + cut :]
     with suppress(Malformed):
-        assert not mutated or type(form)._decode(mutated)._encode() == mutated
+        assert type(form)._decode(mutated)._encode() == (mutated or type(form)()._encode())
     with suppress(ValueError):
         code = 1 | int.from_bytes(mutated, "little") << Orders._bits
         assert Orders._decode(code)._code == code

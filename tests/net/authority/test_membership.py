@@ -80,7 +80,9 @@ def test_a_late_joiner_has_the_same_handles():
 
     table = Table(rt.Game("dungeon", state=Dungeon, input=Pad, step=rules), frames=160)
     table.run(until=lambda: table.host.frame >= 30)
-    assert table.join(seats=0) and table.run() is None and table.peers[2].log.start > 5
+    late = table.join(seats=0)
+    table.run()
+    assert 5 < late.log.start < 150 and [peer.frame for peer in table.peers] == [160] * 3
     for peer in table.peers:
         assert len(set(peer.state.room)) == sum(enemy.angry for enemy in peer.state.enemies) == 40
 

@@ -1,9 +1,7 @@
 """Pacing, and commands that arrive exactly once whatever the link does."""
 
-import itertools
-
 import pytest
-from games import GENERAL, Build, Move, Orders, Pad, shooter
+from games import GENERAL, Build, Move, Orders, Pad, shooter, step
 from netkit import Table
 
 import retick as rt
@@ -33,10 +31,10 @@ def test_a_frozen_peer_stalls_nobody_and_catches_up_with_bounded_work(seats, sec
     table.asleep.add(sleeper)
     table.run(seconds=seconds)
     table.asleep.clear()
-    for _ in range(round(seconds * 0.4 * 240)):
+    for turn in range(round(seconds * 0.4 * 240)):
         before = sleeper.frame
         table.run(seconds=1 / 240)
-        assert sleeper.frame - before <= limits.MAX_STEPS_PER_TICK
+        assert sleeper.frame - before <= (4 if turn else limits.MAX_STEPS_PER_TICK)
     assert abs(sleeper.frame - table.host.frame) <= 1
     table.run()
     table.assert_lawful(1000)
@@ -54,19 +52,19 @@ def test_inputs_that_arrive_in_bunches_keep_their_own_frames():
 
 
 def test_the_delay_follows_the_link_and_can_be_changed_in_mid_match():
-    table = Table(guests=1, players=3, link=rt.Link(rtt_ms=40), frames=500)
-    far, taps = table.join(link=rt.Link(rtt_ms=400)), itertools.count()
+    table = Table(guests=1, players=3, link=rt.Link(rtt_ms=40), frames=600)
+    far = table.join(link=rt.Link(rtt_ms=400))
     table.pad = lambda peer, seat: Pad()
     table.run(until=lambda: far.frame >= 60)
     near = table.peers[1]
     assert near.stats.delay_frames == 2 < 7 <= far.stats.delay_frames
-    for delay in (20, 0, 9, "auto"):
+    for delay, frames in ((20, 20), (0, 0), (9, 9), ("auto", 2)):
         near.set_delay(delay)
-        near.update(Pad(fire=next(taps) >= 0))
-        table.run(seconds=1)
-        assert near.stats.delay_frames == delay or delay == "auto"
+        near.update(Pad(fire=True))
+        table.run(seconds=4.5 if delay == "auto" else 1)
+        assert near.stats.delay_frames == frames
     table.run()
-    table.assert_lawful(500)
+    table.assert_lawful(600)
     assert far.state.shots == 4 and far.stats.substituted_inputs < 10 and near.stats.step_ms > 0
 
 
@@ -81,13 +79,20 @@ def test_the_stats_say_who_is_being_waited_for():
 
 
 def test_a_guest_that_cannot_keep_up_says_so():
-    table = Table(guests=2)
-    slow = table.peers[2]
-    for _ in range(150):
-        table.asleep.add(slow)
-        table.run(seconds=0.1, rate=60)
+    """Each of its steps takes two frames' time."""
+    table = Table(guests=1, players=3, timeout_s=30)
+
+    def slow_step(world, pads, ctx):
+        step(world, pads, ctx)
+        table.run(seconds=2 / 60, rate=60)
+
+    slow = table.network.join(shooter(step=slow_step))
+    while slow.running and table.network.time < 20:
         slow.update(Pad())
+        table.run(seconds=1 / 60, rate=60)
+    table.run(seconds=1)
     assert slow.ending.reason == table.of(table.host, rt.PeerLeft)[0].reason == rt.Reason.TOO_SLOW
+    assert "this machine" in slow.ending.message
 
 
 def orders_of(table, seat):

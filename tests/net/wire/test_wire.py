@@ -10,8 +10,7 @@ from netkit import Table
 
 import retick as rt
 from retick.net.connection.channel import Channel
-from retick.net.transports.invite import Invite, new_secret
-from retick.net.wire import kinds, messages
+from retick.net.wire import messages
 from retick.net.wire.delta import decode_delta, encode_delta
 from retick.net.wire.streams import Stream, decode_inputs, encode_inputs
 from retick.sim.codec import Malformed
@@ -54,25 +53,6 @@ def test_a_delta_restores_any_state_from_any_base(state, base):
 def test_a_delta_that_inflates_past_its_size_is_refused():
     with pytest.raises(Malformed, match="wrong size"):
         decode_delta(zlib.compress(bytes(50_000_000)), b"", 64)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_channel_delivers_once_and_in_order_through_loss_and_reordering(seed):
-    rng, sender, receiver = random.Random(seed), Channel(0, 1), Channel(10**6, 1)
-    sent, received, flying = [rng.randbytes(rng.choice([1, 100, 16384, 700_000])) for _ in range(8)], [], []
-    for message in sent:
-        sender.send(message)
-    for turn in range(600):
-        flying += sender.transmit(turn / 10, 0.1) + receiver.transmit(turn / 10, 0.1)
-        rng.shuffle(flying)
-        arriving, flying = flying[::2], flying[1::2] + flying[:1]
-        for data in (data for data in arriving if rng.random() > 0.3):
-            if data[0] == kinds.RECEIPT:
-                sender.on_receipt(turn / 10, data)
-            else:
-                received += receiver.on_chunk(data)
-    assert received == sent
-    assert not sender.backlog
 
 
 @given(st.integers(0, 20), st.binary(max_size=40))
@@ -128,30 +108,3 @@ def test_mutated_traffic_never_raises_into_the_game_loop(seed):
     )
     table.run(seconds=4)
     assert sum(peer.stats.malformed_messages for peer in table.peers)
-
-
-INVITE = Invite("192.168.1.5", 7700, "0123456789ABCDEF")
-
-
-@pytest.mark.parametrize(
-    "typed",
-    [str.lower, " {}\n".format, "{}.".format, '"{}"'.format, "tcp://{}".format, "\ufeff{}".format]
-    + [lambda text, new=new: text.replace("-", new) for new in ("", " ", "–")]
-    + [lambda text: text.replace("/01", "/Ol")],
-)
-def test_an_invite_works_as_people_type_it(typed):
-    assert Invite.parse(typed(str(INVITE))) == INVITE
-
-
-@pytest.mark.parametrize("host", ["::1", "fe80::1%eth0", "game.example.org"])
-def test_an_invite_carries_any_kind_of_address(host):
-    invite = Invite(host, 1, new_secret())
-    assert Invite.parse(str(invite)) == invite
-
-
-def test_any_one_wrong_character_or_swap_is_a_typing_mistake():
-    code = str(INVITE).partition("/")[2].replace("-", "")
-    wrong = [code[:at] + "Z" + code[at + 1 :] for at in range(17) if code[at] != "Z"]
-    for text in wrong + [code[:at] + code[at + 1] + code[at] + code[at + 2 :] for at in range(16)]:
-        with pytest.raises(ValueError, match="typing mistake"):
-            Invite.parse(f"h:1/{text}")

@@ -16,7 +16,7 @@ import retick as rt
 from retick.sim.replayfile import ReplayFile
 from retick.testing import states
 
-GAMES = Path(__file__).with_name("games.py")
+GAMES = Path(__file__).parents[2] / "games.py"
 FAR = rt.Link(rtt_ms=120, loss_percent=2)
 
 
