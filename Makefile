@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint bench portability netlab installs fuzz
+.PHONY: demo test mutants lint bench portability netlab installs fuzz
 
 demo: $(VENV)/.base
 	$(BIN)/retick match
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+mutants: $(VENV)/.base
+	$(BIN)/python tests/mutants.py
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 import subprocess
 import sys
 import time
@@ -10,18 +11,24 @@ from functools import partial
 from pathlib import Path
 
 import broken
+import mutants
 import pytest
 from clikit import finish, report, retick, start
-from games import GENERAL, SHOOTER, Rules
+from games import GENERAL, SHOOTER, Rules, shooter
+from typer.testing import CliRunner
 
 import retick as rt
-from retick.testing import Corrupt, Failed, Outage, simulate, soak
+from retick.cli import trials
+from retick.cli.app import app
+from retick.cli.options import flags_of
+from retick.examples import tag
+from retick.testing import Corrupt, Failed, Join, Kick, Leave, Outage, Relink, Restart, simulate, soak
 from retick.testing.headless import Headless
 from retick.testing.loading import GameName
 from retick.testing.plan import random_plan
 from retick.testing.virtual import VirtualMatch
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).parents[1]
 FRAGILE = """
 import os, pathlib, sys
 sys.path.insert(0, {tests!r})
@@ -59,7 +66,7 @@ def test_simulate_fails_a_game_that_breaks_the_law_and_a_match_that_cannot_go_on
     assert simulate(SHOOTER, frames=90, link=link, faults=[Corrupt(3, 9)])["peers"][3]["lost_messages"]
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(30))
 def test_a_short_soak(seed):
     found = VirtualMatch(SHOOTER, random_plan(SHOOTER, seed, 300)).run()
     assert (found["failures"], found["frames"]) == ([], 300)
@@ -131,3 +138,71 @@ def test_a_dask_cluster_plays_the_matches_and_survives_a_lost_worker(tmp_path):
         for process in cluster:
             process.kill()
             process.wait()
+
+
+def test_every_planted_fault_still_fits_the_code():
+    for mutant in mutants.MUTANTS.values():
+        with mutants.planted(mutant):
+            assert getattr(mutant.owner, mutant.method).__code__.co_filename == "<planted>"
+    assert len(mutants.MUTANTS) >= 10
+
+
+@pytest.mark.parametrize(
+    ("mutant", "options", "words"),
+    [
+        ("drop-ins are refused", {"faults": [Join(2, 30)]}, "peer 2 stopped on frame 0: the host refused"),
+        ("spectators are refused", {"spectators": 1}, "peer 3 stopped on frame 0: the host refused"),
+        ("a drop-in is never sent the match", {"faults": [Join(2, 59)]}, "peer 2 was not in step 20 s after"),
+        ("a reconnection loses its seat", {"faults": [Restart(1, 20, 100)]}, "peer 1 was not in step"),
+        ("a guest is kicked unasked", {"frames": 200}, "dropped its guest 1 unasked: kicked"),
+    ],
+)
+def test_nobody_is_excused_for_having_been_planned_to_be_away(mutant, options, words):
+    options = {"peers": 3, "frames": 60} | options
+    assert not any(peer["excused"] for peer in simulate(SHOOTER, **options)["peers"])
+    with mutants.planted(mutants.MUTANTS[mutant]), pytest.raises(Failed, match=words):
+        simulate(SHOOTER, **options)
+
+
+def test_the_match_runs_on_for_a_guest_that_comes_at_the_last_moment_and_its_files_are_written_once(tmp_path):
+    found = report("simulate", "tag", "--frames=60", "--peers=3", "--join=2@60", "--trace", tmp_path)
+    assert found["frames"] == 60 and len(list(tmp_path.iterdir())) == 3
+    assert {(peer["confirmed_frame"], peer["excused"]) for peer in found["peers"]} == {
+        (60 + found["extra_frames"], False)
+    }
+
+
+def test_only_a_guest_that_really_could_not_be_there_is_excused():
+    def rules(world, pads, ctx):
+        if ctx.frame == 100:
+            ctx.finish()
+
+    faults = [Leave(1, 20), Kick(2, 40), Restart(3, 90, 2000), Restart(4, 10, 100)]
+    found = simulate(shooter(step=rules), peers=5, faults=faults)
+    assert [peer["excused"] for peer in found["peers"]] == [False, True, True, True, False]
+    assert [peer["ended"] for peer in found["peers"]] == ["finished", "left", "kicked", None, "finished"]
+
+
+def test_thin_clients_rematches_a_busy_lobby_and_a_changing_link_really_happen():
+    options = {"thin": [1], "matches": 2, "busy_lobby": True, "faults": [Relink(2, 10, 150, 5, 2000)]}
+    found = simulate(GENERAL, peers=3, frames=120, seed=4, link=rt.Link(rtt_ms=20), **options)
+    _, thin, moved = found["peers"]
+    assert (found["seed"], thin["rollbacks"], thin["lost_messages"]) == (5, 0, 0)
+    assert thin["states_received"] > 100 and moved["rtt_ms"] > 140 and moved["lost_messages"]
+
+
+def test_the_soak_draws_every_kind_of_trouble_and_its_flags_give_the_same_plan(monkeypatch):
+    plans, parsed = [random_plan(tag.game, seed, 600) for seed in range(50)], []
+    assert len({type(fault) for plan in plans for fault in plan.faults}) == 10
+    for feature in (
+        lambda p: p.thin,
+        lambda p: p.matches > 1,
+        lambda p: p.busy_lobby,
+        lambda p: p.spectators,
+    ):
+        assert sum(bool(feature(plan)) for plan in plans) >= 5
+    monkeypatch.setattr(trials, "VirtualMatch", lambda game, plan, extra: parsed.append(plan))
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
+    for plan in plans:
+        CliRunner().invoke(app, ["simulate", "tag", *flags_of(plan)])
+        assert replace(parsed[-1], faults=set(parsed[-1].faults)) == replace(plan, faults=set(plan.faults))

@@ -1,0 +1,129 @@
+"""`python tests/mutants.py [WORDS]`: plants faults in retick, one at a time. The soak must catch each.
+
+A fault replaces some text in one method, in memory. WORDS picks the faults whose names hold them.
+"""
+
+import inspect
+import multiprocessing
+import sys
+import textwrap
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from retick.net.authority.door import Door
+from retick.net.authority.loader import Loader
+from retick.net.authority.lobby import Lobby
+from retick.net.authority.play import HostPlay
+from retick.net.authority.seating import Seating
+from retick.net.match.feeds import Feed
+from retick.net.match.replicas import Snapshots
+from retick.net.match.verifier import Verifier
+from retick.net.uplink.commands import CommandsInFlight
+from retick.net.uplink.exchange import GuestExchange
+from retick.rollback.engine import Engine
+from retick.testing import soak
+from retick.testing.loading import GameName
+
+SEEDS = range(50)
+FRAMES = 300
+GAME = GameName(f"{Path(__file__).with_name('games.py')}:GENERAL")
+
+
+class Mutant(NamedTuple):
+    owner: type
+    method: str
+    right: str
+    wrong: str
+
+
+def refusing(condition):
+    return Mutant(Door, "_refusal", "if self.locked and", f"if ({condition}) or self.locked and")
+
+
+MUTANTS = {
+    "drop-ins are refused": refusing("self._session.in_match and message.seats and not guest.ticket.number"),
+    "spectators are refused": refusing("not message.seats"),
+    "reconnections are refused": refusing("guest.ticket.number"),
+    "a drop-in is never sent the match": Mutant(Loader, "chores", "self._drop_in(guest)", "pass"),
+    "a reconnection loses its seat": Mutant(
+        Seating, "_grant", "if session.pause or", "if guest.ticket.loads > 1 or session.pause or"
+    ),
+    "a guest is kicked unasked": Mutant(
+        Loader,
+        "_mind_the_lag",
+        "lag = self._match",
+        "self._match.due > 150 and self._door.kick(1); lag = self._match",
+    ),
+    "a repair does nothing": Mutant(
+        Verifier, "_repair", "self._engine.replace(frame, saved, agreed=self.agreed)", "pass"
+    ),
+    "a late command runs twice": Mutant(
+        Feed, "latch", "extend(commands * times)", "extend(commands * 2 * times)"
+    ),
+    "a command runs twice after a reconnection": Mutant(
+        CommandsInFlight, "send_again", "max(heard - self.heard, 0)", "0"
+    ),
+    "a command is lost in a reconnection": Mutant(
+        CommandsInFlight, "send_again", "feed.waiting.extendleft(reversed(missed))", "pass"
+    ),
+    "a pause never ends": Mutant(
+        HostPlay, "set_paused", "paused == bool(session.pause)", "session.pause or not paused"
+    ),
+    "a ready counts for settings that it never saw": Mutant(
+        Lobby, "on_choice", " and choice.version == self._session.version", ""
+    ),
+    "a second start begins the next match too": Mutant(
+        Lobby, "start", "self._session.stage is LOBBY", "True"
+    ),
+    "a rematch has the same seed": Mutant(Lobby, "next_origin", "first.seed + played", "first.seed"),
+    "spectators are told nothing": Mutant(
+        HostPlay, "_tell_those_in_the_match", "if guest.attendance:", "if guest.attendance and guest.seats:"
+    ),
+    "a thin client shows a stale state": Mutant(
+        Snapshots, "take", "self.engine.jump(frame, saved)", "self.engine.jump(frame, self._states[-2].saved)"
+    ),
+    "a guest confirms inputs that the host never heard": Mutant(
+        GuestExchange, "_acknowledge", "self._engine.confirm_at_most(frame)", "pass"
+    ),
+    "a rollback starts a frame late": Mutant(Engine, "_roll_back", "rewind(wrong)", "rewind(wrong + 1)"),
+}
+
+
+@contextmanager
+def planted(mutant):
+    original = getattr(mutant.owner, mutant.method)
+    source = textwrap.dedent(inspect.getsource(original))
+    if source.count(mutant.right) != 1:
+        raise LookupError(f"{original.__qualname__} no longer says {mutant.right!r} once")
+    made = {}
+    text = f"from __future__ import annotations\n{source.replace(mutant.right, mutant.wrong)}"
+    exec(compile(text, "<planted>", "exec"), original.__globals__, made)
+    setattr(mutant.owner, mutant.method, made[mutant.method])
+    try:
+        yield
+    finally:
+        setattr(mutant.owner, mutant.method, original)
+
+
+def hunt(name):
+    """Whether the soak catches this fault, and a line that says so. The same seed must pass without it."""
+    for seed in SEEDS:
+        with planted(MUTANTS[name]):
+            failures = soak.play(GAME, seed, FRAMES)["failures"]
+        if failures and soak.play(GAME, seed, FRAMES)["failures"]:
+            return False, f"{name}: seed {seed} fails without it too"
+        if failures:
+            return True, f"{name}: caught by seed {seed}: {failures[0].splitlines()[0]}"
+    return False, f"{name}: SURVIVED {len(SEEDS)} seeds"
+
+
+if __name__ == "__main__":
+    names = [name for name in MUTANTS if " ".join(sys.argv[1:]) in name]
+    caught = 0
+    with multiprocessing.Pool() as pool:
+        for found, line in pool.imap_unordered(hunt, names):
+            print(line, flush=True)
+            caught += found
+    print(f"mutants: {caught} passed, {len(names) - caught} failed")
+    raise SystemExit(not names or caught < len(names))
