@@ -68,6 +68,11 @@ class Local:
     def confirmed(self) -> int:
         return self.replica.confirmed if self.replica else 0
 
+    def take_events(self) -> list[Event]:
+        events = self.events.copy()
+        self.events.clear()
+        return events
+
     def engine(self) -> Engine:
         """The replica's. Before any match has loaded there must still be something to draw."""
         if self.replica:

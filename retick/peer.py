@@ -66,9 +66,7 @@ class Peer(Controls, Generic[W, P]):
             if self._files.busy:
                 self._files.write(node)
             local.returned_at = transport.now()
-        events = local.events.copy()
-        local.events.clear()
-        return events
+        return local.take_events() if local.events else []
 
     def _start_turn(self) -> None:
         self._drawn = None
@@ -77,11 +75,10 @@ class Peer(Controls, Generic[W, P]):
 
     def _send(self) -> None:
         local = self._local
-        outbox = local.outbox.copy()
+        for message in local.outbox:
+            local.stats.sent_bytes += len(message[1])
+        self._transport.send(local.outbox)
         local.outbox.clear()
-        for _, data, _ in outbox:
-            local.stats.sent_bytes += len(data)
-        self._transport.send(outbox)
         while local.forgotten:
             self._transport.forget(local.forgotten.pop())
 

@@ -45,9 +45,7 @@ class Replay(Peer[W, P]):
                 self._playback.update(self._local.now)
         finally:
             Switches.playing = False
-        events = self._local.events.copy()
-        self._local.events.clear()
-        return events
+        return self._local.take_events()
 
     def due_in(self) -> float:
         """The seconds until `update` next has work to do."""

@@ -34,7 +34,7 @@ class Engine:
     """Keeps a machine at the state that the ledger's inputs and guesses lead to.
 
     `machine`, `ledger`, `history`, `teleports` and `reached` are for the rest of `rollback/`. The network
-    uses only the methods and properties, and reads `game`, `origin`, `frame` and `effort`.
+    uses only the other names, and sets none.
 
     `foreign` and `set_up` are as for `Machine.at`.
     """
@@ -58,6 +58,10 @@ class Engine:
         self.history = History(self.machine.save(), history_bytes, origin.frame)
         self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame
         self.reached = origin.frame  # the machine's state: short of the present if a guess made it raise
+        # These run for every input, so they are the ledger's and the machine's own, with no call between.
+        self.final_to: Sequence[int] = self.ledger.final_to  # for each seat, the first frame that is open
+        self.finalise = self.ledger.extend
+        self.check_code: Callable[[int], object] = self.machine.pad  # raises ValueError unless a pad has it
         self._timer = timer
         self._confirmable_to = _NO_LIMIT
         self._effects = EffectTracker()
@@ -70,10 +74,6 @@ class Engine:
 
     # Inputs
 
-    def finalise(self, seat: int, code: int, end: int) -> None:
-        """Make this code final for a seat, from its first open frame up to `end`."""
-        self.ledger.extend(seat, code, end)
-
     def put(self, seat: int, frame: int, code: int, final: bool) -> None:
         """Set one input that is not final yet, in any order."""
         self.ledger.put(seat, frame, code, final)
@@ -81,18 +81,9 @@ class Engine:
     def code(self, seat: int, frame: int) -> int:
         return self.ledger.code(seat, frame)
 
-    def check_code(self, code: int) -> None:
-        """Raise `ValueError` unless some pad has this code."""
-        self.machine.pad(code)
-
     def confirm_at_most(self, frame: int | None) -> None:
         """Hold back confirmation, because later inputs may never reach the host. None lifts the limit."""
         self._confirmable_to = _NO_LIMIT if frame is None else frame
-
-    @property
-    def final_to(self) -> Sequence[int]:
-        """For each seat, the first frame whose input is not final."""
-        return self.ledger.final_to
 
     @property
     def frontier(self) -> int:

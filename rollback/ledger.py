@@ -33,18 +33,19 @@ class Ledger:
         """Make this code final for a seat, from its first open frame up to `end`."""
         if end > self._room:
             self._grow(end)
-        players, codes, final_to = self.players, self._codes, self.final_to
-        at, stop = (final_to[seat] + self._shift) * players + seat, (end + self._shift) * players
-        while at < stop:
-            if codes[at] != code:
-                if at < (self.used_to + self._shift) * players:
-                    self.changed.setdefault(at, codes[at])
-                codes[at] = code
+        final_to = self.final_to
+        start = frame = final_to[seat]
+        while frame < end:
+            at = (frame + self._shift) * self.players + seat
+            if self._codes[at] != code:
+                if frame < self.used_to:
+                    self.changed.setdefault(at, self._codes[at])
+                self._codes[at] = code
             if self._given:
                 self._given.pop(at, None)
-            at += players
-        was, final_to[seat] = final_to[seat], end
-        if was == self.frontier:
+            frame += 1
+        final_to[seat] = end
+        if start == self.frontier:
             self.frontier = min(final_to)
 
     def is_final(self, seat: int, frame: int) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 MAX_TEXT_BYTES = 1024
 MAX_NUMBER_BYTES = 20_000  # one varint: enough for the widest input with its commands
 
-_SMALL = [bytes([n]) for n in range(128)]
+ONE_BYTE = [bytes([n]) for n in range(128)]  # the varints of small numbers
 _SMALL_PAIR = struct.Struct("BB").pack
 _SHORT_BITS = 280  # longer numbers go through numpy, as shifting them byte by byte takes quadratic time
 _NUMBER = re.compile(rb"[\x80-\xff]*[\x00-\x7f]?")
@@ -26,7 +26,7 @@ class Malformed(ValueError):
 def varint(number: int) -> bytes:
     """Seven bits a byte, lowest first; the top bit says that more follow."""
     if number < 128:
-        return _SMALL[number]
+        return ONE_BYTE[number]
     if number < 16384:
         return _SMALL_PAIR(number & 127 | 128, number >> 7)
     if number >> _SHORT_BITS:
@@ -54,11 +54,15 @@ def _long(token: bytes) -> int:
 
 def varints(data: bytes) -> list[int]:
     """A message that is nothing but varints."""
-    numbers, number, shift = [], 0, 0
+    numbers = []
+    number = shift = 0
     for byte in data:
         if byte < 128:
-            numbers.append(number | byte << shift if shift else byte)
-            number = shift = 0
+            if shift:
+                numbers.append(number | byte << shift)
+                number = shift = 0
+            else:
+                numbers.append(byte)
         else:
             number |= (byte - 128) << shift
             shift += 7

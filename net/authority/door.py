@@ -15,7 +15,7 @@ from ..local import Local, log
 from ..session.session import decoded_profiles
 from ..session.stages import ENDED, News
 from ..wire.greeting import disagreement, hello
-from ..wire.kinds import RECEIPT, kind_of
+from ..wire.kinds import KIND_OF, RECEIPT
 from ..wire.messages import Hello, Roster, Rules, Welcome, bye, departure
 from .guests import Guest, Ticket
 
@@ -58,7 +58,9 @@ class Door:
         caller = self.callers.get(key)
         if caller and data and data[0] > RECEIPT:
             return caller
-        if kind_of(data) >= RECEIPT or (caller and serial_of(data) == caller.connection.serial):
+        if data[:1] not in KIND_OF:
+            raise Malformed("an unknown message")
+        if KIND_OF[data[:1]] >= RECEIPT or (caller and serial_of(data) == caller.connection.serial):
             return caller
         return self._meet(now, key, serial_of(data))
 

@@ -31,7 +31,7 @@ class HostExchange:
 
         Its own inputs go back to it only if they may have changed.
         """
-        have = attendance.feeds[0].heard_to if attendance.feeds else attendance.acked
+        have = NO_END if attendance.feeds else attendance.acked
         for feed in attendance.feeds:
             if feed.heard_to < have:
                 have = feed.heard_to
@@ -80,7 +80,7 @@ class HostExchange:
         ack, runs = decode_inputs(data, wanted)
         if ack > self._match.due + 2 * limits.MAX_AHEAD:
             raise Malformed("an acknowledgement of what was never sent")
-        self._check(runs)
+        self._match.check_runs(runs, from_host=False)
         attendance.listening = True
         if ack > attendance.acked:
             attendance.acked = ack
@@ -94,15 +94,8 @@ class HostExchange:
         if message.seat not in guest.seats or not attendance.feeds:
             raise Malformed("inputs for a seat that the guest does not play")
         runs = decode_runs(message, attendance.feeds[guest.seats.index(message.seat)].heard_to)
-        self._check(runs)
+        self._match.check_runs(runs, from_host=False)
         self._hear(guest, attendance, runs)
-
-    def _check(self, runs: list[Run]) -> None:
-        self._match.check_runs(runs)
-        kind = self._local.game.input
-        for _, code, _ in runs:
-            if not code or (code >> kind._bits and kind._split(code)[1] is not None):
-                raise Malformed("only the host empties a seat, or gives it a profile")
 
     def _hear(self, guest: Guest, attendance: Attendance, runs: list[Run]) -> None:
         match = self._match

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ...sim.codec import Malformed
 from ..limits import CHUNK_BYTES, MAX_CONTROL_BYTES, MAX_WINDOW_CHUNKS
-from ..wire.kinds import INPUTS, OTHER_INPUTS, PING, PONG, RECEIPT, kind_of
+from ..wire.kinds import INPUTS, KIND_OF, OTHER_INPUTS, PING, PONG, RECEIPT
 from ..wire.messages import Control, Download, Inputs, decode, encode
 from ..wire.pings import Board, Ping, Pong, Report
 from .channel import Channel, serial_of
@@ -15,6 +15,7 @@ from .phases import CLOSING, GREETING, NEXT_PHASE, OPEN, PASSES, Turn
 from .rates import Rates
 
 Outgoing = tuple[bytes, bytes, bool]  # a key, a message, and whether it is for the control lane
+_INPUTS = INPUTS, OTHER_INPUTS
 _MAX_RTT_S = 2.0  # a guest that claims more would slow everyone down
 _DOWNLOAD_BYTES = 4 * CHUNK_BYTES  # a longer message is announced, so that its progress can be shown
 
@@ -65,15 +66,16 @@ class Connection:
     def receive(self, now: float, data: bytes) -> Iterable[Control | Ping]:
         """The messages that these bytes bring. It raises `Malformed` if they are no good as a whole."""
         self.received_bytes += len(data)
-        kind = kind_of(data)
-        rates = self.rates
-        if rates and not (rates.messages.take(now) and rates.bytes.take(now, len(data))):
+        kind = KIND_OF.get(data[:1])
+        if kind is None:
+            raise Malformed("an unknown message")
+        if self.rates and not self.rates.admit(now, len(data)):
             raise Malformed("a guest sends too much")
+        if kind in _INPUTS:
+            self.heard_at = now
+            return (Inputs(data),) if self.phase is OPEN else ()
         messages: Iterable[Control | Ping] = ()
-        if kind == INPUTS or kind == OTHER_INPUTS:  # noqa: SIM109, as this runs for every message
-            if self.phase is OPEN:
-                messages = (Inputs(data),)
-        elif kind == PING:
+        if kind == PING:
             if self.phase is not CLOSING:
                 messages = (self._on_ping(data),)
         elif kind == PONG:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
 
 from ...sim.inputs import NEUTRAL, Input
 from ..limits import MAX_WAITING_COMMANDS
@@ -37,22 +36,25 @@ class Feed:
         """The code for one frame."""
         code = self.latched
         self.latched &= self._kind._held
-        return (
-            self._kind._with_extras(code, self._kind._take_commands(self.waiting)) if self.waiting else code
-        )
+        if self.waiting:
+            return self._kind._with_extras(code, self._kind._take_commands(self.waiting))
+        return code
 
-    def hear(self, code: int, end: int, final_to: int) -> Iterator[tuple[int, int]]:
+    def hear(self, code: int, end: int, final_to: int) -> list[tuple[int, int]]:
         """Take a run from the seat's owner. Gives the codes that are now final, each with its end."""
+        final = []
         if final_to > self.heard_to < end:
             late = min(end, final_to) - self.heard_to
             self.latch(code, late)
             self.heard_to += late
-        while self.heard_to < end and self.pending:
+        while self.pending and self.heard_to < end:
             self.latch(code)
             self.heard_to += 1
-            yield self.take(), self.heard_to
+            final.append((self.take(), self.heard_to))
         if self.heard_to < end:
             if code >> self._kind._bits:
                 self.commands_heard += (end - self.heard_to) * len(self._kind._split(code)[2])
-            self.latched, self.heard_to = code & self._kind._held, end
-            yield code, end
+            self.latched = code & self._kind._held
+            self.heard_to = end
+            final.append((code, end))
+        return final

@@ -42,6 +42,7 @@ class Match:
         self.streams = [Stream(engine.frame) for _ in range(session.players)]
         self.stamped_to = NO_END  # this peer's seats have inputs before this frame, once it plays them
         self._session = session
+        self._bits = engine.game.input._bits  # of a code without commands or a profile
         self._pads = pads
         self._stats = stats
         self._events = events
@@ -89,7 +90,8 @@ class Match:
         They go no further past `heard_to` than the others accept. Frames that were skipped get what the
         others will have predicted for them.
         """
-        end = min(due + self._pads.delay_frames, heard_to + limits.MAX_AHEAD // 2, self.stop_frame())
+        stop = self.stop_frame() if self._session.pause else self.end
+        end = min(due + self._pads.delay_frames, heard_to + limits.MAX_AHEAD // 2, stop)
         if end > self.stamped_to:
             for at, seat in enumerate(self._session.seats):
                 if end - 1 > self.stamped_to:
@@ -119,7 +121,7 @@ class Match:
         if session.pause and session.stage is PAUSING and engine.frame >= session.pause.frame:
             session.apply(Halt())
 
-    def check_runs(self, runs: list[Run]) -> None:
+    def check_runs(self, runs: list[Run], *, from_host: bool) -> None:
         """Raise `Malformed` unless these inputs from another peer are pads of this game, and in reach."""
         for _, code, end in runs:
             if end > self.due + limits.MAX_AHEAD and end > self.engine.frontier + limits.MAX_AHEAD:
@@ -128,6 +130,11 @@ class Match:
                 self.engine.check_code(code)
             except ValueError as error:
                 raise Malformed(str(error)) from None
+            if not from_host and (not code or (code >> self._bits and self._has_profile(code))):
+                raise Malformed("only the host empties a seat, or gives it a profile")
+
+    def _has_profile(self, code: int) -> bool:
+        return self.engine.game.input._split(code)[1] is not None
 
     def waiting_for(self) -> tuple[int, ...]:
         """The seats whose inputs hold back the next frame."""

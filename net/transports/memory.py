@@ -123,9 +123,8 @@ class End:
         for key, data, control in messages:
             other = hub.ends.get(key) if key else hub.host
             if other and other.open and self.open:
-                if other not in self._paths:
-                    self._paths[other] = hub.paths(self, other)[0]
-                for when in self._paths[other].arrivals(hub.time, control, len(data)):
+                path = self._paths.get(other) or self._paths.setdefault(other, hub.paths(self, other)[0])
+                for when in path.arrivals(hub.time, control, len(data)):
                     hub.sent += 1
                     heapq.heappush(other.inbox, (when, hub.sent, sender, data))
 

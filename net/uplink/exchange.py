@@ -100,7 +100,9 @@ class GuestExchange:
         wanted = []
         if self._predicts:
             omitted = session.seats if data[0] % KINDS == INPUTS else ()
-            wanted = [entry for entry in enumerate(self._engine.final_to) if entry[0] not in omitted]
+            for entry in enumerate(self._engine.final_to):
+                if entry[0] not in omitted:
+                    wanted.append(entry)
         self._take(*decode_inputs(data, wanted))
 
     def on_runs(self, message: Runs) -> None:
@@ -113,7 +115,7 @@ class GuestExchange:
         session = self._session
         if self._streams and ack > self._match.stamped_to:
             raise Malformed("an acknowledgement of what was never sent")
-        self._match.check_runs(runs)
+        self._match.check_runs(runs, from_host=True)
         if self._streams and ack > self.acked:
             self._acknowledge(ack)
         for seat, code, end in runs:

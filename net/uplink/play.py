@@ -187,7 +187,8 @@ class GuestPlay:
         due = match.clock.tick(now)
         local.next_tick = match.clock.next_tick
         started = due > match.engine.origin.frame
-        braked = self._brake(now, due)
+        in_reach = due <= match.engine.frontier + self._session.window + limits.MAX_CLOCK_LEAD
+        braked = due if in_reach and not match.brake else self._brake(now, due)
         if started:
             self.exchange.stamp(braked)
         every = local.options.send_frames
@@ -216,9 +217,6 @@ class GuestPlay:
         match = self._match
         fps = self._local.game.fps
         final_to = match.engine.frontier
-        reach = final_to + self._session.window + limits.MAX_CLOCK_LEAD
-        if due <= reach and not match.brake:
-            return due
         trip = math.ceil(self._host.rtt_s * fps)
         if self._verifier:
             reach = final_to + max(self._session.window, trip // 2)

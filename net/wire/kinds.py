@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from ...sim.codec import Malformed
-
 # Chunks carry the control messages, in order and exactly once.
 CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG, OTHER_INPUTS, KINDS = range(1, 9)
 EPOCHS = 16
 
 
-def kind_of(data: bytes) -> int:
-    if not data or not data[0] % KINDS or data[0] >= KINDS * EPOCHS:
-        raise Malformed("an unknown message")
-    return data[0] % KINDS
+# By a message's first byte, as `data[:1]`. Any that is not here is malformed.
+KIND_OF = {bytes([first]): first % KINDS for first in range(KINDS * EPOCHS) if first % KINDS}
 
 
 def is_control(data: bytes) -> bool:

@@ -7,11 +7,11 @@ acknowledged. So any later message makes up for a lost one, and a repeated one d
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import TypeAlias
 
-from ...sim.codec import Malformed, varint, varints
+from ...sim.codec import ONE_BYTE, Malformed, varint, varints
 from ...sim.inputs import NEUTRAL
 from ..limits import MAX_MESSAGE_BYTES, MAX_RUN_BYTES, MAX_RUNS
 from .messages import Runs
@@ -80,7 +80,8 @@ class Stream:
             last = self._last_that_fits(first)
             end = self._end_of(last)
         lead = end - base
-        out = varint(2 * lead if lead >= 0 else -2 * lead - 1) + varint(last - first) + self._codes[last]
+        lead = 2 * lead if lead >= 0 else -2 * lead - 1
+        out = (ONE_BYTE[lead] if lead < 128 else varint(lead)) + ONE_BYTE[last - first] + self._codes[last]
         while last > first:
             out += varint(end - starts[last]) + self._codes[last - 1]
             end = starts[last]
@@ -110,30 +111,43 @@ def decode_runs(message: Runs, known: int) -> list[Run]:
     return [(message.seat, code, end) for (code,), end in zip(numbers, ends, strict=True) if end > known]
 
 
-def encode_inputs(head: int, have: int, acked: int, streams: Iterable[Stream], turn: int) -> bytes:
+def encode_inputs(head: int, have: int, acked: int, streams: Sequence[Stream], turn: int) -> bytes:
     """An inputs message. We have the other side's inputs before `have`, and it has ours before `acked`.
 
     If the seats do not all fit, they take turns.
     """
+    out = b""
+    for stream in streams:
+        out += stream.since(acked, have)
+        if len(out) > _MAX_BYTES:
+            out = _in_turns(have, acked, streams, turn)
+            break
+    return ONE_BYTE[head] + varint(have) + out
+
+
+def _in_turns(have: int, acked: int, streams: Sequence[Stream], turn: int) -> bytes:
     parts = [stream.since(acked, have) for stream in streams]
-    if len(out := b"".join(parts)) > _MAX_BYTES:
-        room = _MAX_BYTES
-        nothing = NO_INPUTS.since(0, have)
-        for at in ((turn + offset) % len(parts) for offset in range(len(parts))):
-            parts[at] = parts[at] if len(parts[at]) <= room else nothing
-            room -= len(parts[at])
-        out = b"".join(parts)
-    return varint(head) + varint(have) + out
+    room = _MAX_BYTES
+    for offset in range(len(parts)):
+        at = (turn + offset) % len(parts)
+        if len(parts[at]) > room:
+            parts[at] = NO_INPUTS.since(0, have)
+        room -= len(parts[at])
+    return b"".join(parts)
 
 
 def decode_inputs(data: bytes, seats: Iterable[tuple[int, int]]) -> tuple[int, list[Run]]:
     """The acknowledgement, and the new runs, oldest first. Each seat comes with the first frame it lacks."""
-    numbers, runs, at = varints(data), list[Run](), 2
+    numbers = varints(data)
+    runs: list[Run] = []
+    at = 2
     try:
         ack = numbers[1]
         for seat, known in seats:
-            lead, older = numbers[at], numbers[at + 1]
-            end, stop = ack + (~(lead >> 1) if lead & 1 else lead >> 1), at + 3 + 2 * older
+            lead = numbers[at]
+            older = numbers[at + 1]
+            end = ack + (~(lead >> 1) if lead & 1 else lead >> 1)
+            stop = at + 3 + 2 * older
             if older >= MAX_RUNS:
                 raise Malformed("too many runs of inputs")
             at += 2

@@ -30,6 +30,7 @@ class Runner:
         self.asleep_until = 0.0
         self._damage = [fault.frame for fault in faults if isinstance(fault, Corrupt)]
         self._repaired = -1
+        self._set_timer()
 
     @property
     def damaged(self) -> bool:
@@ -49,17 +50,20 @@ class Runner:
 
     def wakes_at(self) -> float:
         """This runs for every peer on every event, so it does without `min` and `max`."""
-        local = self.peer._local
-        due = self.end.hub_time(local.next_tick if local.next_tick < local.resend_at else local.resend_at)
         inbox = self.end.inbox
-        if inbox and inbox[0][0] < due:
-            due = inbox[0][0]
-        return due if due > self.asleep_until else self.asleep_until
+        if inbox and inbox[0][0] < self._due_at:
+            return inbox[0][0] if inbox[0][0] > self.asleep_until else self.asleep_until
+        return self._due_at
+
+    def _set_timer(self) -> None:
+        local = self.peer._local
+        self._due_at = max(self.end.hub_time(min(local.next_tick, local.resend_at)), self.asleep_until)
 
     def act(self, time: float) -> list[Event] | None:
         """Do a turn of the game loop and give its events, or between ticks just serve the network."""
         if time < self.end.hub_time(self.peer._local.next_tick):
             self.peer._serve()
+            self._set_timer()
             return None
         events = self.player.tick()
         self.note(events)
@@ -70,6 +74,7 @@ class Runner:
         if self.player.frozen_s:
             self.asleep_until = time + self.player.frozen_s
             self.player.frozen_s = 0
+        self._set_timer()
         return events
 
     def note(self, events: list[Event]) -> None:
