@@ -19,6 +19,7 @@ _WINDOWS = 16
 _MAX_DRIFT = 0.05
 _REPORT_S = 1.0
 _STALE_S = 0.15  # an answer that is this much slower than usual has been held up
+_BUNCH_S = 0.7  # behind one this late come enough others to sway the median
 
 
 @dataclass(slots=True)
@@ -52,7 +53,7 @@ class Estimate:
         self._told_ms: int | None = None  # the round trip that the host is known to have
         self._report_at = -math.inf
         self._restarted_at = -math.inf
-        self._answered_at = -math.inf
+        self._bunch_ends = -math.inf
         self._rtts: deque[float] = deque(maxlen=15)
         self._best: deque[_Sample] = deque(maxlen=_WINDOWS)
         self._window_ends = -math.inf
@@ -119,15 +120,14 @@ class Estimate:
 
     def _take_round_trip(self, now: float, rtt_s: float) -> None:
         """After an outage or a freeze, answers come in a bunch. Only the quickest tells of the link."""
-        stale_s = self.rtt_s + 4 * self.jitter_s + _STALE_S
-        in_bunch = self.ready and now - self._answered_at < _PING_S / 2
-        if in_bunch and max(self._rtts[-1], rtt_s) > stale_s:
+        if rtt_s <= self.rtt_s + 4 * self.jitter_s + _STALE_S:
+            self.fresh_at = now
+        if now < self._bunch_ends:
             self._rtts[-1] = min(self._rtts[-1], rtt_s)
         else:
             self._rtts.append(rtt_s)
-        if rtt_s <= stale_s:
-            self.fresh_at = now
-        self._answered_at = now
+        if self.ready and rtt_s > self.rtt_s + _BUNCH_S:
+            self._bunch_ends = now + _PING_S / 2
         self.rtt_s = median(self._rtts)
         self.jitter_s = median(abs(rtt - self.rtt_s) for rtt in self._rtts)
 
