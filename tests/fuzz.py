@@ -22,6 +22,7 @@ with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" el
     from retick.net.connection.channel import Channel
     from retick.net.wire import messages
     from retick.net.wire.delta import decode_delta
+    from retick.net.wire.pings import Ping, Pong
     from retick.net.wire.streams import decode_inputs
     from retick.rollback.diagnose.desyncs import diagnose, load_report
     from retick.rollback.replay.recording import verify
@@ -42,6 +43,8 @@ def decoders(data):
     """Each decoder alone, which is far quicker than a match."""
     for decode in (
         messages.decode,
+        Ping.decode,
+        Pong.decode,
         lambda body: decode_inputs(body, [(0, 0), (1, 5)]),
         lambda body: decode_delta(body, b"base", len(data) % 64),
         Channel(1000, 1).on_chunk,
@@ -65,7 +68,8 @@ def wire(data):
         else:
             sender._transport.send([(remote.key, body, False)])
     _table.run(seconds=1 / 60, rate=60)
-    assert all(peer.view is not None and peer.stats and peer.settings for peer in _table.peers)
+    for peer in _table.peers:
+        assert len(peer.view.ships) and peer.settings.rounds and peer.number not in peer.stats.remotes
     if not all(peer.phase == "playing" for peer in _table.peers):
         _uses = 0
 

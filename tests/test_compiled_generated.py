@@ -187,8 +187,10 @@ def test_programs(seed):
         rt.Timeline(rt.Game("g", state=World, input=Pad, step=rules), players=1, seed=seed)._engine.machine
         for rules in (step, really_compiled(step))
     ]
-    played = 0
-    for frame in range(60):
+    played, first = 0, machines[0].save()
+    for frame in range(1000):  # some programs raise on most frames, and those compare no states
+        if played == 60:
+            break
         code, before = Pad(dx=rng.randint(-1, 1), fire=rng.random() < 0.5)._code, machines[0].save()
         slow, fast = (outcome(machine.step, frame, (code,)) for machine in machines)
         assert fast == slow
@@ -196,9 +198,10 @@ def test_programs(seed):
             played += 1
             assert machines[1].save() == machines[0].save() != before
         else:
+            assert slow in (rt.StaleError, rt.PoolFull, OverflowError), "the generator wrote nonsense"
             for machine in machines:
-                machine.load(before)
-                machine.world.total += 1
+                machine.load(before if frame % 4 else first)  # a state may be one that always raises
+                machine.world.total += frame
                 machine.world.things.kill(machine.world.things.handles[:3])
                 machine.world._arena.settle()
-    assert played >= 5
+    assert played == 60

@@ -12,6 +12,7 @@ import pytest
 from clikit import report
 from compilekit import load, really_compiled
 from games import once
+from netkit import Table
 
 import retick as rt
 from retick.examples import tag
@@ -110,6 +111,13 @@ def test_the_loops_of_the_embedding_page_play(block, call):
         [sys.executable, "-c", program], env=os.environ | DUMMY, capture_output=True, text=True
     )
     assert done.stdout == "20\n", done.stderr
+
+
+def test_the_statistics_of_the_networking_page_print(capsys):
+    table = Table(link=rt.Link(rtt_ms=100))
+    table.run(seconds=2)
+    exec(blocks("docs/networking.md")[2], {"peer": table.host})
+    assert re.fullmatch(r"peer 1: 10\d ms, 0.0% lost\n", capsys.readouterr().out)
 
 
 def test_the_snippets_of_the_reference_pages_run():

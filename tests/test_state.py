@@ -91,7 +91,8 @@ def test_a_bad_write_is_explained_and_changes_nothing(action, error, words):
             action(world)
 
     world = once(Dungeon, attempt)
-    assert len(world.enemies) or world == once(Dungeon, lambda world, ctx: None)
+    spawned = len(world.enemies)  # some of the writes are to a new row
+    assert spawned <= 1 and world == once(Dungeon, lambda world, ctx: world.enemies.spawn_many(spawned))
 
 
 def test_a_killed_row_and_an_outdated_column_raise():

@@ -51,6 +51,7 @@ class Estimate:
         self._pings = 0
         self._trips: dict[int, _Trip] = {}  # the last ping with each id
         self._told_ms: int | None = None  # the round trip that the host is known to have
+        self._since = math.inf  # the pings before the first that was answered had nobody to reach
         self._report_at = -math.inf
         self._restarted_at = -math.inf
         self._bunch_ends = -math.inf
@@ -69,7 +70,7 @@ class Estimate:
     def loss(self, now: float) -> float:
         """The share of messages that are lost each way. On TCP a loss shows as a round trip too many."""
         limit_s = 2 * self.rtt_s + 4 * self.jitter_s + 0.05
-        trips = [trip.rtt_s for trip in self._trips.values() if trip.sent_at < now - limit_s]
+        trips = [trip.rtt_s for trip in self._trips.values() if self._since <= trip.sent_at < now - limit_s]
         if not trips or not self.ready:
             return 0.0
         return 1 - math.sqrt(sum(rtt_s <= limit_s for rtt_s in trips) / len(trips))
@@ -101,6 +102,7 @@ class Estimate:
             return
         sent = trip.sent_at
         trip.rtt_s = now - sent
+        self._since = min(self._since, sent)
         if trip.told_ms is not None:
             self._told_ms = trip.told_ms
         if sent < self._restarted_at:

@@ -2,6 +2,7 @@
 
 import random
 import zlib
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -10,8 +11,10 @@ from netkit import Table
 
 import retick as rt
 from retick.net.connection.channel import Channel
+from retick.net.transports.memory import End
 from retick.net.wire import messages
 from retick.net.wire.delta import decode_delta, encode_delta
+from retick.net.wire.pings import Ping, Pong
 from retick.net.wire.streams import Stream, decode_inputs, encode_inputs
 from retick.sim.codec import Malformed
 
@@ -55,17 +58,35 @@ def test_a_delta_that_inflates_past_its_size_is_refused():
         decode_delta(zlib.compress(bytes(50_000_000)), b"", 64)
 
 
-@given(st.integers(0, 20), st.binary(max_size=40))
-def test_any_bytes_decode_or_are_malformed(kind, body):
-    for decode in (
-        lambda: messages.decode(bytes([kind]) + body),
-        lambda: decode_inputs(b"\4" + body, [(0, 0), (1, 0)]),
-        lambda: decode_delta(body, b"", kind),
-    ):
-        try:
-            assert decode() is not None
-        except Malformed as error:
-            assert str(error)
+@given(st.integers(0, 27), st.binary(max_size=40) | st.lists(st.integers(0, 3), max_size=14).map(bytes))
+def test_any_bytes_are_malformed_or_decode_to_something_sound(kind, body):
+    with suppress(Malformed):
+        message = messages.decode(bytes([kind]) + body)
+        assert messages.decode(messages.encode(message)) == message
+    with suppress(Malformed):
+        runs = decode_inputs(b"\4" + body, [(0, 0), (1, 0)])[1]
+        for seat in (0, 1):
+            ends = [0, *(end for at, _, end in runs if at == seat)]
+            assert ends == sorted(set(ends))
+    with suppress(Malformed):
+        assert len(decode_delta(body, b"", kind)) == kind
+    with suppress(Malformed):
+        ping = Ping.decode(b"\5" + body)
+        assert Ping.decode(ping.encode())[:2] == ping[:2]
+    with suppress(Malformed):
+        pong = Pong.decode(b"\6" + body)
+        assert pong.board is None or Pong.decode(pong.encode(pong.board.encode())).board == pong.board
+
+
+def test_a_guest_of_wire_version_1_is_refused_and_told_why():
+    """The bytes are a chunk with the start of its greeting, which keep their form in every version."""
+    table = Table(guests=0, players=2)
+    old = End(table.network._hub, b"old", rt.Link())
+    old.send([(b"", bytes.fromhex("02 09 00  00 01 01 07 00 00 00 00"), True)])
+    table.run(seconds=0.1)
+    receipt, bye = (data for _, data in old.receive())
+    assert (receipt.hex(" "), bye[:5].hex(" ")) == ("03 09 01 00", "02 09 00 01 00")
+    assert bye[6:] == b"the protocol is 2 on the host and 1 on the guest; update retick"
 
 
 @pytest.mark.parametrize(
