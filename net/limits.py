@@ -13,6 +13,7 @@ MAX_MESSAGES_PER_POLL = 2048
 MAX_DELAY = 60  # frames
 MAX_PREDICTION = 120
 MAX_AHEAD = 256  # how far past the receiver's clock an input may be
+MAX_LEAP = 1 << 20  # and how far past its state, whatever the host says the time is
 MAX_RUN_BYTES = 24_000  # of one seat in one message
 MAX_RUNS = 64  # changes of one seat's input in one message
 MAX_STEPS_PER_TICK = 64  # however many frames have come due since the last update

@@ -154,6 +154,7 @@ class Authority:
         for guest in list(self.door.guests):
             if guest.attendance:
                 guest.straggles = not guest.has_finished
+                guest.left_behind_at = self._local.now
                 guest.attendance = None
             elif not rematch and not guest.straggles:
                 self.door.dismiss(guest, Reason.REFUSED, MATCH_IS_OVER)

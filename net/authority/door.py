@@ -224,6 +224,11 @@ class Door:
             self.decide(departure(guest.number, reason))
         guest.attendance = None
 
+    @staticmethod
+    def _straggles_for_ever(now: float, guest: Guest) -> bool:
+        since = max(guest.left_behind_at, guest.connection.channel.advanced_at)
+        return guest.straggles and now - since > limits.MAX_UNACKNOWLEDGED_S
+
     def sweep(self, now: float, max_backlog: int) -> None:
         """Drop the guests that are silent or do not keep up, and let go of those that have gone."""
         for key, caller in list(self.callers.items()):
@@ -233,5 +238,5 @@ class Door:
                     self._forget(key)
             elif connection.silence_s(now) > self._local.options.timeout_s:
                 self.dismiss(caller, Reason.TIMED_OUT, "the host heard nothing for too long")
-            elif connection.channel.backlog > max_backlog:
+            elif connection.channel.backlog > max_backlog or self._straggles_for_ever(now, caller):
                 self.dismiss(caller, Reason.TIMED_OUT, "this peer did not keep up with the host")

@@ -80,7 +80,7 @@ class HostExchange:
         ack, runs = decode_inputs(data, wanted)
         if ack > self._match.due + 2 * limits.MAX_AHEAD:
             raise Malformed("an acknowledgement of what was never sent")
-        self._match.check_runs(runs, from_host=False)
+        self._match.check_runs(self._local.now, runs, from_host=False)
         attendance.listening = True
         if ack > attendance.acked:
             attendance.acked = ack
@@ -94,7 +94,7 @@ class HostExchange:
         if message.seat not in guest.seats or not attendance.feeds:
             raise Malformed("inputs for a seat that the guest does not play")
         runs = decode_runs(message, attendance.feeds[guest.seats.index(message.seat)].heard_to)
-        self._match.check_runs(runs, from_host=False)
+        self._match.check_runs(self._local.now, runs, from_host=False)
         self._hear(guest, attendance, runs)
 
     def _hear(self, guest: Guest, attendance: Attendance, runs: list[Run]) -> None:

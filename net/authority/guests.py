@@ -62,5 +62,6 @@ class Guest:
     attendance: Attendance | None = None
     has_finished: bool = False  # it has agreed on the last state of the match that it was last in
     straggles: bool = False  # it has yet to reach the end of a match that is over for the host
+    left_behind_at: float = 0.0  # when it began to straggle
     owes_explanation: bool = False  # of a desync
     board_at: float = 0.0  # when it may next be sent the figures of the others

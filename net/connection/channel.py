@@ -138,6 +138,7 @@ class Channel:
 
     def _lost(self, now: float) -> list[_Flying]:
         """The chunks to send again."""
+        least_s = 0 if self.backlog > CHUNK_BYTES else max(2 * self._rtt_s, _MIN_RESEND_S)
         patience_s = max(2 * self._rtt_s, min(_MIN_RESEND_S * max(1, self._resends - 1), _MAX_RESEND_S))
         if self.backlog > CHUNK_BYTES:
             patience_s = max(patience_s, 2 * self._pace_s)
@@ -150,11 +151,11 @@ class Channel:
             newest = next(reversed(self._flying))
             flying = self._flying.items()
             return [chunk for number, chunk in flying if number < self._newest_covered or number == newest]
-        if self.backlog <= CHUNK_BYTES or next(iter(self._flying)) > self._newest_covered:
+        if next(iter(self._flying)) > self._newest_covered:
             return []
         overtaken = [chunk for chunk in self._flying.values() if chunk.sent_before <= self._newest_covered]
         for chunk in overtaken:  # it may only be slow, so it gets a little longer
-            chunk.lost_at = min(chunk.lost_at, now + self._rtt_s / 4 + 0.02)
+            chunk.lost_at = min(chunk.lost_at, max(now + self._rtt_s / 4 + 0.02, chunk.sent_at + least_s))
         return [chunk for chunk in overtaken if chunk.lost_at <= now]
 
     def on_receipt(self, now: float, data: bytes) -> None:

@@ -27,7 +27,7 @@ class _Trip:
     """One ping."""
 
     sent_at: float
-    told_ms: int | None  # the round trip that it told the host of
+    told_rtt: bool
     rtt_s: float = math.inf  # until it is answered
 
 
@@ -50,7 +50,8 @@ class Estimate:
         self.fresh_at = -math.inf  # when the last answer came that had not been held up
         self._pings = 0
         self._trips: dict[int, _Trip] = {}  # the last ping with each id
-        self._told_ms: int | None = None  # the round trip that the host is known to have
+        self._rtt_changed_at = -math.inf
+        self._host_knows_rtt = False
         self._since = math.inf  # the pings before the first that was answered had nobody to reach
         self._report_at = -math.inf
         self._restarted_at = -math.inf
@@ -86,9 +87,9 @@ class Estimate:
         if self.ready and now >= self._report_at:
             self._report_at = now + _REPORT_S
             ping = Ping(ping.id, milliseconds(self.rtt_s), self.report(now, delay_frames))
-        elif self.ready and milliseconds(self.rtt_s) != self._told_ms:
+        elif self.ready and not self._host_knows_rtt:
             ping = Ping(ping.id, milliseconds(self.rtt_s))
-        self._trips[ping.id] = _Trip(now, ping.rtt_ms)
+        self._trips[ping.id] = _Trip(now, ping.rtt_ms is not None)
         return ping
 
     def restart_at(self, now: float, zero_time: float) -> None:
@@ -103,8 +104,7 @@ class Estimate:
         sent = trip.sent_at
         trip.rtt_s = now - sent
         self._since = min(self._since, sent)
-        if trip.told_ms is not None:
-            self._told_ms = trip.told_ms
+        self._host_knows_rtt |= trip.told_rtt and sent > self._rtt_changed_at
         if sent < self._restarted_at:
             return
         self.zero_time = max(self.zero_time, pong.zero_time)
@@ -130,7 +130,11 @@ class Estimate:
             self._rtts.append(rtt_s)
         if self.ready and rtt_s > self.rtt_s + _BUNCH_S:
             self._bunch_ends = now + _PING_S / 2
+        before_ms = milliseconds(self.rtt_s)
         self.rtt_s = median(self._rtts)
+        if milliseconds(self.rtt_s) != before_ms:
+            self._rtt_changed_at = now
+            self._host_knows_rtt = False
         self.jitter_s = median(abs(rtt - self.rtt_s) for rtt in self._rtts)
 
     def _fit(self) -> None:

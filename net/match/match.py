@@ -11,7 +11,7 @@ from ...sim.inputs import NEUTRAL
 from .. import limits
 from ..events import Phase
 from ..session.session import Session
-from ..session.stages import PAUSING, Halt
+from ..session.stages import FINISHING, PAUSING, Halt
 from ..stats import Stats
 from ..wire.streams import Run, Stream
 from .clock import FrameClock
@@ -77,8 +77,12 @@ class Match:
                 self.finalise(seat, engine.code(seat, frame), frame + 1)
 
     def sit_down(self, frame: int, give: Give) -> None:
-        """Play this peer's seats from this frame on. The first inputs go early, for lockstep's sake."""
-        early = min(max(self.due, self.engine.frame) + self._pads.delay_frames, self.end)
+        """Play this peer's seats from this frame on. The first inputs go early, for lockstep's sake.
+
+        If we hear of the seats late, the host may have stood still meanwhile, waiting for us.
+        """
+        host_reach = max(frame, self.engine.frontier) + self._session.window + limits.MAX_CLOCK_LEAD
+        early = min(min(max(self.due, self.engine.frame), host_reach) + self._pads.delay_frames, self.end)
         self.stamped_to = max(frame, early)
         for seat in self._session.seats:
             if self.streams[seat].end < self.stamped_to:
@@ -121,17 +125,26 @@ class Match:
         if session.pause and session.stage is PAUSING and engine.frame >= session.pause.frame:
             session.apply(Halt())
 
-    def check_runs(self, runs: list[Run], *, from_host: bool) -> None:
+    def check_runs(self, now: float, runs: list[Run], *, from_host: bool) -> None:
         """Raise `Malformed` unless these inputs from another peer are pads of this game, and in reach."""
         for _, code, end in runs:
-            if end > self.due + limits.MAX_AHEAD and end > self.engine.frontier + limits.MAX_AHEAD:
+            if end > self.due + limits.MAX_AHEAD and not (from_host and self._host_may_have(now, end)):
                 raise Malformed("an input is too far in the future")
+            if end > self.engine.frame + limits.MAX_LEAP:
+                raise Malformed("an input is too far past this peer's state")
             try:
                 self.engine.check_code(code)
             except ValueError as error:
                 raise Malformed(str(error)) from None
             if not from_host and (not code or (code >> self._bits and self._has_profile(code))):
                 raise Malformed("only the host empties a seat, or gives it a profile")
+
+    def _host_may_have(self, now: float, end: int) -> bool:
+        """Whether the host can have inputs up to here, although our last tick was long before that."""
+        reached = max(self.engine.frontier, self.clock.position(now))
+        if self._session.stage is FINISHING:
+            reached = max(reached, self.end)
+        return end <= reached + limits.MAX_AHEAD
 
     def _has_profile(self, code: int) -> bool:
         return self.engine.game.input._split(code)[1] is not None

@@ -168,7 +168,8 @@ class Session:
 
     def _on_roster(self, roster: Roster) -> None:
         peer = roster.peer
-        if any(seat >= self.players for seat in roster.seats) or len(self.members) > limits.MAX_PEERS:
+        full = peer not in self.members and len(self.members) > limits.MAX_PEERS  # the host is one more
+        if full or any(seat >= self.players for seat in roster.seats):
             raise Malformed("a seat that does not exist, or too many peers")
         profiles = decoded_profiles(self._game, roster.profiles, len(roster.seats))
         member = Member(peer, roster.seats, bool(roster.ready), profiles)

@@ -115,7 +115,7 @@ class GuestExchange:
         session = self._session
         if self._streams and ack > self._match.stamped_to:
             raise Malformed("an acknowledgement of what was never sent")
-        self._match.check_runs(runs, from_host=True)
+        self._match.check_runs(self._local.now, runs, from_host=True)
         if self._streams and ack > self.acked:
             self._acknowledge(ack)
         for seat, code, end in runs:

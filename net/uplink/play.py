@@ -81,6 +81,7 @@ class GuestPlay:
         self._match = match
         self._verifier = match.replica.verifier if isinstance(match.replica, Rollback) else None
         self._from_the_start = bool(load.seated)  # or else it drops in
+        self._loaded_frame = load.frame
         self._claimed = False
         self._braked_at = local.now
         self._excused_at = -math.inf
@@ -115,7 +116,9 @@ class GuestPlay:
             case Resume(_, zero_time):
                 self._restart_clock(now, message, seconds(zero_time))
             case Grant(frame, heard) if playing and not self.exchange.seated:
-                in_reach = match.engine.frontier <= frame <= match.due + 4 * limits.MAX_AHEAD
+                # Under a deadline the host may have played the seats for us while this was on its way.
+                earliest = self._loaded_frame if session.deadline else match.engine.frontier
+                in_reach = earliest <= frame <= match.due + 4 * limits.MAX_AHEAD
                 if not in_reach or not heard or len(heard) != len(session.seats):
                     raise Malformed("seats that this peer cannot take")
                 self.exchange.take_seats(frame, heard)
@@ -163,7 +166,8 @@ class GuestPlay:
         fps = self._local.game.fps
         target = (estimate.host_time(now) - estimate.zero_time) * fps
         self._local.stats.clock_offset_ms = 1000 * (match.clock.position(now) - target) / fps
-        match.clock.steer(now, target, estimate.speed)
+        if self._session.stage is not FINISHING:  # by then the host's clock may be the next match's
+            match.clock.steer(now, target, estimate.speed)
         if estimate.fresh_at > self._braked_at:
             match.brake = None
         self.exchange.forget_heard()
@@ -186,6 +190,9 @@ class GuestPlay:
         match = self._match
         due = match.clock.tick(now)
         local.next_tick = match.clock.next_tick
+        if self._session.stage is FINISHING:  # the host has run every frame
+            due = max(due, match.end + 1)
+            match.brake = None
         started = due > match.engine.origin.frame
         in_reach = due <= match.engine.frontier + self._session.window + limits.MAX_CLOCK_LEAD
         braked = due if in_reach and not match.brake else self._brake(now, due)

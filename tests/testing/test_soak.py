@@ -25,7 +25,7 @@ from retick.examples import tag
 from retick.testing import Corrupt, Failed, Join, Kick, Leave, Outage, Relink, Restart, simulate, soak
 from retick.testing.headless import Headless
 from retick.testing.loading import GameName
-from retick.testing.plan import random_plan
+from retick.testing.plan import Plan, random_plan
 from retick.testing.virtual import VirtualMatch
 
 TESTS = Path(__file__).parents[1]
@@ -73,10 +73,13 @@ def test_a_short_soak(seed):
 
 
 def test_the_match_runs_on_for_a_guest_whose_outage_tcp_stretches_past_the_timeout():
-    plan = replace(random_plan(GENERAL, 1400, 600), thin=(), matches=1, busy_lobby=False)
-    found = VirtualMatch(GENERAL, plan).run()
+    link, faults = rt.Link(rtt_ms=300), (Outage(2, 400, 2800),)
+    found = VirtualMatch(
+        GENERAL, Plan(peers=3, frames=600, seed=1, link=link, timeout_s=3, faults=faults)
+    ).run()
     assert (found["failures"], found["frames"]) == ([], 600) and found["extra_frames"]
-    assert (found["peers"][3]["ended"], found["peers"][3]["excused"]) == ("finished", False)
+    guest = found["peers"][2]
+    assert (guest["ended"], guest["excused"]) == ("finished", False) and guest["first_frame"] > 600
 
 
 def test_simulate_plays_with_the_settings_given():
@@ -180,7 +183,7 @@ def test_only_a_guest_that_really_could_not_be_there_is_excused():
     faults = [Leave(1, 20), Kick(2, 40), Restart(3, 90, 2000), Restart(4, 10, 100)]
     found = simulate(shooter(step=rules), peers=5, faults=faults)
     assert [peer["excused"] for peer in found["peers"]] == [False, True, True, True, False]
-    assert [peer["ended"] for peer in found["peers"]] == ["finished", "left", "kicked", None, "finished"]
+    assert [peer["ended"] for peer in found["peers"]] == ["finished", "left", "kicked", "refused", "finished"]
 
 
 def test_thin_clients_rematches_a_busy_lobby_and_a_changing_link_really_happen():

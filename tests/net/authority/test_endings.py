@@ -105,3 +105,21 @@ def test_a_host_ends_when_every_player_leaves_between_two_matches():
     table.peers[1].close()
     table.run(seconds=1)
     assert table.host.ending.message == "every player has left"
+
+
+@pytest.mark.parametrize("kind", ["tcp", "datagram"])
+def test_a_drop_in_that_is_far_behind_at_the_end_finishes_at_once_although_the_next_match_has_begun(kind):
+    table = Table(link=LINK, players=3, min_players=2, frames=700, rematch=True)
+    table.run(until=lambda: table.host.frame > 240)
+    late = table.join(seats=0, link=rt.Link(rtt_ms=100, kind=kind))
+    table.run(until=lambda: table.of(late, rt.Loading))
+    table.asleep.add(late)
+    time_of_the_end(table)
+    for peer in table.peers[:2]:
+        peer.ready()
+    table.run(until=lambda: len(table.of(table.host, rt.MatchBegan)) == 2)
+    table.asleep.clear()
+    table.run(seconds=3, until=lambda: table.of(late, rt.MatchEnded))
+    assert late.confirmed_frame == 700 and late.log.start < 700 - 400
+    assert not late.stats.malformed_messages and not late.stats.desyncs
+    table.run(seconds=1, until=lambda: len(table.of(late, rt.MatchBegan)) == 2)

@@ -13,6 +13,7 @@ import retick as rt
 from retick.net import limits
 from retick.net.transports.identity import identity_at
 from retick.net.wire import kinds, messages
+from retick.net.wire.pings import units
 from retick.net.wire.streams import Stream, encode_inputs
 from retick.sim.codec import Malformed, varint, varints
 from retick.sim.inputs import profile_extra
@@ -85,6 +86,26 @@ def test_late_commands_cannot_pile_up():
     send_inputs(liar, [(Orders(orders=[Build()] * 2)._code, table.host.frame)])
     table.run(seconds=0.1)
     assert table.of(table.host, rt.PeerLeft)[0].reason is rt.Reason.MISBEHAVED
+
+
+def test_a_guest_that_holds_every_seat_cannot_run_ahead_step_by_step():
+    table = Table(GENERAL, guests=1, seats=0, players=1)
+    table.run(until=lambda: table.host.frame >= 30)
+    table.asleep.add(liar := table.peers[1])
+    for end in range(200, 2000, 200):
+        send_inputs(liar, [(RIGHT, end)])
+    table.run(seconds=0.1)
+    assert table.host._engine.frontier == 200 and table.host.stats.malformed_messages == 8
+
+
+def test_a_host_that_lies_about_the_time_cannot_fill_a_guests_memory():
+    table, guest = playing()
+    host = connections(table.host)[1]
+    host.tell(messages.Resume(0, units(-1e13)))
+    table.run(seconds=0.1)
+    host.tell(messages.Runs(0, 0, 0, 0, (10**14,), (varint(RIGHT),)))
+    table.run(seconds=0.1)
+    assert guest.stats.malformed_messages == 1 and guest._engine.final_to[0] < 100
 
 
 def test_connections_are_bounded(monkeypatch):

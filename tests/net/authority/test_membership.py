@@ -285,3 +285,32 @@ def test_compiled_code_reads_settings_and_profiles():
 def test_bad_settings_profiles_and_options_are_explained(make, error, words):
     with pytest.raises(error, match=words):
         make()
+
+
+@pytest.mark.parametrize("late", ["wait", "deadline"])
+@pytest.mark.parametrize("seconds", [0.7, 3, 6.5])
+def test_a_guest_that_hears_of_its_seat_late_still_plays_it_and_its_keys_show_at_once(late, seconds):
+    table = Table(guests=0, players=2, min_players=1, late=late)
+    table.pad = lambda peer, seat: Pad()
+    table.run(until=lambda: table.host.frame > 60)
+    guest = table.join(link=rt.Link(rtt_ms=100, kind="datagram"))
+    table.run(until=lambda: table.of(guest, rt.MatchBegan) and guest._node.role.play._claimed)
+    table.network.cut(guest, seconds, to_host=False)
+    table.run(seconds=seconds + 2.5)
+    guest.update(Pad(fire=True))
+    table.run(seconds=0.25)
+    assert (
+        table.host.state.shots == 1
+        and not table.host.stats.malformed_messages + guest.stats.malformed_messages
+    )
+    table.assert_lawful(guest.confirmed_frame)
+
+
+def test_a_full_host_still_hears_who_is_ready(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_PEERS", 3)
+    table = Table(guests=3, ready_up=True, frames=30)
+    table.run(seconds=1)
+    for peer in table.peers:
+        peer.ready()
+    table.run()
+    table.assert_lawful(30)

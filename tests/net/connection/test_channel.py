@@ -80,3 +80,14 @@ def test_a_newer_message_on_a_topic_withdraws_those_that_have_not_begun_to_leave
         sender.on_receipt(0, receiver.transmit(0, 0)[0])
         chunks = sender.transmit(0, 0)
     assert received == [first, b"chat", b"newest"] and not sender.backlog
+
+
+def test_a_lost_message_is_sent_again_although_later_ones_keep_getting_through():
+    sender, receiver, received = Channel(0, 1, send_chunks=1024), Channel(100, 1, receive_chunks=1024), []
+    for turn in range(8):
+        sender.send(b"%d" % turn)
+        for chunk in sender.transmit(turn / 20, 0.1):
+            received += receiver.on_chunk(chunk) if turn else []
+        for receipt in receiver.transmit(turn / 20, 0.1):
+            sender.on_receipt(turn / 20, receipt)
+    assert received == [b"%d" % turn for turn in range(8)]
