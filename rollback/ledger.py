@@ -44,6 +44,9 @@ class Ledger:
             if self._given:
                 self._given.pop(at, None)
             frame += 1
+        while self._given and self._given.get(at := (end + self._shift) * self.players + seat):
+            del self._given[at]  # final inputs that came ahead of these now follow on
+            end += 1
         final_to[seat] = end
         if start == self.frontier:
             self.frontier = min(final_to)
@@ -64,8 +67,8 @@ class Ledger:
         if frame < self.used_to and self._codes[at] != code:
             self.changed.setdefault(at, self._codes[at])
         self._codes[at], self._given[at] = code, final
-        while final and self.is_final(seat, frame := self.final_to[seat]):
-            self.extend(seat, self.code(seat, frame), frame + 1)
+        if final and frame == self.final_to[seat]:
+            self.extend(seat, code, frame + 1)
 
     def take_wrong(self) -> int | None:
         """The first frame whose step used an input that has changed. The changes are then forgotten."""

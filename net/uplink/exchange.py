@@ -121,7 +121,9 @@ class GuestExchange:
         for seat, code, end in runs:
             if session.deadline and self._streams and seat in session.seats:
                 self._count_substitutes(seat, code, end, ack)
-            self._engine.finalise(seat, code, end)
+            # Our own final inputs may have followed on from the last run.
+            if end > self._engine.final_to[seat]:
+                self._engine.finalise(seat, code, end)
 
     def _count_substitutes(self, seat: int, code: int, end: int, heard_to: int) -> None:
         """An input was replaced if it came back changed, or before the host had heard it."""

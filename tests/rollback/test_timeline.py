@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 import retick as rt
+from retick.rollback.ledger import Ledger
 
 pads = st.builds(Pad, dx=st.integers(-1, 1), shield=st.booleans(), fire=st.booleans())
 
@@ -277,3 +278,13 @@ def test_the_last_frame_is_known_only_once_it_is_confirmed():
     for frame in range(3):
         timeline.add_input(0, frame, Pad())
     assert timeline.finished_frame == 3
+
+
+def test_final_inputs_that_came_ahead_count_once_a_run_reaches_them():
+    """A guest that drops in stamps its own last inputs before the host's run up to its first has come."""
+    ledger = Ledger(SHOOTER, 1, 0)
+    for frame in (3, 4):
+        ledger.put(0, frame, 5, True)
+    ledger.put(0, 5, 7, False)
+    ledger.extend(0, 0, 3)
+    assert (ledger.frontier, ledger.span(0, 5)) == (5, [0, 0, 0, 5, 5])

@@ -72,6 +72,10 @@ def test_a_short_soak(seed):
     assert (found["failures"], found["frames"]) == ([], 300)
 
 
+def test_a_guest_that_takes_its_seat_with_all_its_last_inputs_at_once_still_finishes():
+    assert VirtualMatch(tag.game, random_plan(tag.game, 533, 300)).run()["failures"] == []
+
+
 def test_the_match_runs_on_for_a_guest_whose_outage_tcp_stretches_past_the_timeout():
     link, faults = rt.Link(rtt_ms=300), (Outage(2, 400, 2800),)
     found = VirtualMatch(
