@@ -2,7 +2,7 @@
 
 import sys
 
-from . import chart, network, overhead, replays, rollbacks, steps, views
+from . import chart, launches, network, overhead, replays, rollbacks, steps, views
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -14,6 +14,7 @@ SUITES = {
     "update": overhead.update,
     "multiply": overhead.multiply,
     "import": overhead.importing,
+    "launch": launches.launches,
     "hour": overhead.hour,
     "simulate": overhead.virtual,
     "replay": replays.hour,

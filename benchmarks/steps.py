@@ -42,7 +42,9 @@ def columns() -> None:
             burst=5,
         )
     require_equal(ours, raw)
-    ratio("column step without numba against raw numpy, 10,000 entities", times["ours"], times["raw"], 2)
+    ratio(
+        "column step without the compiler against raw numpy, 10,000 entities", times["ours"], times["raw"], 2
+    )
 
 
 def compiled() -> None:

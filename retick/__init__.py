@@ -30,8 +30,9 @@ from .rollback.diagnose.diffs import Difference, diff
 from .rollback.effects import Cancelled, Confirmed, Event, Started
 from .rollback.timeline import Timeline
 from .sim.arrays import FixedArray, IntArray
-from .sim.choose import clamp, lerp, where
+from .sim.choose import clamp, lerp, move_toward, sign, where
 from .sim.compiler.entry import compiled
+from .sim.compiler.prepare import prepare
 from .sim.context import Context, Effect
 from .sim.declare import array, blend, bounded, per_seat, pool, table
 from .sim.errors import CompileError, NetworkError, PoolFull, ReplayError, RetickError, StaleError
@@ -49,14 +50,18 @@ from .sim.maths import (
     TAU,
     acos,
     asin,
+    atan,
     atan2,
     ceil,
     cos,
+    degrees,
     exp,
     floor,
     hypot,
     log,
+    log2,
     pow,
+    radians,
     round,
     sin,
     sqrt,
@@ -102,13 +107,14 @@ __all__ = [  # noqa: RUF022
     "Fixed", "Vec2", "FixedArray", "IntArray", "BoolArray", "Vec2Array", "Random", "PI", "TAU",
     "sqrt", "hypot", "sin", "cos", "tan", "asin", "acos", "atan2", "exp", "log", "pow",
     "floor", "ceil", "round", "clamp", "lerp", "where",
+    "atan", "log2", "degrees", "radians", "sign", "move_toward",
     # Collisions
     "Grid", "Circle", "Box", "TileMap", "overlaps", "separation",
     "raycast", "Hit", "move_and_slide", "Slide",
     # Declaring a game
     "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE",
     "table", "per_seat", "pool", "bounded", "array", "blend",
-    "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game", "compiled",
+    "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game", "compiled", "prepare",
     "Settings", "Profile", "Command", "commands", "text", "many",
     # Running it offline
     "run", "checksum", "diff", "Difference", "Log", "Timeline",

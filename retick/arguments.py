@@ -75,7 +75,7 @@ def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -
     if not isinstance(game, Game):
         raise TypeError(f"expected an rt.Game, not {game!r}")
     for name in given.keys() - allowed.__annotations__.keys():
-        raise TypeError(no_such("this call", name, allowed.__annotations__).replace("field", "option"))
+        raise TypeError(no_such("this call", name, allowed.__annotations__, "option"))
     seats, profile, link = (
         whole_number("seats", seats, 0, game.max_players),
         given.get("profile"),

@@ -13,7 +13,7 @@ from .net.transports.transport import Transport
 from .net.uplink.uplink import Uplink
 from .rollback.effects import Event
 from .rollback.engine import Engine
-from .sim.compiler.entry import Switches
+from .sim.compiler.entry import PLAYING
 from .sim.declare import whole_number
 from .sim.game import P, W
 from .sim.log import Log
@@ -52,13 +52,13 @@ class Peer(Controls, Generic[W, P]):
             node.role.unreachable(*failure)
         if not self._closed:
             now = transport.now()
-            Switches.playing = True
+            token = PLAYING.set(True)
             try:
                 for key, data in transport.receive():
                     node.receive(now, key, data)
                 node.update(now)
             finally:
-                Switches.playing = False
+                PLAYING.reset(token)
             if local.outbox or local.forgotten:
                 self._send()
             if local.desyncs:

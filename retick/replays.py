@@ -16,7 +16,7 @@ from .peer import Peer
 from .rollback.effects import Event
 from .rollback.replay.reel import Reel
 from .rollback.timeline import Timeline
-from .sim.compiler.entry import Switches
+from .sim.compiler.entry import PLAYING
 from .sim.declare import whole_number
 from .sim.game import Game, P, W
 from .sim.log import Log
@@ -39,12 +39,12 @@ class Replay(Peer[W, P]):
         """Run the frames that are due, and return what happened."""
         self._start_turn()
         self._local.now = self._transport.now()
-        Switches.playing = True
+        token = PLAYING.set(True)
         try:
             if not self._closed:
                 self._playback.update(self._local.now)
         finally:
-            Switches.playing = False
+            PLAYING.reset(token)
         return self._local.take_events()
 
     def due_in(self) -> float:

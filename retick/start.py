@@ -15,9 +15,6 @@ from .net.transports.invite import Invite, new_secret, parse_address
 from .net.transports.link import Impaired
 from .net.transports.offline import Offline
 from .net.transports.transport import Transport
-from .net.transports.zeromq.addresses import dialable
-from .net.transports.zeromq.guest import GuestSockets
-from .net.transports.zeromq.host import HostSockets, capacity
 from .peer import Peer
 from .sim.game import Game, P, W
 from .sim.replayfile import FilePath
@@ -45,6 +42,9 @@ def host(
     Port 0 picks a free one. `seats` is how many this peer plays, and `advertise` is the address to put in
     the invite. docs/networking.md lists the other options.
     """
+    from .net.transports.zeromq.addresses import dialable  # here, so that `local` needs no ZeroMQ
+    from .net.transports.zeromq.host import HostSockets, capacity
+
     match, own = match_of(game, players, seats, options), options_of(game, seats, options, HostArguments)
     name, port = parse_address(address)
     if advertise is not None and not parse_address(advertise, default_port=0)[0]:
@@ -71,6 +71,8 @@ def join(
     With no `seats` this peer is a spectator. `identity` is a file that keeps this guest's key, so that a
     restarted program gets its seats back. docs/networking.md lists the other options.
     """
+    from .net.transports.zeromq.guest import GuestSockets
+
     own, parsed = options_of(game, seats, options, GuestArguments), Invite.parse(invite)
     sockets: Transport = GuestSockets(parsed, None if identity is None else identity_at(identity))
     if link := options.get("link"):

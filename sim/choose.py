@@ -87,3 +87,30 @@ def lerp(a: Any, b: Any, t: Any) -> Any:
     if is_float(a) or is_float(b) or is_float(t):
         raise float_refused(next(filter(is_float, (a, b, t))))
     return a + (b - a) * t
+
+
+@overload
+def sign(x: Fixed | int) -> int: ...
+@overload
+def sign(x: FixedArray | IntArray) -> IntArray: ...
+def sign(x: Any) -> Any:
+    """−1, 0 or 1."""
+    if isinstance(x, FixedArray | IntArray | np.ndarray):
+        return IntArray(np.sign(checked.fitted(operand(x)[0])))  # type: ignore[index]
+    raw = raw_of(x)
+    return (raw > 0) - (raw < 0)
+
+
+@overload
+def move_toward(x: int, target: int, step: int) -> int: ...
+@overload
+def move_toward(x: Fixed | int, target: Fixed | int, step: Fixed | int) -> Fixed: ...
+@overload
+def move_toward(x: IntArray, target: IntLike, step: IntLike) -> IntArray: ...
+@overload
+def move_toward(x: FixedArray | IntArray, target: FixedLike, step: FixedLike) -> FixedArray: ...
+def move_toward(x: Any, target: Any, step: Any) -> Any:
+    """x moved by `step` toward `target`, and exactly onto it from there on."""
+    if np.any(step < 0):
+        raise ValueError("move_toward needs a step that is not negative")
+    return clamp(target, x - step, x + step)

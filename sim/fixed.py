@@ -229,6 +229,14 @@ class Fixed:
         raw = _operand(other)
         return NotImplemented if raw is None else make(raw % self._raw)
 
+    def __divmod__(self, other: Fixed | int) -> tuple[int, Fixed]:
+        raw = _operand(other)
+        return NotImplemented if raw is None else (self._raw // raw, make(self._raw % raw))
+
+    def __rdivmod__(self, other: Fixed | int) -> tuple[int, Fixed]:
+        raw = _operand(other)
+        return NotImplemented if raw is None else (raw // self._raw, make(raw % self._raw))
+
     def __pow__(self, other: Fixed | int) -> Fixed:
         raw = _operand(other)
         return NotImplemented if raw is None else make(power(self._raw, make(raw)._raw))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, ClassVar, Self, dataclass_transform, get_args, get_origin
 
 import numpy as np
@@ -85,7 +86,11 @@ class FormField:
         elif not isinstance(value, Iterable) or isinstance(value, str):
             raise TypeError(f"{self.where} holds a tuple, not {value!r}")
         else:
-            value = tuple(self._one(self.plain, item) for item in value)
+            if isinstance(value, Sized) and len(value) > self.limit:
+                raise ValueError(f"{self.where} holds at most {self.limit}, and was given {len(value)}")
+            value = tuple(self._one(self.plain, item) for item in islice(value, self.limit + 1))
+            if len(value) > self.limit:  # an iterator may never end
+                raise ValueError(f"{self.where} holds at most {self.limit}, and was given more")
         if len(value) > (self.limit or 0):
             raise ValueError(f"{self.where} holds at most {self.limit}, and was given {len(value)}")
         return value

@@ -40,6 +40,9 @@ _SINE = tuple(
 _ARCTANGENT = tuple((-1) ** k * _ratio(_UNIT, 2 * k + 1) for k in range(7, -1, -1))
 _EXPONENTIAL = tuple(_ratio(_UNIT, math.factorial(k)) for k in range(10, -1, -1))
 _LOGARITHM = tuple(_ratio(2 * _UNIT, 2 * k + 1) for k in range(5, -1, -1))
+_DEGREE_62 = _ratio(_PI, 180 << 66)  # in radians
+_RADIAN_62 = _ratio(180 << 190, _PI) - (57 << 62)  # in degrees, less its whole 57
+_MAX_RADIANS = ((1 << 63) - 4) * _PI // (180 << 128)
 _ARC_SLACK = 64  # rounding may leave the dot product of two unit vectors just past 1
 
 
@@ -159,6 +162,31 @@ def atan2(y: Raw, x: Raw) -> Raw:
     return signed(_to_raw(pick(x < 0, _PI_30 - angle, angle)), y < 0)
 
 
+def atan(x: Raw) -> Raw:
+    return atan2(x, x * 0 + 0x10000)
+
+
+def _share(size: Raw, fraction: int) -> Raw:
+    """A value that is not negative times a fraction of 62 bits, to the nearest. Both are split in halves."""
+    high = size >> 31
+    low = size & 0x7FFFFFFF
+    upper = fraction >> 31
+    lower = fraction & 0x7FFFFFFF
+    rest = ((high * lower) >> 8) + ((low * upper) >> 8) + ((low * lower) >> 39)
+    return high * upper + ((rest + (1 << 22)) >> 23)
+
+
+def radians(x: Raw) -> Raw:
+    return signed(_share(_magnitude(x), _DEGREE_62), x < 0)
+
+
+def degrees(x: Raw) -> Raw:
+    size = _magnitude(x)
+    if anywhere(size > _MAX_RADIANS):
+        raise OverflowError("the result does not fit: a Fixed holds about ±1.4e14")
+    return signed(57 * size + _share(size, _RADIAN_62), x < 0)
+
+
 def _legs(x: Raw) -> tuple[Raw, Raw]:
     """x and √(1 − x²), with 30 fractional bits."""
     size = _magnitude(x)
@@ -212,6 +240,12 @@ def log(x: Raw) -> Raw:
     if anywhere(x <= 0):
         raise ValueError("log needs a positive number")
     return _to_raw(_logarithm(x))
+
+
+def log2(x: Raw) -> Raw:
+    if anywhere(x <= 0):
+        raise ValueError("log2 needs a positive number")
+    return ((_logarithm(x) << 27) // _LN2_40 + 1) >> 1
 
 
 def power(base: Raw, exponent: Raw) -> Raw:

@@ -95,6 +95,33 @@ def acos(x: Any) -> Any:
 
 
 @overload
+def atan(x: Number) -> Fixed: ...
+@overload
+def atan(x: Numbers) -> FixedArray: ...
+def atan(x: Any) -> Any:
+    """The angle from −π/2 to π/2 with this tangent."""
+    return _apply(kernels.atan, x)
+
+
+@overload
+def degrees(x: Number) -> Fixed: ...
+@overload
+def degrees(x: Numbers) -> FixedArray: ...
+def degrees(x: Any) -> Any:
+    """An angle in radians, as degrees."""
+    return _apply(kernels.degrees, x)
+
+
+@overload
+def radians(x: Number) -> Fixed: ...
+@overload
+def radians(x: Numbers) -> FixedArray: ...
+def radians(x: Any) -> Any:
+    """An angle in degrees, as radians."""
+    return _apply(kernels.radians, x)
+
+
+@overload
 def exp(x: Number) -> Fixed: ...
 @overload
 def exp(x: Numbers) -> FixedArray: ...
@@ -110,6 +137,15 @@ def log(x: Numbers) -> FixedArray: ...
 def log(x: Any) -> Any:
     """The natural logarithm."""
     return _apply(kernels.log, x)
+
+
+@overload
+def log2(x: Number) -> Fixed: ...
+@overload
+def log2(x: Numbers) -> FixedArray: ...
+def log2(x: Any) -> Any:
+    """The logarithm to base 2. It is exact for powers of two."""
+    return _apply(kernels.log2, x)
 
 
 @overload

@@ -17,13 +17,12 @@ from .vec2 import Vec2
 _new = object.__new__
 
 
-def no_such(owner: str, name: str, names: Iterable[str]) -> str:
-    """The message for a misspelt field."""
+def no_such(owner: str, name: str, names: Iterable[str], kind: str = "field") -> str:
+    """The message for a misspelt field, or another `kind` of name."""
     names = list(names)
-    close = difflib.get_close_matches(name, names, 1)
-    return f"{owner} has no field {name!r}; " + (
-        f"did you mean {close[0]!r}?" if close else f"its fields are: {', '.join(names) or 'none'}"
-    )
+    if close := difflib.get_close_matches(name, names, 1):
+        return f"{owner} has no {kind} {name!r}; did you mean {close[0]!r}?"
+    return f"{owner} has no {kind} {name!r}; its {kind}s are: {', '.join(names) or 'none'}"
 
 
 class FieldRef(property):

@@ -74,6 +74,22 @@ class _Geometry(Generic[S]):
         """`dot` with itself: cheaper than `length`, for comparing distances."""
         return self.x * self.x + self.y * self.y
 
+    @overload
+    def distance_to(self, other: Vec2) -> S: ...
+    @overload
+    def distance_to(self, other: Vec2Array) -> FixedArray: ...
+    def distance_to(self, other: Any) -> Any:
+        """The exact distance, rounded down."""
+        return hypot(other.x - self.x, other.y - self.y)
+
+    @overload
+    def reflect(self, normal: Vec2) -> Self: ...
+    @overload
+    def reflect(self, normal: Vec2Array) -> Vec2Array: ...
+    def reflect(self, normal: Any) -> Any:
+        """Bounced off a surface with this unit normal: the part along the normal is reversed."""
+        return self - normal * (2 * self.dot(normal))
+
     def angle(self) -> S:
         """The direction in radians, from −π to π; 0 for (0, 0)."""
         return atan2(self.y, self.x)
@@ -129,6 +145,20 @@ class Vec2(_Geometry[Fixed]):
     def with_y(self, y: Fixed | int) -> Vec2:
         """This vector with another y."""
         return Vec2(self.x, y)
+
+    @staticmethod
+    def from_angle(angle: Fixed | int) -> Vec2:
+        """The unit vector at this angle in radians, from the x axis toward the y axis."""
+        return Vec2(cos(angle), sin(angle))
+
+    def move_toward(self, target: Vec2, step: Fixed | int) -> Vec2:
+        """This point moved straight toward `target` by `step`, or exactly onto it if it is that close."""
+        if step < 0:
+            raise ValueError("move_toward needs a step that is not negative")
+        distance = self.distance_to(target)
+        if distance <= step:
+            return target
+        return self + (target - self) * step / distance
 
     def normalized(self) -> Vec2:
         """The unit vector in this direction, never longer than 1; (0, 0) stays (0, 0)."""

@@ -448,9 +448,9 @@ def test_a_function_first_met_in_a_match_is_interpreted_with_one_warning():
     assert len(warned) == 1 and peer.state == rt.run(game, peer.log)
 
 
-def test_without_numba_it_runs_interpreted_and_says_so_once():
+def test_without_llvmlite_it_runs_interpreted_and_says_so_once():
     program = (
-        "import sys; sys.modules['numba'] = None\n"
+        "import sys; sys.modules['llvmlite'] = None\n"
         "import retick as rt; from retick.examples import swarm\n"
         "print(rt.compiled(lambda n: n + 1)(1), rt.compiled(lambda n: n)(3))\n"
         "print(rt.checksum(rt.run(swarm.game(50, 'compiled'), [[None]] * 9)))"
@@ -482,3 +482,39 @@ def test_ctrl_c_ends_a_compiled_loop(tmp_path):
             assert b"KeyboardInterrupt" in child.communicate(timeout=60)[1]
         finally:
             child.kill()
+
+
+def test_a_loop_over_a_column_of_bools_sees_them_as_they_were_when_it_began():
+    class Fuse(rt.Record):
+        lit: bool
+
+    class Mine(rt.State):
+        fuses: rt.Table[Fuse] = rt.table(5)
+
+    def burn(world, ctx):
+        world.fuses[0].lit = True
+        for at, lit in enumerate(world.fuses.col(Fuse.lit)):
+            if lit is True and at < 4:
+                world.fuses[at + 1].lit = True
+
+    for action in (burn, really_compiled(burn)):
+        assert [fuse.lit for fuse in once(Mine, action).fuses] == [True, True, False, False, False]
+
+
+def test_an_attribute_of_an_enum_member_or_that_holds_one_may_change_after_compiling():
+    class Weapon(enum.IntEnum):
+        SWORD = 1
+        BOW = 2
+
+    class Armoury:
+        favourite = Weapon.SWORD
+
+    def damage(bonus):
+        return Weapon.SWORD.damage + 100 * Armoury.favourite + bonus
+
+    fast, Weapon.SWORD.damage = really_compiled(damage), 5
+    assert fast(1) == 106
+    Weapon.SWORD.damage = 7
+    assert fast(1) == 108
+    Armoury.favourite = Weapon.BOW
+    assert fast(1) == 208

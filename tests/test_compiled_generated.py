@@ -15,15 +15,16 @@ EDGES = [0, 1, 2, 3, 63, 64, 65535, 65536, 1 << 31, (1 << 47) - 1, 1 << 47, 1 <<
 FORMS = {
     "I": "I+I I-I I*I I//I I%I I<<S I>>S I&I I|I I^I ~I -I abs(I) I**S F//F F//I int(F) round(F) "
     "rt.floor(F) rt.ceil(F) F.raw min(I,I) max(I,I,I) rt.clamp(I,I,I) B+B divmod(I,I)[1] sum((I,I)) "
-    "(I,I,I)[I%3] rt.floor(N) ",
+    "(I,I,I)[I%3] rt.floor(N) rt.sign(N) divmod(F,N)[0] rt.move_toward(I,I,S) ",
     "F": "F+F F-I I-F F*F I*F F/F F/I I/F F%F F%I -F abs(F) F**S F**F rt.sqrt(N) rt.sin(F) rt.cos(N) "
     "rt.tan(F) rt.asin(F) rt.acos(F) rt.exp(F) rt.log(F) rt.atan2(F,N) rt.hypot(F,F) rt.pow(F,F) "
     "Fixed(N) Fixed.from_raw(I) V.x V.y V.dot(V) V.cross(V) V.length() V.angle() rt.lerp(F,I,F) "
-    "rt.clamp(F,I,N) rt.where(B,F,I) N*F F/N ",
+    "rt.clamp(F,I,N) rt.where(B,F,I) N*F F/N rt.atan(N) rt.log2(F) rt.degrees(F) rt.radians(N) "
+    "divmod(I,F)[1] rt.move_toward(F,I,F) V.distance_to(V) ",
     "N": "min(F,I) max(I,F) F_if_B_else_I N+N N*N N-I -N abs(N) N%N I_or_F F_and_I rt.clamp(N,I,N) "
     "rt.where(B,N,I) ",
     "V": "Vec2(F,N) V+V V-V V*F I*V V/F V/I -V V.normalized() V.rotated(F) V.with_y(I) rt.lerp(V,V,F) "
-    "V_if_B_else_V ",
+    "V_if_B_else_V V.reflect(V) V.move_toward(V,F) Vec2.from_angle(N) ",
     "B": "I<I F<=F I>F F>=I F==I N!=N N<I V==V not_V not_N B&B B^B B_and_B B_or_B I<F<I I_in_(I,I) "
     "(I,F)<(I,F) ",
 }

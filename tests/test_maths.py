@@ -38,6 +38,12 @@ def worst_error(ours, true, *columns, relative=0):
         ("acos", -1, 1, 0),
         ("log", 2**-16, 1e14, 0),
         ("log", 2**-16, 4, 0),
+        ("atan", -1e14, 1e14, 0),
+        ("atan", -4, 4, 0),
+        ("radians", -1e12, 1e12, 0),
+        ("radians", -720, 720, 0),
+        ("degrees", -2.4e12, 2.4e12, 0),
+        ("degrees", -7, 7, 0),
         ("exp", -20, 32, 2**-27),
     ],
 )
@@ -57,6 +63,48 @@ def test_powers():
     assert worst_error(rt.pow, mpmath.power, bases, exponents, relative=2**-24) < 1
     assert Fixed("-1.1") ** 2 == Fixed("1.1") * Fixed("1.1")
     assert rt.pow(FixedArray([-2, 3]), 3).tolist() == [-8, 27]
+
+
+def test_a_whole_power_is_within_the_bound_of_its_multiplications():
+    for power in (2, 3, 4, 7):
+        for raw in [*spread(-30, 30, 300), Fixed("-5.44247").raw]:
+            exact = (mpmath.mpf(raw) / 65536) ** power * 65536
+            bound = (power - 1) * max(1, abs(raw) / 65536) ** (power - 2)
+            assert abs((Fixed.from_raw(raw) ** power).raw - exact) < bound
+
+
+def test_log2_is_within_one_last_bit_and_exact_for_powers_of_two():
+    assert worst_error(rt.log2, lambda x: mpmath.log(x, 2), spread(2**-16, 1e14)) < 1
+    assert [rt.log2(Fixed.from_raw(1 << bit)) for bit in range(63)] == list(range(-16, 47))
+
+
+def test_degrees_raises_just_where_the_result_does_not_fit():
+    last = int(((1 << 63) - 8) * mpmath.pi / 180)
+    assert (1 << 63) - 100 < rt.degrees(Fixed.from_raw(last)).raw < 1 << 63
+    for x in (Fixed.from_raw(last + 2), FixedArray.from_raw([-last - 2])):
+        with pytest.raises(OverflowError):
+            rt.degrees(x)
+
+
+def test_divmod_sign_and_move_toward():
+    assert divmod(Fixed("-7.5"), 2) == (-4, Fixed("0.5")) and divmod(7, Fixed("2.5")) == (2, 2)
+    assert [rt.sign(x) for x in (Fixed.from_raw(-1), 0, 1 << 70)] == [-1, 0, 1]
+    assert rt.sign(FixedArray.from_raw([-1, 0, 5])).tolist() == [-1, 0, 1]
+    step, places = Fixed("0.75"), [Fixed(2), Fixed("1.25"), Fixed("0.5"), Fixed(0), Fixed(0)]
+    assert [rt.move_toward(x, 0, step) for x in places[:-1]] == places[1:]
+    assert rt.move_toward(-FixedArray(places[:-1]), 0, step).tolist() == [-x for x in places[1:]]
+    with pytest.raises(ValueError, match="not negative"):
+        rt.move_toward(1, 5, -1)
+
+
+def test_distances_reflections_and_steps_of_vectors():
+    start, target = Vec2(1, 1), Vec2(301, 401)
+    assert start.distance_to(target) == 500 and start.move_toward(target, 5) == Vec2(4, 5)
+    assert start.move_toward(target, 500) == target == target.move_toward(target, 0)
+    assert Vec2(3, -4).reflect(Vec2(0, 1)) == Vec2(3, 4) and Vec2.from_angle(rt.radians(90)) == Vec2(0, 1)
+    many = rt.Vec2Array([start, target])
+    assert many.distance_to(start).tolist() == start.distance_to(many).tolist() == [0, 500]
+    assert many.reflect(Vec2(-1, 0)).tolist() == [Vec2(-1, 1), Vec2(-301, 401)]
 
 
 def test_edge_cases_have_their_documented_results():

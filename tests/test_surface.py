@@ -106,7 +106,7 @@ def test_the_exceptions_are_one_family():
 
 
 def test_importing_loads_no_extra_and_a_missing_one_says_what_to_install():
-    extras = "numba", "pygame", "matplotlib", "hypothesis", "distributed", "typer", "rich"
+    extras = "llvmlite", "pygame", "matplotlib", "hypothesis", "distributed", "typer", "rich"
     program = f"import sys, retick, retick.testing; print([name for name in {extras} if name in sys.modules])"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
     program = "import sys; sys.modules['hypothesis'] = None; import retick.testing as t; t.fixeds()"
@@ -122,3 +122,13 @@ def test_files_of_format_1_still_open():
     assert report("replay", "verify", "tag", TESTS / "formats/desync-1.replay")["frame"] == 20
     (trace,), warnings = read_traces(TESTS / "formats")
     assert (trace.peer, len(trace.events["desync"]), trace.events["step"][-1, 1], warnings) == (1, 1, 40, [])
+
+
+def test_local_play_and_replays_need_no_zeromq():
+    program = (
+        "import sys; sys.modules['zmq'] = None\n"
+        "import retick as rt; from retick.examples.tag import game\n"
+        "print(rt.local(game, players=2).phase, len(rt.replay(game, sys.argv[1]).frames))"
+    )
+    command = [sys.executable, "-c", program, TESTS / "formats/replay-1.replay"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "playing 1201\n"

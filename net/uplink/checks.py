@@ -35,5 +35,5 @@ def _explain(local: Local, evidence: Evidence, host: Connection) -> str:
     event = Desynced(evidence.peer, found.frame, found.message, found.rerun_agrees, found.differences)
     local.events.append(event)
     local.desyncs.append(Desync(evidence, found, event))
-    host.tell(Explanation(found.frame, found.rerun_agrees, found.message.replace(" here", " there")))
+    host.tell(Explanation(found.frame, found.rerun_agrees, found.describe("there")))
     return found.message

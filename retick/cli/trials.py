@@ -129,7 +129,9 @@ def soak(
         seeds = range(first, seed_of(first + whole_number("matches", matches, 1, 10**7) - 1) + 1)
         random_plan(loaded, first, whole_number("frames", frames, 1, 1 << 40)).check(loaded)
         count = None if workers is None else whole_number("workers", workers, 1, 1024)
-        pool = partial(soaking.dask_pool, scheduler) if scheduler else partial(soaking.local_pool, count)
+        pool = partial(soaking.local_pool, count)
+        if scheduler:
+            pool = partial(soaking.dask_pool, scheduler, out.notes.print)
     out.notes.print(f"{loaded.name}: {matches} matches of {frames} frames, from seed {first}")
     found: list[dict[str, Any]] = []
     failed = 0

@@ -17,7 +17,7 @@ import numpy as np
 
 from ..rollback.diagnose.diffs import diff_saved
 from ..sim.compiler import native
-from ..sim.compiler.entry import Switches, interpreted
+from ..sim.compiler.entry import ENABLED, interpreted
 from ..sim.compiler.prepare import prepare, reachable
 from ..sim.declare import whole_number
 from ..sim.errors import ReplayError
@@ -70,7 +70,7 @@ def _trials(game: Game) -> Iterator[Trial]:
         _HIDDEN + "; or save() leaves something out" * bool(game.simulation),
         rollbacks=True,
     )
-    if Switches.enabled and reachable(game) and not native.missing():
+    if ENABLED.get() and reachable(game) and not native.missing():
         yield Trial(
             "the interpreter",
             "compiled and interpreted code differ, which is a fault in retick",

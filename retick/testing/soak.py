@@ -20,7 +20,9 @@ from .plan import random_plan
 from .virtual import VirtualMatch
 
 _TOTALS = "rollbacks", "stalled_ticks", "substituted_inputs", "repairs", "lost_messages"
-_ATTEMPTS, _CONNECT_S = 3, 10
+_ATTEMPTS = 3
+_CONNECT_S = 10
+_MAX_WINDOWS_WORKERS = 61  # the most that a process pool can wait for there
 Pool = Callable[[], AbstractContextManager[tuple[Executor, int]]]  # an executor, and how many it runs at once
 
 
@@ -48,6 +50,8 @@ def _quiet() -> None:
 @contextmanager
 def local_pool(workers: int | None) -> Iterator[tuple[Executor, int]]:
     count = workers or os.cpu_count() or 1
+    if sys.platform == "win32":
+        count = min(count, _MAX_WINDOWS_WORKERS)
     executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _quiet)
     try:
         yield executor, count
@@ -58,13 +62,16 @@ def local_pool(workers: int | None) -> Iterator[tuple[Executor, int]]:
 
 
 @contextmanager
-def dask_pool(address: str) -> Iterator[tuple[Executor, int]]:
+def dask_pool(address: str, note: Callable[[str], None]) -> Iterator[tuple[Executor, int]]:
     distributed = extra("distributed", "cluster")
     try:
         client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise NetworkError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
+        if not client.nthreads():
+            note(f"the scheduler at {address} has no workers; waiting for one: dask worker {address}")
+            client.wait_for_workers(1)
         yield client.get_executor(pure=False), max(sum(client.nthreads().values()), 1)
 
 

@@ -15,6 +15,7 @@ from ...sim.replayfile import EVIDENCE, FilePath, ReplayFile, Writer, create
 from .diffs import Difference, diff_saved
 
 _SHOWN = 3
+_MAX_DIFFERENCES = 100
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,36 @@ class Evidence:
 
 
 class Diagnosis(NamedTuple):
+    peer: int
+    first: int  # the earliest state that may differ
     frame: int  # on which the states are known to differ
+    compared: int  # the state that the differences are of
     differences: tuple[Difference, ...]
     rerun_agrees: bool
-    message: str
+
+    @property
+    def message(self) -> str:
+        return self.describe("here")
+
+    def describe(self, guest: str) -> str:
+        """In words, given where the guest is: "here" for itself, and "there" for the host."""
+        when = f"in state {self.frame}"
+        if self.first < self.frame:
+            when = f"in one of the states {self.first} to {self.frame}"
+        fields = "; ".join(found.describe(guest, "on the host") for found in self.differences[:_SHOWN])
+        if self.compared != self.frame or self.first < self.frame:
+            fields = f"in state {self.compared}, {fields}"
+        if len(self.differences) > _SHOWN:
+            plus = "+" if len(self.differences) == _MAX_DIFFERENCES else ""
+            fields += f", and {len(self.differences) - _SHOWN}{plus} more"
+        if self.rerun_agrees:
+            verdict = "gives the host's result, so this was a one-off, or something is kept outside the state"
+        else:
+            verdict = (
+                "does not give the host's result, so the code or the platform differs, or the step is not "
+                "deterministic, which `retick check` would show"
+            )
+        return f"peer {self.peer} first differs from the host {when}: {fields}. A rerun {guest} {verdict}."
 
 
 def _rerun(log: Log[Any]) -> tuple[Machine, dict[int, bytes]]:
@@ -60,22 +87,8 @@ def diagnose(evidence: Evidence) -> Diagnosis:
             compared,
             rerun[compared],
         )
-    differences = tuple(diff_saved(machine, ours, hosts))
-    when = f"in state {frame}" if first >= frame else f"in one of the states {first} to {frame}"
-    fields = [difference.describe("here", "on the host") for difference in differences[:_SHOWN]]
-    more = f", and {len(differences) - _SHOWN}{'+' * (len(differences) == 100)} more" * (
-        len(differences) > _SHOWN
-    )
-    verdict = (
-        "A rerun here gives the host's result, so this was a one-off, or something is kept outside the state"
-        if agrees
-        else "A rerun here does not give the host's result, so the code or the platform differs, or the step "
-        "is not deterministic, which `retick check` would show"
-    )
-    where = f"in state {compared}, " * (compared != frame or first < frame)
-    message = f"peer {evidence.peer} first differs from the host {when}: "
-    message += f"{where}{'; '.join(fields)}{more}. {verdict}."
-    return Diagnosis(frame, differences, agrees, message)
+    differences = tuple(diff_saved(machine, ours, hosts, _MAX_DIFFERENCES))
+    return Diagnosis(evidence.peer, first, frame, compared, differences, agrees)
 
 
 def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> None:

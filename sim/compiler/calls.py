@@ -6,7 +6,7 @@ import ast
 import dataclasses
 import inspect
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, EnumType
 from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -135,7 +135,9 @@ class Calls(Scopes):
             raise Unsupported(
                 f"{value.type} has no attribute {name!r}" if str(error) == name else str(error)
             ) from None
-        settled = isinstance(obj, FieldRef | Enum | Fixed | Vec2) or isinstance(result, Enum | FieldRef)
+        settled = isinstance(obj, FieldRef | Fixed | Vec2) or isinstance(result, FieldRef)
+        if isinstance(obj, Enum | EnumType):  # an enum's members are fixed, but not their own attributes
+            settled = name in ("name", "value") if isinstance(obj, Enum) else name in obj.__members__
         library = isinstance(obj, ModuleType) and obj.__name__ in ("math", __name__.partition(".")[0])
         if not (settled or library or isinstance(obj, tuple) or is_ours(self.scope.function)):
             if getattr(obj, name) is result:

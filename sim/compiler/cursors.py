@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ..masks import BoolArray
 from ..pools import USED, Pool
 from . import rows, sequences, unchecked
 from . import values as t
@@ -59,6 +60,22 @@ def _over_pool(e: Emitter, pool: Value) -> Cursor:
     return Cursor(advance)
 
 
+def _over_snapshot(e: Emitter, flags: Value) -> Cursor:
+    """The interpreter reads a column of bools once, when the loop begins, and numbers as it goes."""
+    count = sequences.length(e, flags)
+    address = e.allocate(8 * count)
+    e.repeat(count, lambda at: e.store(address, at, sequences.item_at(e, flags, at).word, t.SCRATCH))
+    place = _counter(e, 0)
+
+    def advance(done: Join) -> Value:
+        index = e.get(place)
+        leave_unless(e, index < count, done)
+        e.put(place, index + 1)
+        return t.scalar(t.BOOL, e.load(address, index, t.SCRATCH))
+
+    return Cursor(advance)
+
+
 def _nothing(done: Join) -> Value:
     done.arrive()
     raise Dead
@@ -74,6 +91,8 @@ def cursor(e: Emitter, value: Value) -> Cursor:
     items = sequences.sequence(e, value)
     if items.type.cls is Pool:
         return _over_pool(e, items)
+    if items.type.cls is BoolArray:
+        return _over_snapshot(e, items)
     place, count = _counter(e, 0), sequences.length(e, items)
 
     def advance(done: Join) -> Value:

@@ -10,7 +10,7 @@ from . import memory
 from . import values as t
 from .boundary import Packer, check_leaving, type_of, unpack
 from .entry import Mismatch
-from .ir import Block, Code, Dead, Part, Word, known, shown
+from .ir import CONSTANT, Block, Code, Dead, Part, Word, known, shown
 from .program import Place, Program, Site
 from .source import unsupported_special
 from .unify import lifted, options, unify
@@ -26,6 +26,7 @@ class Emitter(Code):
         super().__init__(program.tags)
         self.program, self.workspace, self.can_fail = program, Word(self, "%workspace"), False
         self.variables: dict[str, Value] = {}  # of the Python function being translated
+        self._addresses: dict[int, Part] = {}
         self.trusted = False  # in retick's own kernels, arithmetic wraps and indices are not checked
 
     def trace(self) -> tuple[Place, ...]:
@@ -184,7 +185,7 @@ class Emitter(Code):
                 return Value(kind, (1, *self.coerce(value, kind.inner).parts))
             self.program.constants.kept.append(source.obj)
             try:
-                return Value(kind, tuple(self.program.constants.pack(kind, source.obj)))
+                return Value(kind, tuple(map(self._lasting, self.program.constants.pack(kind, source.obj))))
             except Mismatch:
                 raise Unsupported(f"compiled code cannot hold {source.obj!r:.40} as {kind}") from None
         if isinstance(kind, t.Maybe):
@@ -205,6 +206,16 @@ class Emitter(Code):
         if kind is t.NUMBER:
             return Value(kind, (value.word, 0) if source == t.FIXED else (self.scaled(value.word), 1))
         return Value(kind, value.parts)
+
+    def _lasting(self, part: int) -> Part:
+        """A constant as it is, or if it is an address, as read from the table that each call is given."""
+        if type(part) is not memory.Address:
+            return part
+        if part not in self._addresses:
+            place = self.program.addresses.setdefault(part, len(self.program.addresses))
+            with self.inside(self.prologue):
+                self._addresses[part] = self.load(self.read(memory.ADDRESSES), place, CONSTANT)
+        return self._addresses[part]
 
     def choose(self, condition: Part, yes: Value, no: Value) -> Value:
         kind = unify(yes.type, no.type)

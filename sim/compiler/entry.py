@@ -1,6 +1,6 @@
 """The `compiled` decorator: choosing between machine code and the interpreter on each call.
 
-Importing this loads neither the compiler nor numba.
+Importing this loads neither the compiler nor llvmlite.
 """
 
 from __future__ import annotations
@@ -8,12 +8,15 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from ..errors import CompileError
 from . import native
 
 if TYPE_CHECKING:
@@ -24,12 +27,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 MAX_COMPILATIONS = 16  # of one function: past this, its arguments or constants never settle
 
 
-class Switches:
-    """`enabled` is false where everything must be interpreted, and `playing` is true inside `update`."""
+# Each thread, and each asyncio task, has its own value of these.
+ENABLED = ContextVar("retick_compiles", default=os.environ.get("RETICK_JIT", "1").strip() != "0")
+PLAYING = ContextVar("retick_is_playing", default=False)  # true inside `update`, which must never compile
 
-    enabled = os.environ.get("RETICK_JIT", "1").strip() != "0"
-    playing = False
-    told_missing = False
+_compiling = threading.RLock()
+_told_missing: set[str] = set()  # why the compiler is missing, once a warning has said so
 
 
 class Mismatch(Exception):
@@ -39,11 +42,11 @@ class Mismatch(Exception):
 @contextmanager
 def interpreted() -> Iterator[None]:
     """Run all code in the interpreter for a while."""
-    before, Switches.enabled = Switches.enabled, False
+    token = ENABLED.set(False)
     try:
         yield
     finally:
-        Switches.enabled = before
+        ENABLED.reset(token)
 
 
 class Compiled:
@@ -58,6 +61,7 @@ class Compiled:
         self._variants: list[Variant] = []
         self._compilations, self._told, self._given_up = 0, quiet, False
         self._quiet = quiet
+        self.required = False
 
     def __get__(self, instance: object, owner: object = None) -> Any:
         return self if instance is None else MethodType(self, instance)
@@ -66,7 +70,7 @@ class Compiled:
         return str(self.__wrapped__.__qualname__)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if Switches.enabled and not self._given_up:
+        if ENABLED.get() and not self._given_up:
             values = arguments
             if keywords or len(arguments) != self._count:
                 bound = self._signature.bind(*arguments, **keywords)
@@ -89,43 +93,59 @@ class Compiled:
         return argument_types(self.__wrapped__, values)
 
     def _tell(self, reason: str) -> None:
+        code = self.__wrapped__.__code__
+        if self.required:
+            raise CompileError(f"{code.co_name} must run compiled, but {reason}")
         if not self._told:
-            self._told, code = True, self.__wrapped__.__code__
+            self._told = True
             message = f"{code.co_name} runs interpreted, because {reason}"
             warnings.warn_explicit(message, RuntimeWarning, code.co_filename, code.co_firstlineno)
 
+    def require(self) -> None:
+        """From now on raise `CompileError` instead of running interpreted."""
+        self.required = True
+        self._given_up = False
+
     def usable(self) -> bool:
         """Whether new code may be compiled now."""
-        if Switches.playing:
+        if not ENABLED.get() or self._given_up:
+            return False
+        if PLAYING.get():
             self._tell(
                 "it was not compiled for these arguments before the match; "
                 "annotate its parameters, or call it on frame 0"
             )
-        elif Switches.enabled and not self._given_up and (reason := native.missing()):
+            return False
+        if reason := native.missing():
+            if self.required:
+                self._tell(f"{reason}; install retick's jit extra")
             self._given_up = True
-            if not Switches.told_missing and not self._quiet:
-                Switches.told_missing = True
+            if reason not in _told_missing and not self._quiet:
+                _told_missing.add(reason)
                 self._tell(f"{reason}, and so does all other compiled code; install retick's jit extra")
-        return Switches.enabled and not (self._given_up or Switches.playing)
+        return not self._given_up
 
     def compile(self, kinds: Sequence[Any]) -> Variant | None:
-        """Compile for these types. None if that was done already, or cannot be."""
+        """The code for these types, compiled now unless it has been. None if it cannot be."""
         from .source import NoSource
         from .variant import Variant
 
-        self._variants = [variant for variant in self._variants if variant.is_current()]
-        if any(variant.kinds == tuple(kinds) for variant in self._variants):
-            return None
-        try:
-            if self._compilations >= MAX_COMPILATIONS:
-                raise NoSource("its arguments' types or the constants that it reads keep changing")
-            self._variants.append(Variant(self.__wrapped__, kinds))
-        except NoSource as reason:
-            self._given_up = True
-            self._tell(str(reason))
-            return None
-        self._compilations += 1
-        return self._variants[-1]
+        with _compiling:
+            self._variants = [variant for variant in self._variants if variant.is_current()]
+            for variant in self._variants:
+                if variant.kinds == tuple(kinds):
+                    return variant
+            try:
+                if self._compilations >= MAX_COMPILATIONS:
+                    raise NoSource("its arguments' types or the constants that it reads keep changing")
+                variant = Variant(self.__wrapped__, kinds)
+            except NoSource as reason:
+                self._tell(str(reason))
+                self._given_up = True
+                return None
+            self._variants = [*self._variants, variant]
+            self._compilations += 1
+            return variant
 
 
 def kernel(fallback: Any = None) -> Callable[[F], F]:

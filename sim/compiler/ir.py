@@ -75,6 +75,7 @@ class Code:
     def __init__(self, tags: dict[str, int]) -> None:
         self._tags, self.size = tags, 0
         self._slots: list[str] = []
+        self.prologue = Block("")  # runs first, so what it computes may be used anywhere
         self.blocks: list[Block] = []
         self.here = self.block()
 
@@ -204,7 +205,7 @@ class Code:
         self.emit(f"store i{8 * size} {narrow}, ptr {pointer}, align 1{self._metadata(tag)}")
 
     def body_text(self) -> str:
-        lines = ["{", *self._slots, f"br label %{self.blocks[0].name}"]
+        lines = ["{", *self._slots, *self.prologue.lines, f"br label %{self.blocks[0].name}"]
         for block in self.blocks:
             ended = block.lines and block.lines[-1].startswith(("br ", "ret "))
             lines += [f"{block.name}:", *block.lines, *([] if ended else ["unreachable"])]

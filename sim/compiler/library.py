@@ -25,7 +25,7 @@ from .memory import Workspace
 from .rules import PURE, RULES, bit_length, rule
 from .values import FIXED, INT, Unsupported, Value, scalar
 
-_KERNELS = ("sqrt", "sin", "cos", "tan", "asin", "acos", "exp", "log")
+_KERNELS = ("sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "exp", "log", "log2", "degrees", "radians")
 PURE += Fixed, Fixed.from_raw, Vec2, abs, int, bool, min, max, len, maths.atan2, maths.hypot, maths.pow
 RULES[kernels.bit_length] = bit_length
 

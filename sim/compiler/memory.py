@@ -11,16 +11,19 @@ import numpy as np
 from ..checked import Ints
 
 # The block starts with these words. The arguments follow, and later the results or an error's details.
-FAILED_AT, CALLED_AT, CURSOR, LIMIT, CALLBACK, CHECK_SIGNALS, VALUES = range(7)
+FAILED_AT, CALLED_AT, CURSOR, LIMIT, CALLBACK, CHECK_SIGNALS, ADDRESSES, VALUES = range(8)
 MAX_VALUES = 4096
 MAX_SCRATCH_BYTES = 2 << 30
 _FIRST_SCRATCH_BYTES = 64 << 10
 _CALLBACK = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 
+class Address(int):
+    """A number that differs in the next process, so it must not be written into code that is cached."""
+
+
 def address_of(memory: Any) -> int:
-    address: int = np.asarray(memory).__array_interface__["data"][0]
-    return address
+    return Address(np.asarray(memory).__array_interface__["data"][0])
 
 
 def words_at(address: int, count: int) -> Ints:

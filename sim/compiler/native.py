@@ -1,17 +1,15 @@
-"""From LLVM text to a function that Python can call. Nothing else in retick touches numba.
-
-retick writes the LLVM itself, and numba's code generator optimises it for this processor. Nothing is
-cached on disk, so no old code can run. The `jit` extra pins the versions of numba that are tested.
-"""
+"""From LLVM text to a function that Python can call. Nothing else in retick touches llvmlite."""
 
 import ctypes
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from xxhash import xxh3_128_hexdigest
 
-ENTRY = "@retick.entry"
+ENTRY = "@retick_entry"
+_OLDEST_LLVM = 20
+_SPEED_LEVEL = 3
 _SIGNATURE = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
 
 # What Python cannot say. There is no 128-bit division: LLVM would call a library that is not there.
@@ -65,37 +63,84 @@ define internal i64 @zero_bytes(i64 %target, i64 %count) {
 """
 
 
+_loaded: dict[str, tuple[Any, Callable[[int], int]]] = {}  # by key: what owns the code, and its entry
+
+
 @cache
-def _backend() -> Any:
-    """numba's code generator, its lock and LLVM's parser, or else why they are missing."""
-    try:
-        import numba  # noqa: F401
-        from llvmlite import binding
-        from numba.core.codegen import JITCPUCodegen
-        from numba.core.compiler_lock import global_compiler_lock
-    except ImportError as error:
-        absent = isinstance(error, ModuleNotFoundError) and error.name == "numba"
-        return "numba is not installed" if absent else f"numba cannot be imported ({error})"
-    if binding.llvm_version_info < (20,):
-        return "this numba is older than 0.62"
-    return JITCPUCodegen("retick"), global_compiler_lock, binding.parse_assembly
-
-
 def missing() -> str | None:
     """Why nothing can be compiled, if so."""
-    backend = _backend()
-    return backend if isinstance(backend, str) else None
+    try:
+        from llvmlite import binding
+    except (ImportError, OSError) as error:
+        absent = isinstance(error, ModuleNotFoundError) and error.name == "llvmlite"
+        return "llvmlite is not installed" if absent else f"llvmlite cannot be imported ({error})"
+    if binding.llvm_version_info < (_OLDEST_LLVM,):
+        return "this llvmlite is older than 0.45"
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    return None
 
 
-@lru_cache(maxsize=64)
+@cache
+def _processor() -> tuple[str, str, str]:
+    """The platform, the name of this processor, and its features."""
+    from llvmlite import binding
+
+    return (
+        binding.get_process_triple(),
+        binding.get_host_cpu_name(),
+        binding.get_host_cpu_features().flatten(),
+    )
+
+
+def _target_machine() -> Any:
+    from llvmlite import binding
+
+    triple, name, features = _processor()
+    target = binding.Target.from_triple(triple)
+    return target.create_target_machine(name, features, _SPEED_LEVEL, jit=True)
+
+
+def _object_code(text: str) -> bytes:
+    """Optimise a module for this processor."""
+    from llvmlite import binding
+
+    machine = _target_machine()
+    module = binding.parse_assembly(
+        f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"\n{text}'
+    )
+    module.verify()
+    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(_SPEED_LEVEL))
+    passes.getModulePassManager().run(module, passes)
+    code: bytes = machine.emit_object(module)
+    return code
+
+
+def _load(code: bytes) -> tuple[Any, Callable[[int], int]]:
+    from llvmlite import binding
+
+    owner = binding.create_mcjit_compiler(binding.parse_assembly(""), _target_machine())
+    owner.add_object_file(binding.ObjectFileRef.from_data(code))
+    owner.finalize_object()
+    return owner, _SIGNATURE(owner.get_function_address(ENTRY.removeprefix("@")))
+
+
 def build(text: str) -> Callable[[int], int]:
     """The entry function of a module. Its machine code lasts as long as the process."""
-    codegen, lock, parse = _backend()
-    name = f"retick_{xxh3_128_hexdigest(text.encode())}"
-    with lock:
-        library = codegen.create_library(name)
-        module = parse(f"{library.create_ir_module(name)}\n{PRELUDE}\n{text.replace(ENTRY, '@' + name)}")
-        module.verify()
-        library.add_llvm_module(module)
-        library.finalize()
-        return _SIGNATURE(library.get_pointer_to_function(name))
+    import llvmlite
+    from llvmlite import binding
+
+    from . import cache as disk
+
+    reason = missing()
+    assert reason is None, reason
+    text = f"{PRELUDE}\n{text}"
+    maker = llvmlite.__version__, binding.llvm_version_info, _SPEED_LEVEL, _processor()
+    key = xxh3_128_hexdigest(f"{maker}\n{text}".encode())
+    if key not in _loaded:
+        code = disk.read(key)
+        if code is None:
+            code = _object_code(text)
+            disk.write(key, code)
+        _loaded.setdefault(key, _load(code))
+    return _loaded[key][1]

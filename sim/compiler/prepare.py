@@ -15,7 +15,7 @@ from ..errors import CompileError
 from ..game import Game
 from ..inputs import NEUTRAL
 from ..machine import Machine
-from .entry import Compiled, Switches
+from .entry import ENABLED, Compiled
 from .source import is_foreign, is_ours
 
 _MAX_VISITS = 20_000
@@ -86,20 +86,31 @@ def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
     return None if None in kinds else kinds
 
 
-def prepare(game: Game) -> None:
-    """Compile by the parameters' annotations. Where those do not say enough, try one step and see."""
-    if not Switches.enabled:
+def prepare(game: Game, *, required: bool = False) -> None:
+    """Compile all that a game may call, now. Starting a match does this too, and then finds it done.
+
+    Call it on a thread of its own to compile behind a loading screen. If the compiler is `required`, a
+    compiled function of this game raises `CompileError` from now on, where it would have run interpreted.
+    """
+    if not isinstance(game, Game):
+        raise TypeError(f"expected an rt.Game, not {game!r}")
+    if not ENABLED.get():
         return
-    unsure = False
+    unsure = False  # whether the annotations say too little, so that one step must be tried
     for function in reachable(game):
+        if required and not function._quiet:
+            function.require()
         if function.usable():
             kinds = _declared_types(function, game)
             # An IntArray's annotation gives neither its axes nor its width.
             guessed = not function._quiet and any(kind.cls is IntArray for kind in kinds or ())
             unsure |= kinds is None or guessed
             if kinds is not None:
-                with suppress(*[CompileError] * guessed):
+                try:
                     function.compile(kinds)
+                except CompileError:
+                    if not guessed:
+                        raise
     if unsure:
         machine = Machine.start(game, game.max_players, 0)
         try:

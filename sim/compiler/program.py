@@ -46,5 +46,8 @@ class Program:
     sites: list[Site] = field(default_factory=list)
     services: list[Callable[[Workspace], None]] = field(default_factory=list)
     constants: Packer = field(default_factory=Packer)
+    addresses: dict[int, int] = field(
+        default_factory=dict
+    )  # of those constants, with their places in a table
     assumptions: Assumptions = field(default_factory=Assumptions)
     writes: bool = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from operator import index
 from typing import Any
 
-from ..choose import lerp
+from ..choose import clamp, lerp, move_toward, sign
 from ..fixed import ONE, Fixed
 from ..maths import cos, sin
 from ..rng import Random
@@ -49,6 +49,18 @@ def _lerp(a: Any, b: Any, t: Any) -> Any:
     return a + (b - a) * t
 
 
+@stands_in(sign)
+def _sign(x: Any) -> Any:
+    return (x > 0) - (x < 0)
+
+
+@stands_in(move_toward)
+def _move_toward(x: Any, target: Any, step: Any) -> Any:
+    if step < 0:
+        raise ValueError("move_toward needs a step that is not negative")
+    return clamp(target, x - step, x + step)
+
+
 @stands_in(_Geometry.rotated)
 def _rotated(self: Vec2, angle: Fixed) -> Vec2:
     c, s = cos(angle), sin(angle)
@@ -81,8 +93,8 @@ def _list(items: Any = (), /) -> list[Any]:
 
 
 @stands_in(divmod)
-def _divmod(a: int, b: int, /) -> tuple[int, int]:
-    return index(a) // index(b), a % b
+def _divmod(a: Any, b: Any, /) -> Any:
+    return a // b, a % b
 
 
 def repeated(items: Any, count: int) -> list[Any]:

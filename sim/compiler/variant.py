@@ -9,6 +9,8 @@ from struct import Struct
 from types import NoneType, TracebackType
 from typing import Any
 
+import numpy as np
+
 from ..context import Context
 from ..errors import CompileError
 from . import library, native, spatial  # noqa: F401  (the first and the last register their rules)
@@ -16,7 +18,7 @@ from . import values as t
 from .boundary import Packer, type_of, unpack
 from .entry import Mismatch
 from .ir import Dead, metadata
-from .memory import CALLED_AT, FAILED_AT, VALUES, Workspace
+from .memory import ADDRESSES, CALLED_AT, FAILED_AT, VALUES, Workspace, address_of
 from .program import Place, Program
 from .statements import Translator
 
@@ -88,12 +90,14 @@ class Variant:
             except t.Unsupported as error:
                 raise refusal(str(error), getattr(error, "trace", ()) or [place_of(function)]) from None
         self.kinds, self._code = tuple(kinds), native.build(text)
+        self._addresses = np.array(list(self._program.addresses), np.int64)
+        self._addresses_at = address_of(self._addresses)
         self.is_current = self._program.assumptions.hold
         self._write = Struct(f"{sum(kind.width for kind in kinds)}q").pack_into
         self._pads: dict[int, tuple[list[int], Any, Packer]] = {}
         self._seats: dict[Any, tuple[list[int], Packer]] = {}
 
-    def _context(self, kind: Any, context: Context) -> list[int]:
+    def _context(self, kind: Any, context: Context, call: Packer) -> list[int]:
         key = context.present, context.joined, context.left, context.rng, id(context.profiles)
         if (known := self._seats.get(key)) is None:
             if len(self._seats) >= _REMEMBERED:
@@ -101,15 +105,17 @@ class Variant:
             packer = Packer()
             known = self._seats[key] = packer.pack(kind, context)[1:], packer
             packer.kept.append(context.profiles)
+        call.kept.append(known)  # another thread may clear the cache during this call
         return [context.frame, *known[0]]
 
-    def _span(self, kind: t.Span, items: Any) -> list[int]:
+    def _span(self, kind: t.Span, items: Any, call: Packer) -> list[int]:
         """The same tuple of pads comes again and again."""
         if (known := self._pads.get(id(items))) is None:
             if len(self._pads) >= _REMEMBERED:
                 self._pads.clear()
             packer = Packer()
             known = self._pads[id(items)] = packer.pack(kind, items), items, packer
+        call.kept.append(known)
         return known[0]
 
     def __call__(self, arguments: Sequence[Any]) -> Any:
@@ -119,18 +125,22 @@ class Variant:
             if type(kind) is t.Row and type(argument) is kind.cls:
                 words += packer.row(argument)
             elif type(argument) is Context and kind.cls is Context:
-                words += self._context(kind, context := argument)
+                words += self._context(kind, context := argument, packer)
             elif type(kind) is t.Span and type(argument) is tuple and hasattr(kind.item.cls, "_code"):
-                words += self._span(kind, argument)
+                words += self._span(kind, argument, packer)
             else:
                 words += packer.pack(kind, argument)
         if packer.frozen and self._program.writes:
             raise Mismatch  # the interpreter refuses the write, if it comes to that
-        space = _idle.pop() if _idle else Workspace()
+        try:
+            space = _idle.pop()
+        except IndexError:  # asking first would leave another thread time to take the last one
+            space = Workspace()
         try:
             space.services, space.context, cells = self._program.services, context, space.cells
             self._write(cells, 8 * VALUES, *words)
             cells[CALLED_AT] = -1
+            cells[ADDRESSES] = self._addresses_at
             if self._code(space.address):
                 raise self._failure(space)
             if self._result.cls is not NoneType:

@@ -12,9 +12,9 @@ CHECK = Path(__file__).with_name("checksums.py")
 OTHERS = ["pyzmq", "xxhash"]
 MATRIX = [
     ("3.11", ["numpy==2.0.0"]),
-    ("3.11", ["numpy", "numba==0.62.0"]),
+    ("3.11", ["numpy", "llvmlite==0.45.0"]),
     ("3.12", ["numpy"]),
-    ("3.13", ["numpy", "numba"]),
+    ("3.13", ["numpy", "llvmlite"]),
 ]
 ARM_PACKAGES = (
     "python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libc6 libgcc-s1 libstdc++6 "

@@ -121,24 +121,26 @@ def test_a_dask_cluster_plays_the_matches_and_survives_a_lost_worker(tmp_path):
         "--no-dashboard",
         "--dashboard-address=127.0.0.1:0",
     ]
-    commands = [["scheduler", "--port=0"], *[["worker", "--no-nanny", "--nthreads=1"]] * 2]
-    cluster = [
-        subprocess.Popen([*dask, *c, *shared], cwd=tmp_path, stderr=subprocess.DEVNULL) for c in commands
-    ]
+
+    def launch(*command):
+        return subprocess.Popen([*dask, *command, *shared], cwd=tmp_path, stderr=subprocess.DEVNULL)
+
+    cluster = [launch("scheduler", "--port=0")]
     try:
         while not (address.exists() and address.read_text().endswith("}")):
             assert cluster[0].poll() is None
             time.sleep(0.1)
         flags = (
-            "--matches",
-            6,
-            "--frames",
-            40,
+            "--matches=6",
+            "--frames=40",
             "--scheduler",
             json.loads(address.read_text())["address"],
             "--json",
         )
-        status, out, err = finish(start("soak", fragile(tmp_path).text, *flags))
+        soaking = start("soak", fragile(tmp_path).text, *flags)
+        assert any("has no workers; waiting for one" in line for line in soaking.stderr)
+        cluster += [launch("worker", "--no-nanny", "--nthreads=1") for _ in range(2)]
+        status, out, err = finish(soaking)
         assert (status, json.loads(out)["frames"]) == (0, 240), err
         assert sorted(worker.poll() or 0 for worker in cluster[1:]) == [0, 9]
     finally:

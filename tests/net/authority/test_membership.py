@@ -1,8 +1,10 @@
 """The life of a match: the lobby, people who come and go, bots, pauses, chat and rematches."""
 
+import itertools
+
 import pytest
 from compilekit import really_compiled
-from games import GENERAL, SHOOTER, Orders, Pad, Pick, Rules, shooter, step
+from games import GENERAL, SHOOTER, Move, Orders, Pad, Pick, Rules, shooter, step
 from netkit import Table, connections
 
 import retick as rt
@@ -277,6 +279,9 @@ def test_compiled_code_reads_settings_and_profiles():
         (lambda: Rules().tiles.__setitem__(0, 1), TypeError, "immutable"),
         (lambda: Pick(name="x" * 17), ValueError, "at most 16"),
         (lambda: Pick(name="a\nb"), ValueError, "control character"),
+        (lambda: Move(units=range(10**10)), ValueError, "at most 200, and was given 10000000000"),
+        (lambda: Move(units=itertools.count()), ValueError, "at most 200, and was given more"),
+        (lambda: rt.local(SHOOTER, players=1, minefield=1), TypeError, "no option 'minefield'"),
         (lambda: Pick(nam="a"), TypeError, "did you mean 'name'"),
         (lambda: rt.local(SHOOTER, players=1, settings=Rules()), TypeError, "declares no settings"),
         (lambda: rt.local(SHOOTER, players=1, ready=True), TypeError, "did you mean 'ready_up'"),

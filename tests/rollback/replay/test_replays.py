@@ -253,3 +253,20 @@ def test_other_code_is_told_apart_and_the_author_may_choose_to_stop(tmp_path):
         "the guest's code or platform is the odd one"
         in retick("replay", "verify", f"{GAMES}:SHOOTER", event.report)[1]
     )
+
+
+def test_the_names_of_fields_reach_the_host_as_they_are():
+    class Town(rt.State):
+        monks: int
+        heretics: int
+
+    def town(count):
+        def rules(world, pads, ctx):
+            world.monks = world.heretics = count * (ctx.frame == 14)
+
+        return rt.Game("town", state=Town, input=Pad, step=rules)
+
+    table = Table(town(1), guests=0, players=2, frames=30)
+    table.peers.append(table.network.join(town(2)))
+    table.run()
+    assert "; heretics is 2 there and 1 on the host" in table.of(table.host, rt.Desynced)[0].message
