@@ -29,23 +29,22 @@ from .net.transports.link import Link
 from .rollback.diagnose.diffs import Difference, diff
 from .rollback.effects import Cancelled, Confirmed, Event, Started
 from .rollback.timeline import Timeline
-from .sim.arrays import FixedArray, IntArray
-from .sim.choose import clamp, lerp, move_toward, sign, where
 from .sim.compiler.entry import compiled
 from .sim.compiler.prepare import prepare
 from .sim.context import Context, Effect
-from .sim.declare import array, blend, bounded, per_seat, pool, table
 from .sim.errors import CompileError, NetworkError, PoolFull, ReplayError, RetickError, StaleError
-from .sim.fixed import Fixed
-from .sim.forms import Command, Profile, Settings, many, text
 from .sim.game import Game
-from .sim.grid import Grid
-from .sim.handles import NO_HANDLE, Handle
-from .sim.inputs import Input, Inputs, button, commands, held, tap
+from .sim.geometry.grid import Grid
+from .sim.geometry.rays import Hit, raycast
+from .sim.geometry.shapes import Box, Circle, TileMap, overlaps, separation
+from .sim.geometry.slides import Slide, move_and_slide
 from .sim.log import Log, run
 from .sim.machine import checksum
-from .sim.masks import BoolArray
-from .sim.maths import (
+from .sim.numbers.arrays import FixedArray, IntArray
+from .sim.numbers.choose import clamp, lerp, move_toward, sign, where
+from .sim.numbers.fixed import Fixed
+from .sim.numbers.masks import BoolArray
+from .sim.numbers.maths import (
     PI,
     TAU,
     acos,
@@ -67,15 +66,16 @@ from .sim.maths import (
     sqrt,
     tan,
 )
-from .sim.pools import Pool
-from .sim.rays import Hit, raycast
-from .sim.records import Record
-from .sim.rng import Random
-from .sim.shapes import Box, Circle, TileMap, overlaps, separation
-from .sim.slides import Slide, move_and_slide
-from .sim.state import State
-from .sim.tables import Table
-from .sim.vec2 import Vec2, Vec2Array
+from .sim.numbers.rng import Random
+from .sim.numbers.vec2 import Vec2, Vec2Array
+from .sim.schema.declare import array, blend, bounded, per_seat, pool, table
+from .sim.schema.forms import Command, Profile, Settings, many, text
+from .sim.schema.handles import NO_HANDLE, Handle
+from .sim.schema.inputs import Input, Inputs, button, commands, held, tap
+from .sim.storage.pools import Pool
+from .sim.storage.records import Record
+from .sim.storage.state import State
+from .sim.storage.tables import Table
 
 if TYPE_CHECKING:
     from .peer import Peer

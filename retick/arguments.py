@@ -14,14 +14,14 @@ from .net import limits
 from .net.options import MatchOptions, Options, WhenEmpty
 from .net.transports.link import Link
 from .sim.compiler.prepare import prepare
-from .sim.declare import whole_number
-from .sim.forms import Profile, Settings
+from .sim.errors import no_such
 from .sim.game import Game
 from .sim.log import Log, as_log
 from .sim.machine import Machine
 from .sim.origin import Origin, encoded, origin_of
-from .sim.records import no_such
 from .sim.replayfile import FilePath
+from .sim.schema.declare import whole_number
+from .sim.schema.forms import Profile, Settings
 
 Late = Literal["wait", "deadline"]
 DEFAULT_WINDOW = 32

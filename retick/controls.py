@@ -10,9 +10,9 @@ from .net.events import Member
 from .net.local import Local
 from .net.node import Node
 from .sim.codec import printable
-from .sim.declare import whole_number
-from .sim.forms import Profile, Settings
 from .sim.origin import encoded
+from .sim.schema.declare import whole_number
+from .sim.schema.forms import Profile, Settings
 
 Delay = int | Literal["auto"]
 

@@ -14,9 +14,9 @@ from .net.uplink.uplink import Uplink
 from .rollback.effects import Event
 from .rollback.engine import Engine
 from .sim.compiler.entry import PLAYING
-from .sim.declare import whole_number
 from .sim.game import P, W
 from .sim.log import Log
+from .sim.schema.declare import whole_number
 
 _LINGER_STEP_S = 0.02
 

@@ -17,10 +17,10 @@ from .rollback.effects import Event
 from .rollback.replay.reel import Reel
 from .rollback.timeline import Timeline
 from .sim.compiler.entry import PLAYING
-from .sim.declare import whole_number
 from .sim.game import Game, P, W
 from .sim.log import Log
 from .sim.replayfile import FilePath
+from .sim.schema.declare import whole_number
 
 
 class Replay(Peer[W, P]):

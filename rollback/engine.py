@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ..sim.arena import RNG
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
 from ..sim.origin import Origin
+from ..sim.storage.arena import RNG
 from .effects import EffectTracker, Event
 from .history import History
 from .ledger import Ledger

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from operator import itemgetter
 
-from ..sim.declare import whole_number
+from ..sim.schema.declare import whole_number
 
 DEFAULT_BYTES = 64 << 20
 _ENTRY_BYTES = 128  # what Python adds to each saved state

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..sim.game import Game
-from ..sim.inputs import NEUTRAL
 from ..sim.log import packed_codes
+from ..sim.schema.inputs import NEUTRAL
 
 _GROWTH_FRAMES = 256
 

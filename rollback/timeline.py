@@ -7,11 +7,11 @@ from dataclasses import replace
 from typing import Generic
 
 from ..sim.compiler.prepare import prepare
-from ..sim.declare import whole_number
-from ..sim.forms import Profile, Settings
 from ..sim.game import Game, P, W
 from ..sim.log import Log
 from ..sim.origin import Origin, origin_of
+from ..sim.schema.declare import whole_number
+from ..sim.schema.forms import Profile, Settings
 from .effects import Event
 from .engine import Engine
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
-from .forms import Form, FormField, typed
 from .game import Game, P
-from .rng import Random
-from .schema import Kind, Leaf
+from .numbers.rng import Random
+from .schema.fields import Kind, Leaf
+from .schema.forms import Form, FormField, typed
 
 F = TypeVar("F", bound=Form)
 CHANGE_FRAMES = 10

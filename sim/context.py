@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, dataclass_transform
 
-from .arena import FINISHED, HEADER_BYTES, RNG
 from .codec import Reader, write
 from .errors import float_refused, is_float
-from .records import Record
-from .rng import Random
+from .numbers.rng import Random
+from .storage.arena import FINISHED, HEADER_BYTES, RNG
+from .storage.records import Record
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar

@@ -1,5 +1,7 @@
 """The exceptions that retick adds. Ordinary misuse raises `TypeError`, `ValueError` or `OverflowError`."""
 
+import difflib
+from collections.abc import Iterable
 from numbers import Rational, Real
 
 
@@ -45,3 +47,11 @@ def float_refused(value: object) -> TypeError:
         "cannot use an array of floats, because floats differ between machines; "
         "use a FixedArray, or FixedArray.from_float(x) to convert on purpose"
     )
+
+
+def no_such(owner: str, name: str, names: Iterable[str], kind: str = "field") -> str:
+    """The message for a misspelt field, or another `kind` of name."""
+    names = list(names)
+    if close := difflib.get_close_matches(name, names, 1):
+        return f"{owner} has no {kind} {name!r}; did you mean {close[0]!r}?"
+    return f"{owner} has no {kind} {name!r}; its {kind}s are: {', '.join(names) or 'none'}"

@@ -6,14 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Generic
 
-from .arena import MAX_STATE_BYTES, Layout
 from .codec import printable
 from .context import Context
-from .declare import whole_number
-from .forms import Profile, Settings
-from .inputs import Input
-from .rng import Random
-from .state import State
+from .numbers.rng import Random
+from .schema.declare import whole_number
+from .schema.forms import Profile, Settings
+from .schema.inputs import Input
+from .storage.arena import MAX_STATE_BYTES, Layout
+from .storage.state import State
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar

@@ -10,12 +10,12 @@ from typing import Any, Generic, overload
 
 from .codec import Malformed
 from .errors import ReplayError
-from .forms import Profile, Settings
 from .game import Game, P, W
-from .inputs import Input
 from .machine import Machine
 from .origin import Origin, origin_of
 from .replayfile import Block, FilePath, Record, ReplayFile, Writer, create
+from .schema.forms import Profile, Settings
+from .schema.inputs import Input
 
 
 def packed_codes(game: Game) -> MutableSequence[int]:

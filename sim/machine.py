@@ -8,13 +8,13 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
-from .arena import FINISHED, HEADER_BYTES, MAX_STATE_BYTES, PRESENT, RNG, Arena, Layout
 from .codec import Malformed
 from .context import Context, Effect
 from .game import Game
-from .inputs import NEUTRAL
 from .origin import Origin, origin_of
-from .state import State
+from .schema.inputs import NEUTRAL
+from .storage.arena import FINISHED, HEADER_BYTES, MAX_STATE_BYTES, PRESENT, RNG, Arena, Layout
+from .storage.state import State
 
 Emitted = Sequence[tuple[Effect, Hashable]]
 _Decoded = tuple[Any, tuple[int, ...], int, list[tuple[int, bytes]]]  # pads, seats, their bits, profiles

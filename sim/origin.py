@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .declare import whole_number
-from .forms import Form, Profile, Settings
 from .game import Game
+from .schema.declare import whole_number
+from .schema.forms import Form, Profile, Settings
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,11 @@ from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 from xxhash import xxh32_intdigest
 
-from .arena import MAX_STATE_BYTES
 from .codec import Malformed, varint, varints
 from .errors import ReplayError
 from .game import MAX_PLAYERS, Game, first_difference
 from .origin import Origin
+from .storage.arena import MAX_STATE_BYTES
 
 FilePath: TypeAlias = str | os.PathLike[str]
 

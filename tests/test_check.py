@@ -11,7 +11,7 @@ from clikit import report
 from games import SHOOTER, World, once, shooter, step
 
 import retick as rt
-from retick.sim.compiler import arithmetic
+from retick.sim.compiler.lowering import arithmetic
 from retick.testing import Failed, check
 from retick.testing.determinism import _cpu_features
 from retick.testing.loading import example_names

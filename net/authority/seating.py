@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ...sim.bots import Driver
-from ...sim.inputs import ABSENT, NEUTRAL, profile_extra
+from ...sim.schema.inputs import ABSENT, NEUTRAL, profile_extra
 from ..local import Local
 from ..match import pacing
 from ..match.feeds import Feed

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
-from ...sim.inputs import NEUTRAL, Input
+from ...sim.schema.inputs import NEUTRAL, Input
 from ..limits import MAX_WAITING_COMMANDS
 
 

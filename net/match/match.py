@@ -7,7 +7,7 @@ from typing import Any
 
 from ...rollback.effects import Event
 from ...sim.codec import Malformed
-from ...sim.inputs import NEUTRAL
+from ...sim.schema.inputs import NEUTRAL
 from .. import limits
 from ..events import Phase
 from ..session.session import Session

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...sim.game import Game
-from ...sim.inputs import Input
+from ...sim.schema.inputs import Input
 from ..options import Options
 from . import pacing
 from .feeds import Feed

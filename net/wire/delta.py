@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
-from ...sim.arena import HEADER_BYTES
 from ...sim.codec import Malformed
+from ...sim.storage.arena import HEADER_BYTES
 
 
 def _words(data: bytes, size: int) -> NDArray[np.int64]:

@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise
 from typing import TypeAlias
 
 from ...sim.codec import ONE_BYTE, Malformed, varint, varints
-from ...sim.inputs import NEUTRAL
+from ...sim.schema.inputs import NEUTRAL
 from ..limits import MAX_MESSAGE_BYTES, MAX_RUN_BYTES, MAX_RUNS
 from .messages import Runs
 

@@ -13,14 +13,15 @@ from xxhash import xxh3_64_intdigest
 
 from ..rollback.diagnose.diffs import cell_value
 from ..rollback.replay.reel import Reel
-from ..sim.arrays import IntArray
-from ..sim.fixed import Fixed
+from ..sim.errors import no_such
 from ..sim.machine import Machine
-from ..sim.pools import Pool
-from ..sim.records import Record, no_such
-from ..sim.state import State
-from ..sim.tables import Rowset, Table
-from ..sim.vec2 import Vec2
+from ..sim.numbers.arrays import IntArray
+from ..sim.numbers.fixed import Fixed
+from ..sim.numbers.vec2 import Vec2
+from ..sim.storage.pools import Pool
+from ..sim.storage.records import Record
+from ..sim.storage.state import State
+from ..sim.storage.tables import Rowset, Table
 
 _MAX_COLUMNS = 10_000
 _PATH = re.compile(r"(\w+)(?:\[(\d+|\*)\])?(?:\.([\w.]+?))?(?:\[([\d,]+)\])?")

@@ -15,9 +15,9 @@ from ..rollback.diagnose.diffs import Difference, diff_saved
 from ..rollback.replay.recording import verify as run_file
 from ..rollback.replay.reel import Reel
 from ..sim.codec import printable
-from ..sim.declare import whole_number
 from ..sim.machine import checksum
 from ..sim.replayfile import ReplayFile, create
+from ..sim.schema.declare import whole_number
 from ..testing.loading import GameName
 from . import fields
 from . import options as o

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..sim.codec import printable
-from ..sim.declare import whole_number
 from ..sim.errors import ReplayError
+from ..sim.schema.declare import whole_number
 from ..tracing import FORMAT, VERSION
 
 _WIDTHS = {"clock": 2, "sent": 3, "received": 3, "step": 3, "rollback": 3}

@@ -9,8 +9,8 @@ import typer
 from typer import Option
 
 from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW
-from ..sim.declare import whole_number
 from ..sim.origin import origin_of, seed_of
+from ..sim.schema.declare import whole_number
 from ..testing import determinism
 from ..testing import soak as soaking
 from ..testing.fresh import Source

@@ -13,11 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from ..sim.arrays import FixedArray, IntArray
 from ..sim.compiler.entry import interpreted
-from ..sim.fixed import Fixed
 from ..sim.game import Game
-from ..sim.vec2 import Vec2
+from ..sim.numbers.arrays import FixedArray, IntArray
+from ..sim.numbers.fixed import Fixed
+from ..sim.numbers.vec2 import Vec2
 from .loading import is_library
 from .runs import Job
 

@@ -16,17 +16,17 @@ from typing import Any
 import numpy as np
 
 from ..rollback.diagnose.diffs import diff_saved
-from ..sim.compiler import native
+from ..sim.compiler.backend import native
 from ..sim.compiler.entry import ENABLED, interpreted
 from ..sim.compiler.prepare import prepare, reachable
-from ..sim.declare import whole_number
 from ..sim.errors import ReplayError
-from ..sim.forms import Settings
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
 from ..sim.origin import origin_of
 from ..sim.replayfile import FilePath
+from ..sim.schema.declare import whole_number
+from ..sim.schema.forms import Settings
 from .causes import suspects
 from .failed import Failed
 from .fresh import Source, refuse_nesting

@@ -8,10 +8,10 @@ from typing import Any
 
 from ..rollback.replay.recording import Recorder, verify
 from ..sim.errors import ReplayError
-from ..sim.forms import Settings
 from ..sim.game import Game, W
 from ..sim.origin import origin_of
 from ..sim.replayfile import FilePath, ReplayFile
+from ..sim.schema.forms import Settings
 from .failed import Failed
 from .runs import generate
 

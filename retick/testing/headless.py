@@ -9,7 +9,7 @@ from ..net.events import Lagging, Phase
 from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.bots import Driver
-from ..sim.inputs import Input
+from ..sim.schema.inputs import Input
 from .faults import Corrupt, Fault, Freeze, Leave, Outage, Pause, Relink, Restart
 from .plan import Plan
 

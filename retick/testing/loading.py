@@ -16,8 +16,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..sim.fixed import Fixed
 from ..sim.game import Game
+from ..sim.numbers.fixed import Fixed
 
 _PACKAGE = Path(__file__).parents[1]
 _EXAMPLES = "retick.examples"

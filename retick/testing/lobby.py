@@ -7,7 +7,7 @@ from collections.abc import Collection
 from ..net.events import Phase
 from ..sim.bots import random_form
 from ..sim.game import Game
-from ..sim.rng import Random
+from ..sim.numbers.rng import Random
 from .plan import Plan
 from .runner import Runner
 

@@ -8,10 +8,10 @@ from typing import Any
 from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW, HostArguments, Late, match_of, options_of
 from ..controls import Delay
 from ..net.transports.link import Link
-from ..sim.declare import whole_number
-from ..sim.forms import Settings
 from ..sim.game import Game
-from ..sim.rng import Random
+from ..sim.numbers.rng import Random
+from ..sim.schema.declare import whole_number
+from ..sim.schema.forms import Settings
 from .faults import (
     AtFrame,
     Corrupt,

@@ -13,8 +13,8 @@ from ..sim.bots import Driver, RandomPlayer, random_pad
 from ..sim.game import Game, P, W
 from ..sim.log import Log, as_log
 from ..sim.machine import Machine
+from ..sim.numbers.rng import Random
 from ..sim.origin import Origin
-from ..sim.rng import Random
 from .loading import explain
 
 _MAX_DEPTH = 3

@@ -8,8 +8,8 @@ from typing import Any
 from ..arguments import DEFAULT_WINDOW, Late
 from ..controls import Delay
 from ..net.transports.link import Link
-from ..sim.forms import Settings
 from ..sim.game import Game
+from ..sim.schema.forms import Settings
 from .failed import Failed
 from .faults import Fault
 from .plan import Plan

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..net.transports.link import Link
-from ..sim.fixed import RAW_MAX, RAW_MIN, Fixed
-from ..sim.forms import FormField, Settings, typed
 from ..sim.game import Game, P
 from ..sim.log import Log
-from ..sim.schema import Kind, Leaf
-from ..sim.vec2 import Vec2
+from ..sim.numbers.fixed import RAW_MAX, RAW_MIN, Fixed
+from ..sim.numbers.vec2 import Vec2
+from ..sim.schema.fields import Kind, Leaf
+from ..sim.schema.forms import FormField, Settings, typed
 from .loading import extra
 
 if TYPE_CHECKING:

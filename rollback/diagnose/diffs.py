@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.arena import FINISHED, HEADER_BYTES, PRESENT, RNG
-from ...sim.declare import whole_number
-from ...sim.fixed import make
-from ...sim.handles import Handle
 from ...sim.machine import Machine
-from ...sim.schema import Kind, Leaf
-from ...sim.state import State
+from ...sim.numbers.fixed import make
+from ...sim.schema.declare import whole_number
+from ...sim.schema.fields import Kind, Leaf
+from ...sim.schema.handles import Handle
+from ...sim.storage.arena import FINISHED, HEADER_BYTES, PRESENT, RNG
+from ...sim.storage.state import State
 
 _WORDS = {RNG: "ctx.rng", PRESENT: "ctx.present", FINISHED: "ctx.finish"}
 

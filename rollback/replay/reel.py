@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from xxhash import xxh3_64_intdigest
 
-from ...sim.declare import whole_number
 from ...sim.errors import ReplayError
 from ...sim.game import Game
 from ...sim.log import checked_rows, checked_state, open_machine
 from ...sim.origin import Origin
 from ...sim.replayfile import Block, FilePath, ReplayFile
+from ...sim.schema.declare import whole_number
 
 
 class Reel:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.arena import Block
-from ...sim.fixed import ONE
 from ...sim.machine import Machine
-from ...sim.pools import LIVE
-from ...sim.schema import Kind
+from ...sim.numbers.fixed import ONE
+from ...sim.schema.fields import Kind
+from ...sim.storage.arena import Block
+from ...sim.storage.pools import LIVE
 
 
 def memory_of(saved: bytes) -> Any:

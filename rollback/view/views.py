@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.arena import Arena, Block, Layout
-from ...sim.handles import SERIAL_SHIFT
-from ...sim.maths import PI, TAU
+from ...sim.numbers.maths import PI, TAU
+from ...sim.schema.handles import SERIAL_SHIFT
+from ...sim.storage.arena import Arena, Block, Layout
 from ..engine import Engine
 from .motion import handles_in, matched, memory_of
 

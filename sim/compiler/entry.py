@@ -17,7 +17,7 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..errors import CompileError
-from . import native
+from .backend import native
 
 if TYPE_CHECKING:
     from .variant import Variant

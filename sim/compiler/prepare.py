@@ -9,12 +9,12 @@ from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from ..arrays import IntArray
 from ..context import Context
 from ..errors import CompileError
 from ..game import Game
-from ..inputs import NEUTRAL
 from ..machine import Machine
+from ..numbers.arrays import IntArray
+from ..schema.inputs import NEUTRAL
 from .entry import ENABLED, Compiled
 from .source import is_foreign, is_ours
 
@@ -72,7 +72,7 @@ def reachable(game: Game) -> list[Compiled]:
 
 
 def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
-    from .boundary import annotated_type
+    from .types.boundary import annotated_type
 
     if function is game.step:
         return [annotated_type(game, x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]

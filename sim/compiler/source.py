@@ -13,7 +13,7 @@ from functools import lru_cache
 from types import CodeType, FunctionType
 from typing import Any
 
-from ..records import Record
+from ..storage.records import Record
 
 _PACKAGE = __name__.partition(".")[0]
 _OPERATORS = [

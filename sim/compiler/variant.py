@@ -13,14 +13,15 @@ import numpy as np
 
 from ..context import Context
 from ..errors import CompileError
-from . import library, native, spatial  # noqa: F401  (the first and the last register their rules)
-from . import values as t
-from .boundary import Packer, type_of, unpack
+from .backend import native
+from .backend.ir import Dead, metadata
+from .backend.memory import ADDRESSES, CALLED_AT, FAILED_AT, VALUES, Workspace, address_of
 from .entry import Mismatch
-from .ir import Dead, metadata
-from .memory import ADDRESSES, CALLED_AT, FAILED_AT, VALUES, Workspace, address_of
-from .program import Place, Program
-from .statements import Translator
+from .frontend.statements import Translator
+from .lowering import library, spatial  # noqa: F401  (the first and the last register their rules)
+from .lowering.program import Place, Program
+from .types import values as t
+from .types.boundary import Packer, type_of, unpack
 
 _REMEMBERED, _MAX_RETRIES = 256, 200
 _idle: list[Workspace] = []

@@ -16,7 +16,7 @@ from retick.net.wire import kinds, messages
 from retick.net.wire.pings import units
 from retick.net.wire.streams import Stream, encode_inputs
 from retick.sim.codec import Malformed, varint, varints
-from retick.sim.inputs import profile_extra
+from retick.sim.schema.inputs import profile_extra
 
 
 def playing(**options):

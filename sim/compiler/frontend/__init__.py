@@ -1,0 +1,1 @@
+"""Walking a function's syntax tree: its names, calls, expressions and statements."""

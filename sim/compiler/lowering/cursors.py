@@ -1,0 +1,173 @@
+"""Iteration. A cursor keeps its place in stack slots, so it can be used up like Python's iterators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...numbers.masks import BoolArray
+from ...storage.pools import USED, Pool
+from ..backend.ir import Dead, Part
+from ..runtime import unchecked
+from ..types import values as t
+from ..types.values import Unsupported, Value
+from . import rows, sequences
+from .arithmetic import whole
+from .emitter import Emitter, Join
+from .rules import rule
+
+
+@dataclass(frozen=True, eq=False)
+class Cursor(t.Transient):
+    """`advance(done)` writes the code that gives the next item, or else arrives at `done`."""
+
+    advance: Callable[[Join], Value]
+
+
+def leave_unless(e: Emitter, condition: Part, done: Join) -> None:
+    e.here, stop = e.fork(condition)
+    with e.inside(stop):
+        done.arrive()
+
+
+def _counter(e: Emitter, start: Part) -> Part:
+    slot = e.slot()
+    e.put(slot, start)
+    return slot
+
+
+def _over_pool(e: Emitter, pool: Value) -> Cursor:
+    """Rows may move while the loop runs, so it remembers the last handle as well as the next index."""
+    store, place, last = pool.word, _counter(e, 0), _counter(e, 0)
+    end = e.kernel(unchecked.next_handle, store)
+
+    def advance(done: Join) -> Value:
+        again = e.block()
+        e.goto(again)
+        e.here = again
+        at, before = e.get(place), e.get(last)
+        steady = e.usually(at > 0, lambda: e.eq(rows.handle_at(e, store, at - 1) | 1, before | 1), lambda: 1)
+        index = e.usually(steady, lambda: at, lambda: e.kernel(unchecked.position, store, (before | 1) + 1))
+        leave_unless(e, index < rows.counter(e, store, USED), done)
+        row = rows.row_at(e, pool, index)
+        leave_unless(e, row.parts[3] < end, done)
+        e.put(place, index + 1)
+        e.put(last, row.parts[3])
+        e.here, killed = e.fork(1 ^ (row.parts[3] & 1), likely=True)
+        with e.inside(killed):
+            e.goto(again)
+        return row
+
+    return Cursor(advance)
+
+
+def _over_snapshot(e: Emitter, flags: Value) -> Cursor:
+    """The interpreter reads a column of bools once, when the loop begins, and numbers as it goes."""
+    count = sequences.length(e, flags)
+    address = e.allocate(8 * count)
+    e.repeat(count, lambda at: e.store(address, at, sequences.item_at(e, flags, at).word, t.SCRATCH))
+    place = _counter(e, 0)
+
+    def advance(done: Join) -> Value:
+        index = e.get(place)
+        leave_unless(e, index < count, done)
+        e.put(place, index + 1)
+        return t.scalar(t.BOOL, e.load(address, index, t.SCRATCH))
+
+    return Cursor(advance)
+
+
+def _nothing(done: Join) -> Value:
+    done.arrive()
+    raise Dead
+
+
+def cursor(e: Emitter, value: Value) -> Cursor:
+    if isinstance(found := getattr(value.type, "obj", None), Cursor):
+        return found
+    if value.type.cls in (set, frozenset):
+        raise Unsupported("the order of a set differs between processes; use a tuple")
+    if sequences.items_of(value) == []:
+        return Cursor(_nothing)
+    items = sequences.sequence(e, value)
+    if items.type.cls is Pool:
+        return _over_pool(e, items)
+    if items.type.cls is BoolArray:
+        return _over_snapshot(e, items)
+    place, count = _counter(e, 0), sequences.length(e, items)
+
+    def advance(done: Join) -> Value:
+        index = e.get(place)
+        leave_unless(e, index < (sequences.length(e, items) if items.type.cls is list else count), done)
+        e.put(place, index + 1)
+        if items.type.cls.__name__.endswith("Array"):
+            sequences.length(e, items)  # a pool's column may have gone stale
+        return sequences.item_at(e, items, index)
+
+    return Cursor(advance)
+
+
+@rule(enumerate)
+def _enumerate(e: Emitter, iterable: Value, start: Value | None = None) -> Value:
+    inner, place = cursor(e, iterable), _counter(e, whole(e, start) if start else 0)
+
+    def advance(done: Join) -> Value:
+        item, number = inner.advance(done), e.get(place)
+        e.put(place, e.checked("add", number, 1) if start else number + 1)
+        return t.struct(tuple, (t.scalar(t.INT, number), item))
+
+    return t.const(Cursor(advance))
+
+
+@rule(zip)
+def _zip(e: Emitter, first: Value, /, *others: Value, strict: Value | None = None) -> Value:
+    cursors = [cursor(e, iterable) for iterable in (first, *others)]
+    if strict and not isinstance(strict.type, t.Const):
+        raise Unsupported("strict= must be True or False")
+
+    def uneven() -> Exception:
+        return ValueError("the arguments of zip() have different lengths")
+
+    def advance(done: Join) -> Value:
+        if not (strict and getattr(strict.type, "obj", False)):
+            return t.struct(tuple, [inner.advance(done) for inner in cursors])
+        ended, short = Join(e), Join(e)
+        try:
+            return t.struct(
+                tuple, [inner.advance(short if at else ended) for at, inner in enumerate(cursors)]
+            )
+        finally:
+            with e.inside(e.here):
+                variables = e.variables
+                _otherwise(short, lambda: e.fail(uneven))
+                for inner in cursors[1:]:
+                    ended, waiting = Join(e), ended
+                    _otherwise(waiting, lambda: (inner.advance(ended), e.fail(uneven)))  # noqa: B023
+                _otherwise(ended, done.arrive)
+                e.variables = variables
+
+    return t.const(Cursor(advance))
+
+
+def _otherwise(join: Join, then: Callable[[], object]) -> None:
+    try:
+        join.land()
+        then()
+    except Dead:
+        return
+
+
+@rule(reversed)
+def _reversed(e: Emitter, iterable: Value) -> Value:
+    items = sequences.sequence(e, iterable)
+    if items.type.cls is Pool:
+        raise Unsupported("a pool cannot be reversed; write reversed(list(pool))")
+    place = _counter(e, sequences.length(e, items))
+
+    def advance(done: Join) -> Value:
+        index = e.get(place) - 1
+        leave_unless(e, e.below(index, sequences.length(e, items)), done)
+        e.put(place, index)
+        return sequences.item_at(e, items, index)
+
+    return t.const(Cursor(advance))

@@ -1,0 +1,1 @@
+"""Python that only ever runs compiled: lists, dicts, heaps, whole arrays and the built-in functions."""

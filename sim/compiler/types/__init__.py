@@ -1,0 +1,1 @@
+"""What the compiler knows about a value, and how Python objects become values and back."""

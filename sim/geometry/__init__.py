@@ -1,0 +1,1 @@
+"""Shapes, rays, sliding boxes and the grid of neighbours."""

@@ -1,0 +1,1 @@
+"""Fixed-point numbers, vectors and arrays of them, the maths functions and the generator."""

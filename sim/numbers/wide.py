@@ -1,0 +1,126 @@
+"""Arithmetic with 128-bit intermediates, and `Fine`, a number with 32 fraction bits. For retick's own use.
+
+Every result is rounded down, and one that does not fit 64 bits raises. Compiled code has the same three
+functions as a few instructions each.
+"""
+
+from __future__ import annotations
+
+import math
+from decimal import Decimal
+from typing import final
+
+from ..subset import assemble, compiled_as, declared
+from .fixed import RAW_MAX, RAW_MIN, Fixed, overflow
+
+FINE_BITS = 32
+_EXTRA_BITS = FINE_BITS - 16  # that a `Fine` has beyond a `Fixed`
+
+
+def _fitted(raw: int) -> int:
+    if not RAW_MIN <= raw <= RAW_MAX:
+        raise overflow()
+    return raw
+
+
+def _check_shift(shift: int) -> None:
+    if not 0 <= shift < 64:
+        raise ValueError("a shift is from 0 to 63")
+
+
+def wide_multiply(a: int, b: int, shift: int) -> int:
+    """`a * b / 2**shift`."""
+    _check_shift(shift)
+    return _fitted((a * b) >> shift)
+
+
+def wide_divide(a: int, b: int, shift: int) -> int:
+    """`a * 2**shift / b`."""
+    _check_shift(shift)
+    return _fitted((a << shift) // b)
+
+
+def wide_root(a: int, shift: int) -> int:
+    """The square root of `a * 2**shift`."""
+    _check_shift(shift)
+    return math.isqrt(a << shift)
+
+
+def _assembled(raw: int) -> Fine:
+    return assemble(Fine, raw)
+
+
+@compiled_as(_assembled)
+def fine(raw: int) -> Fine:
+    """The number `raw / 2**32`."""
+    made = object.__new__(Fine)
+    made._raw = _fitted(raw)
+    return made
+
+
+@final
+@declared(fine, raw=int)
+class Fine:
+    """An immutable Q32.32 number, for values such as rotations, where the error of a `Fixed` builds up."""
+
+    __slots__ = ("_raw",)
+    _raw: int
+
+    def __new__(cls, value: Fixed | int = 0) -> Fine:
+        return fine(Fixed(value).raw << _EXTRA_BITS)
+
+    @property
+    def raw(self) -> int:
+        """The value times 2**32, exactly."""
+        return self._raw
+
+    def to_fixed(self) -> Fixed:
+        """Rounded down."""
+        return Fixed.from_raw(self.raw >> _EXTRA_BITS)
+
+    def root(self) -> Fine:
+        return fine(wide_root(self.raw, FINE_BITS))
+
+    def __add__(self, other: Fine) -> Fine:
+        return fine(self.raw + other.raw) if isinstance(other, Fine) else NotImplemented
+
+    def __sub__(self, other: Fine) -> Fine:
+        return fine(self.raw - other.raw) if isinstance(other, Fine) else NotImplemented
+
+    def __mul__(self, other: Fine) -> Fine:
+        if not isinstance(other, Fine):
+            return NotImplemented
+        return fine(wide_multiply(self.raw, other.raw, FINE_BITS))
+
+    def __truediv__(self, other: Fine) -> Fine:
+        if not isinstance(other, Fine):
+            return NotImplemented
+        return fine(wide_divide(self.raw, other.raw, FINE_BITS))
+
+    def __neg__(self) -> Fine:
+        return fine(-self.raw)
+
+    def __lt__(self, other: Fine) -> bool:
+        return self.raw < other.raw if isinstance(other, Fine) else NotImplemented
+
+    def __le__(self, other: Fine) -> bool:
+        return self.raw <= other.raw if isinstance(other, Fine) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return self.raw == other.raw if isinstance(other, Fine) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._raw)
+
+    def __bool__(self) -> bool:
+        return self.raw != 0
+
+    def __float__(self) -> float:
+        return self._raw / (1 << FINE_BITS)
+
+    def __str__(self) -> str:
+        """Ten places tell any two apart."""
+        return format(Decimal(f"{self._raw * 5**FINE_BITS}e-{FINE_BITS}"), ".10f")
+
+    def __repr__(self) -> str:
+        return f"<Fine {self}>"

@@ -1,0 +1,179 @@
+"""Where each column of a declared state lies in one contiguous block of bytes."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import no_such
+from ..schema.declare import MAX_ROWS, whole_number
+from ..schema.fields import Kind, Leaf
+from ..schema.handles import SERIAL_SHIFT
+from .pools import LIVE, SPAWNED, USED, Pool, room
+from .state import State
+from .store import Store
+from .tables import Table
+
+W = TypeVar("W", bound=State)
+
+# Every state starts with three 64-bit words: the generator, the seats present on the last frame, and
+# the frame on which the game finished, or zero. Each seat's profile follows, if the game has profiles.
+RNG, PRESENT, FINISHED = range(3)
+HEADER_BYTES = 24
+MAX_STATE_BYTES = 256 << 20
+
+_COUNTERS, _IDS = Leaf("counters", Kind.INT), Leaf("handle", Kind.HANDLE)
+
+if sys.byteorder != "little":
+    raise ImportError("retick needs a little-endian machine: its states and checksums are little-endian")
+
+
+@dataclass
+class Column:
+    """One column's place in the arena."""
+
+    leaf: Leaf
+    rows: int
+    offset: int = 0
+
+    @cached_property
+    def bytes(self) -> int:
+        return self.rows * math.prod(self.leaf.shape) * self.leaf.dtype.itemsize
+
+    def over(self, memory: NDArray[np.uint8]) -> NDArray[Any]:
+        part = memory[self.offset : self.offset + self.bytes]
+        return part.view(self.leaf.dtype).reshape(self.rows, *self.leaf.shape)
+
+
+@dataclass
+class Block:
+    """The columns of the state's own fields, or of one table or pool."""
+
+    name: str
+    record: Any
+    size: int
+    columns: list[Column]
+    pool: tuple[Column, Column] | None = None  # the counters and the handles
+
+
+class Layout(Generic[W]):
+    """A state's declaration with every size settled. Wider columns come first, so nothing needs padding."""
+
+    def __init__(self, state: type[W], players: int, capacity: Mapping[str, int], profile_bytes: int) -> None:
+        for name in capacity:
+            if name not in state._containers:
+                raise ValueError("capacity: " + no_such(state.__name__, name, state._containers))
+            if state._containers[name].rows.count is None:
+                raise ValueError(f"capacity: {state.__name__}.{name} always has one row per seat")
+        self.state = state
+        self.blocks = [Block("", state, 1, [Column(leaf, 1) for leaf in state._leaves])]
+        for name, container in state._containers.items():
+            size = players if container.rows.count is None else container.rows.count
+            size = whole_number(f"the capacity of {name}", capacity.get(name, size), 0, MAX_ROWS)
+            rows = room(size) if container.rows.pooled else size
+            columns = [Column(leaf, rows) for leaf in container.record._leaves]
+            pool = (Column(_COUNTERS, 3), Column(_IDS, rows)) if container.rows.pooled else None
+            self.blocks.append(Block(name, container.record, size, columns, pool))
+        self.size = self.head_bytes = HEADER_BYTES + players * profile_bytes
+        everything = [column for block in self.blocks for column in (*(block.pool or ()), *block.columns)]
+        for column in sorted(everything, key=lambda column: -column.leaf.dtype.itemsize):
+            column.offset, self.size = self.size, self.size + column.bytes
+        if self.size > MAX_STATE_BYTES:
+            raise ValueError(
+                f"{state.__name__} would take {self.size:,} bytes; the limit is {MAX_STATE_BYTES:,}"
+            )
+
+    def terms(self) -> Iterator[tuple[str, str]]:
+        """All that two peers must agree on about the state, as names and descriptions."""
+        for block in self.blocks:
+            if block.name:
+                per_seat = self.state._containers[block.name].rows.count is None
+                rows = "a row per seat" if per_seat else f"{block.size} rows"
+                yield f"state {block.name}", f"{'pool' if block.pool else 'table'} of {rows}"
+            for column in block.columns:
+                yield f"state {block.name}{'.' * bool(block.name)}{column.leaf.path}", column.leaf.describe()
+
+    def restore(self, saved: bytes) -> W:
+        """A state of its own with these bytes."""
+        arena = Arena(self)
+        arena.load(saved)
+        return arena.world()
+
+    def validate(self, saved: bytes) -> None:
+        """Raise `ValueError` unless a step could have left these bytes. For states from elsewhere."""
+        if len(saved) != self.size:
+            raise ValueError(f"the state has {len(saved)} bytes instead of {self.size}")
+        memory = np.frombuffer(saved, np.uint8)
+        for number, block in enumerate(self.blocks):
+            rows = block.size
+            if block.pool:
+                counters, ids = block.pool[0].over(memory).tolist(), block.pool[1].over(memory)
+                rows, serials = counters[LIVE], ids[: max(counters[LIVE], 0)] >> SERIAL_SHIFT
+                if not (
+                    0 <= rows == counters[USED] <= min(block.size, counters[SPAWNED])
+                    and counters[SPAWNED] < 1 << 48
+                    and (ids[:rows] % (1 << SERIAL_SHIFT) == number << 1).all()
+                    and (np.diff(serials, prepend=0, append=counters[SPAWNED] + 1) > 0).all()
+                    and not ids[rows:].any()
+                ):
+                    raise ValueError(f"the pool {block.name} is inconsistent")
+            for column in block.columns:
+                if column.leaf.misfit(column.over(memory)[:rows]) is not None:
+                    raise ValueError(f"the field {column.leaf.path} is out of range")
+
+
+class Arena(Generic[W]):
+    """The bytes of one state. Saving and loading are one copy each."""
+
+    def __init__(self, layout: Layout[W]) -> None:
+        self.layout = layout
+        self.memory = np.zeros(layout.size, np.uint8)
+        self.view = self.memory.data
+        self.pools: list[Pool[Any]] = []  # of the writable world
+        self._loads = [0]
+        for block in layout.blocks:
+            for column in block.columns:
+                if column.leaf.default and not block.pool:
+                    column.over(self.memory)[...] = column.leaf.default
+
+    def world(self, *, frozen: bool = False) -> W:
+        """The state object over these bytes."""
+        memory = np.frombuffer(self.view.toreadonly(), np.uint8) if frozen else self.memory
+        state, stores = self.layout.state, list[Any]()
+        for number, block in enumerate(self.layout.blocks):
+            arrays = [column.over(memory) for column in block.columns]
+            if not number:
+                stores.append(Store(state.__name__, state._leaves, arrays, frozen))
+                continue
+            kind: Any = Pool if block.pool else Table
+            stores.append(
+                kind(f"{state.__name__}.{block.name}", block.record, arrays, frozen, number, block.size)
+            )
+            if block.pool:
+                stores[-1]._adopt(block.pool[0].over(memory), block.pool[1].over(memory), self._loads)
+        if not frozen:
+            self.pools = [store for store in stores if isinstance(store, Pool)]
+        world = state._view(stores[0], 0, 0, False)
+        world._arena = self
+        world._rowsets = stores[0]._rowsets = stores[1:]
+        return world
+
+    def settle(self) -> None:
+        """Bring the bytes to the one form that equal states share."""
+        for pool in self.pools:
+            pool._settle()
+
+    def save(self) -> bytes:
+        self.settle()
+        return self.view.tobytes()
+
+    def load(self, saved: bytes) -> None:
+        self.view[:] = saved
+        self._loads[0] += 1
