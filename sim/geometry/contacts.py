@@ -11,6 +11,7 @@ Shape = tuple[Raw, Raw, Raw, Raw, Raw]
 MISS = 1 << 62
 MAX_PLACE, MAX_RADIUS, MAX_MOVE = 1 << 60, 1 << 30, 1 << 31
 _BITS = 30
+_LIMB = (1 << 31) - 1
 
 
 def checked_shape(x: Raw, y: Raw, wide: Raw, high: Raw, radius: Raw) -> Shape:
@@ -72,31 +73,69 @@ def point_along(dx: int, dy: int, distance: int) -> tuple[int, int]:
     return _rounded(along_x * distance), _rounded(along_y * distance)
 
 
+def _wide_product(a: Raw, b: Raw) -> tuple[Raw, Raw]:
+    """The exact product of values below 2**62 and 2**63, as its bits from the 62nd up and those below."""
+    lowest = (a & _LIMB) * (b & _LIMB)
+    first = (a & _LIMB) * (b >> 31) + (lowest >> 31)
+    second = (a >> 31) * (b & _LIMB) + (first & _LIMB)
+    high = (a >> 31) * (b >> 31) + (first >> 31) + (second >> 31)
+    return high, ((second & _LIMB) << 31) | (lowest & _LIMB)
+
+
+def _passes_within(x: Raw, y: Raw, wide: int, high: int, radius: Raw) -> Raw:
+    """Whether a ray from (0, 0) to (wide, high) comes within the radius of (x, y) between its ends.
+
+    The test is exact, so that it cannot differ for the ray that runs back. Nothing overflows while
+    the ray runs toward +x and +y, and the point is within the radius of the box around the ray.
+    """
+    between = (x * wide > -y * high) & ((x - wide) * wide < (high - y) * high)
+    cross = clip(abs(x * high - y * wide), (1 << 62) - 1)
+    aside_high, aside_low = _wide_product(cross, cross)
+    reach_high, reach_low = _wide_product(radius * radius, wide * wide + high * high)
+    return between & ((aside_high < reach_high) | ((aside_high == reach_high) & (aside_low <= reach_low)))
+
+
 def ray_to_circle(x: int, y: int, dx: int, dy: int, circle: Shape) -> Raw:
     """How far the ray goes before it enters, or `MISS`."""
-    (along_x, along_y, length), radius = direction(dx, dy), circle[4]
-    to_x, to_y = clip(circle[0] - x, 1 << 32), clip(circle[1] - y, 1 << 32)
+    radius = circle[4]
+    to_x, to_y = signed(circle[0] - x, dx < 0), signed(circle[1] - y, dy < 0)  # as if it ran to +x and +y
+    wide, high = abs(dx), abs(dy)
+    close = (to_x >= -radius) & (to_x <= wide + radius) & (to_y >= -radius) & (to_y <= high + radius)
+    if not anywhere(close):
+        return pick(close, 0, MISS)
+    to_x, to_y = to_x * close, to_y * close
+    enters = _passes_within(to_x, to_y, wide, high, radius) | overlap((x + dx, y + dy, 0, 0, 0), circle)
+    outside = 1 - overlap((x, y, 0, 0, 0), circle)
+
+    along_x, along_y, length = direction(wide, high)
     ahead, aside = _rounded(to_x * along_x + to_y * along_y), abs(_rounded(to_x * along_y - to_y * along_x))
     near = clip(aside, radius)
     distance = positive(ahead - shifted_root(radius * radius - near * near, 0))
-    outside = 1 - overlap((x, y, 0, 0, 0), circle)
-    return pick(outside & (aside <= radius) & (ahead > 0) & (distance <= length), distance, MISS)
+    return pick(close & outside & enters, clip(distance, length), MISS)
 
 
-def _slab(offset: Raw, half: Raw, move: int) -> tuple[Raw, Raw]:
-    """When a ray enters and leaves a box's extent on one axis, as fractions of the ray with 31 bits."""
-    ahead, size = signed(offset, move < 0), abs(move)
-    near, far = ahead - half, ahead + half
+def _extent(offset: Raw, half: Raw, move: int) -> tuple[Raw, Raw]:
+    """How far along one axis a ray meets a box's near side and its far side, up to just past its length."""
+    ahead, limit = signed(offset, move < 0), abs(move) + 1
+    return clip(ahead - half, limit), clip(ahead + half, limit)
+
+
+def _entry(near: Raw, far: Raw, size: int) -> Raw:
+    """When a ray enters a box's extent on one axis, as a fraction of the ray with 31 bits, or `MISS`."""
     if not size:
-        return pick((near <= 0) & (far >= 0), -1, MISS), MISS
-    leaving = pick(far > 0, (clip(far, size + 1) << 31) // size, -1)
-    return (clip(near, size + 1) << 31) // size, leaving
+        return pick((near <= 0) & (far >= 0), -1, MISS)
+    return pick(far > 0, (near << 31) // size, MISS)
 
 
 def ray_to_box(x: int, y: int, dx: int, dy: int, box: Shape) -> tuple[Raw, Raw]:
     """How far the ray goes before it enters, or `MISS`; and whether it enters by a left or right side."""
-    (enter_x, leave_x), (enter_y, leave_y) = _slab(box[0] - x, box[2], dx), _slab(box[1] - y, box[3], dy)
+    near_x, far_x = _extent(box[0] - x, box[2], dx)
+    near_y, far_y = _extent(box[1] - y, box[3], dy)
+    wide, high = abs(dx), abs(dy)
+    enter_x, enter_y = _entry(near_x, far_x, wide), _entry(near_y, far_y, high)
     sideways = enter_x > enter_y
     enter = pick(sideways, enter_x, enter_y)
-    hit = (enter >= 0) & (enter <= 1 << 31) & (enter <= leave_x) & (enter <= leave_y)
+    # Products are exact. Rounded fractions would let a ray clip a corner that it misses on its way back.
+    meets = (near_x * high <= far_y * wide) & (near_y * wide <= far_x * high)
+    hit = meets & (enter >= 0) & (enter < 1 << 31)
     return pick(hit, (enter * hit * direction(dx, dy)[2] + (1 << 30)) >> 31, MISS), sideways

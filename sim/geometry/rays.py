@@ -27,6 +27,7 @@ class Hit(NamedTuple):
 
 
 Ray = tuple[int, int, int, int]  # the raw start, and the way from there to the end
+Tile = tuple[int, int]  # a row and a column
 
 
 def distance_to(ray: Ray, target: Any, shape: Shape) -> Raw:
@@ -67,32 +68,70 @@ def _hit_shape(ray: Ray, number: int, target: Any) -> Hit | None:
     return _on_side(ray, number, distance, False, shape[1] + (-shape[3] if dy > 0 else shape[3]))
 
 
+def _solid(tiles: TileMap, row: int, column: int) -> bool:
+    cells = tiles.cells
+    return 0 <= row < cells.shape[0] and 0 <= column < cells.shape[-1] and cells[row, column] != 0
+
+
+def _corner_blocks(tiles: TileMap, here: Tile, ahead: Tile, at_start: bool, at_end: bool) -> bool:
+    """Whether a ray is stopped at the corner between its tile and the one diagonally ahead.
+
+    The two tiles beside the corner stop a ray that grazes them. A ray that only starts or ends there
+    does not graze them, but it must not slip through a wall of tiles that meet corner to corner.
+    """
+    next_row = _solid(tiles, ahead[0], here[1])
+    next_column = _solid(tiles, here[0], ahead[1])
+    diagonal = _solid(tiles, ahead[0], ahead[1])
+    if at_start:
+        return diagonal or (next_row and next_column and not _solid(tiles, here[0], here[1]))
+    if at_end:
+        return next_row and next_column and not diagonal
+    return diagonal or next_row or next_column
+
+
+def _on_tile(ray: Ray, tiles: TileMap, tile: Tile, sideways: bool) -> Hit:
+    """A hit on the upright or the level side of a tile that faces the ray."""
+    x, y, dx, dy = ray
+    start, move, place = (x, dx, tile[1]) if sideways else (y, dy, tile[0])
+    line = (place + (move < 0)) * tile_size(tiles)
+    distance = abs(line - start) * contacts.direction(dx, dy)[2] // abs(move)
+    return _on_side(ray, tile[0] * tiles.cells.shape[-1] + tile[1], distance, sideways, line)
+
+
 def _hit_tiles(ray: Ray, tiles: TileMap) -> Hit | None:
-    """Walk from tile to tile. At a corner it steps one axis at a time, so it cannot slip between two."""
-    (x, y, dx, dy), size, cells = ray, tile_size(tiles), tiles.cells
-    rows, columns, length = cells.shape[0], cells.shape[-1], contacts.direction(dx, dy)[2]
+    """Walk from tile to tile, across whichever line between tiles comes next."""
+    x, y, dx, dy = ray
+    size = tile_size(tiles)
+    wide, high = abs(dx), abs(dy)
     column, row = (x - (dx > 0)) // size, (y - (dy > 0)) // size  # a start on an edge is before it
     while True:
-        line_x, line_y = (column + (dx > 0)) * size, (row + (dy > 0)) * size
-        gap_x, gap_y = min(abs(line_x - x), abs(dx) + 1), min(abs(line_y - y), abs(dy) + 1)
-        open_x, open_y = dx != 0 and gap_x <= abs(dx), dy != 0 and gap_y <= abs(dy)
-        if not open_x and not open_y:
-            return None
-        sideways = open_x and (not open_y or gap_x * abs(dy) < gap_y * abs(dx))
-        if sideways:
-            column += 1 if dx > 0 else -1
+        next_column, next_row = column + (1 if dx > 0 else -1), row + (1 if dy > 0 else -1)
+        gap_x, gap_y = abs((column + (dx > 0)) * size - x), abs((row + (dy > 0)) * size - y)
+        reaches_x, reaches_y = dx != 0 and gap_x <= wide, dy != 0 and gap_y <= high
+        if reaches_x and reaches_y and gap_x * high == gap_y * wide:
+            if _corner_blocks(tiles, (row, column), (next_row, next_column), gap_x == 0, gap_x == wide):
+                if _solid(tiles, next_row, column):
+                    return _on_tile(ray, tiles, (next_row, column), False)
+                hit_row = next_row if _solid(tiles, next_row, next_column) else row
+                return _on_tile(ray, tiles, (hit_row, next_column), True)
+            column, row = next_column, next_row
+            continue
+        sideways = reaches_x and (not reaches_y or gap_x * high < gap_y * wide)
+        if sideways and gap_x < wide:
+            column = next_column
+        elif not sideways and gap_y < high:
+            row = next_row
         else:
-            row += 1 if dy > 0 else -1
-        if 0 <= row < rows and 0 <= column < columns and cells[row, column]:
-            distance = gap_x * length // abs(dx) if sideways else gap_y * length // abs(dy)
-            return _on_side(ray, row * columns + column, distance, sideways, line_x if sideways else line_y)
+            return None
+        if _solid(tiles, row, column):
+            return _on_tile(ray, tiles, (row, column), sideways)
 
 
 def raycast(start: Vec2, end: Vec2, target: One | Many | TileMap) -> Hit | None:
     """The first shape or solid tile that the line from `start` to `end` enters, or None.
 
-    A shape that holds the start is passed over, so a shooter does not hit itself. A tie goes to the
-    lower index.
+    A shape that holds the start is passed over, so a shooter does not hit itself. So is one that the
+    ray touches only with its start or its end. A tie goes to the lower index.
     """
     if not isinstance(start, Vec2) or not isinstance(end, Vec2):
         raise TypeError("raycast takes one ray, from a Vec2 to a Vec2")

@@ -82,11 +82,11 @@ def true_distance(start, end, target):
     length = math.hypot(*move.to_float())
     if isinstance(target, Box):
         span = times(start, move, target, closed=True)
-        return span[0] * length if span and 0 <= span[0] <= 1 and span[1] > 0 else None
+        return span[0] * length if span and 0 <= span[0] < 1 and span[1] > 0 else None
     (x, y), (dx, dy) = (target.pos - start).to_float(), move.to_float()
     ahead, square = (x * dx + y * dy) / length, float(target.radius) ** 2 - (x * dy - y * dx) ** 2 / length**2
     found = ahead - math.sqrt(square) if square >= 0 else -1
-    return found if -1e-9 <= found <= length and ahead > 0 else None
+    return found if -1e-9 <= found < length - 1e-9 and ahead > 0 else None
 
 
 @pytest.mark.parametrize("kind", [Circle, Box])
