@@ -10,13 +10,13 @@ from ..numbers.checked import Ints
 def _spans(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """Every position of every span, each with the number of its span."""
     counts = ends - starts
-    span = np.repeat(np.arange(len(counts)), counts)
+    span = np.repeat(np.arange(len(counts)), counts.astype(np.intp, copy=False))
     return span, np.arange(len(span)) + (ends - np.cumsum(counts))[span]
 
 
 def in_order(first: Ints, second: Ints) -> tuple[Ints, Ints]:
     """Pairs of indices, sorted by the first and then by the second."""
-    both = np.sort((first << 32) | second)
+    both = np.sort((first.astype(np.int64, copy=False) << 32) | second)
     return both >> 32, both & 0xFFFFFFFF
 
 
@@ -32,7 +32,7 @@ class Cells:
         cells, self._starts = self._width * self._height, None
         if cells <= 16 * len(x) + 1024:  # a sparse world is searched instead
             self._starts = np.zeros(cells + 1, np.int64)
-            np.cumsum(np.bincount(keys, minlength=cells), out=self._starts[1:])
+            np.cumsum(np.bincount(keys.astype(np.intp, copy=False), minlength=cells), out=self._starts[1:])
         self._order = keys.astype(np.uint16).argsort(kind="stable") if cells < 1 << 16 else keys.argsort()
         self._keys, self._x, self._y = keys[self._order], x[self._order], y[self._order]
 

@@ -102,7 +102,7 @@ def ray_to_circle(x: int, y: int, dx: int, dy: int, circle: Shape) -> Raw:
     wide, high = abs(dx), abs(dy)
     close = (to_x >= -radius) & (to_x <= wide + radius) & (to_y >= -radius) & (to_y <= high + radius)
     if not anywhere(close):
-        return pick(close, 0, MISS)
+        return to_x * 0 + MISS
     to_x, to_y = to_x * close, to_y * close
     enters = _passes_within(to_x, to_y, wide, high, radius) | overlap((x + dx, y + dy, 0, 0, 0), circle)
     outside = 1 - overlap((x, y, 0, 0, 0), circle)
@@ -123,7 +123,7 @@ def _extent(offset: Raw, half: Raw, move: int) -> tuple[Raw, Raw]:
 def _entry(near: Raw, far: Raw, size: int) -> Raw:
     """When a ray enters a box's extent on one axis, as a fraction of the ray with 31 bits, or `MISS`."""
     if not size:
-        return pick((near <= 0) & (far >= 0), -1, MISS)
+        return pick((near <= 0) & (far >= 0), near * 0 - 1, MISS)
     return pick(far > 0, (near << 31) // size, MISS)
 
 

@@ -32,7 +32,9 @@ def _indices(*arrays: Ints) -> Any:
 
 def _many(points: Vec2 | Vec2Array) -> Vec2Array:
     if isinstance(points, Vec2):
-        return vectors(*(FixedArray._of((np.array([raw]), abs(raw))) for raw in (points._x, points._y)))
+        return vectors(
+            *(FixedArray._of((np.array([raw], np.int64), abs(raw))) for raw in (points._x, points._y))
+        )
     if not isinstance(points, Vec2Array):
         raise TypeError(f"expected points, such as world.ships.col(Ship.pos), not {type(points).__name__}")
     return points
@@ -66,7 +68,7 @@ def _numpy_pairs_with(grid: Grid, others: Vec2Array) -> Any:
 
 
 def _numpy_within(grid: Grid, point: Vec2, radius: Fixed) -> IntArray:
-    return IntArray._of((np.sort(grid._near(*_coordinates(point), radius.raw)[1]), None))
+    return IntArray._of((np.sort(grid._near(*_coordinates(point), radius.raw)[1]).astype(np.int64), None))
 
 
 def _numpy_nearest(grid: Grid, points: Vec2Array, radius: Fixed) -> IntArray:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from ..numbers.checked import broadcast
 from ..numbers.fixed import Fixed
 from ..numbers.kernels import Raw
 from ..numbers.vec2 import Vec2, Vec2Array
@@ -38,7 +37,7 @@ def distance_to(ray: Ray, target: Any, shape: Shape) -> Raw:
 
 def first_of_many(ray: Ray, targets: Any) -> int:
     """The index of the first shape hit, or -1."""
-    parts: Any = np.broadcast_arrays(*raw_shape(targets))
+    parts: Any = broadcast(*raw_shape(targets))
     distances = distance_to(ray, targets, parts)
     return int(distances.argmin()) if len(distances) and distances.min() < MISS else -1
 

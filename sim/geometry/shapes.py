@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, overload
 
-import numpy as np
-
 from ..numbers import checked
 from ..numbers.arrays import FixedArray, IntArray, raw_value
 from ..numbers.fixed import ONE, Fixed
@@ -98,7 +96,7 @@ def _alike(a: Shape, b: Shape) -> tuple[Shape, Shape]:
     """Two shapes whose parts are all ints, or all arrays."""
     if all(type(part) is int for part in (*a, *b)):
         return a, b
-    parts: Any = np.broadcast_arrays(*a, *b)
+    parts: Any = checked.broadcast(*a, *b)
     return parts[:5], parts[5:]
 
 

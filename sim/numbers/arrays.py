@@ -27,6 +27,7 @@ FixedLike: TypeAlias = "Fixed | FixedArray | IntLike"
 
 
 _EXPOSED = Guard()
+_NARROW_INDICES = np.dtype(np.intp).itemsize < 8
 
 
 def integers(values: Any) -> Ints:
@@ -73,7 +74,10 @@ def raw_value(value: object) -> Value:
 def selector(key: Any) -> Any:
     """An index in the form that numpy takes."""
     if isinstance(key, IntArray | BoolArray):
-        return key._read()
+        data = key._read()
+        if _NARROW_INDICES and checked.measured(data)[1] >= 1 << 31:
+            raise IndexError("an index is out of bounds")  # numpy would keep its low 32 bits
+        return data
     return tuple(map(selector, key)) if type(key) is tuple else key
 
 

@@ -39,6 +39,11 @@ def narrowed(data: Any) -> Ints:
     return np.asarray(data, dtype=np.int64)
 
 
+def broadcast(*values: Any) -> tuple[Ints, ...]:
+    """Ints and arrays as int64 arrays of one shape. Left to itself, 32-bit numpy makes an int an int32."""
+    return tuple(np.broadcast_arrays(*(np.asarray(value, np.int64) for value in values)))
+
+
 def exactly(function: Callable[[int, int], int], a: Any, b: Any) -> Value:
     """The slowest path: element by element, in Python's unbounded integers."""
     wide = np.frompyfunc(function, 2, 1)(np.asarray(a, dtype=object), np.asarray(b, dtype=object))
@@ -110,9 +115,9 @@ def _in_parts(
     a: Any, b: Any, safe: Callable[[Any, Any], Any], quick: Callable[[Ints, Ints], Ints], slow: Any
 ) -> Value:
     """Run `quick` on the magnitudes where `safe` allows it, and `slow` on the few elements left."""
-    a, b = np.broadcast_arrays(np.asarray(a), np.asarray(b))
-    if a.dtype != np.int64 or b.dtype != np.int64:
+    if np.asarray(a).dtype.kind != "i" or np.asarray(b).dtype.kind != "i":  # past 64 bits
         return exactly(slow, a, b)
+    a, b = broadcast(a, b)
     rest = ~safe(np.abs(a.astype(np.float64)), np.abs(b.astype(np.float64)))
     out = quick(np.abs(a), np.abs(b))
     np.negative(out, out=out, where=(a ^ b) < 0)
@@ -181,7 +186,7 @@ def hypot(a: Value, b: Value) -> Value:
 
 def fixed_power(a: Value, b: Value) -> Value:
     """Raw powers, with the bits of `fixed.power`."""
-    base, exponent = np.broadcast_arrays(fitted(a), fitted(b))
+    base, exponent = broadcast(fitted(a), fitted(b))
     whole = (exponent >= 0) & (exponent & 0xFFFF == 0)
     out = np.full(base.shape, fixed.ONE, np.int64)
     out[~whole] = kernels.power(base[~whole], exponent[~whole])

@@ -3,6 +3,9 @@
 Every function here runs unchanged on Python ints and on numpy int64 arrays, which is why scalars and
 arrays cannot differ. So the code has no branches on values, and no intermediate leaves 64 bits.
 Inner values have 30 fractional bits, and the constants are derived with integers.
+
+A mask times a Python int has numpy's default type, which is 32 bits wide in a browser. Such a product
+must stay below 2**31 until it has met an int64 array.
 """
 
 import math
@@ -71,6 +74,7 @@ def shifted_root(value: Raw, shift: int) -> Raw:
 
 
 def pick(condition: Raw, yes: Raw, no: Raw) -> Raw:
+    """`yes` or `no`. If the condition is a mask, one of them must be an array, so that 64 bits are kept."""
     return no ^ ((yes ^ no) & (condition * -1))
 
 
@@ -230,7 +234,7 @@ def _logarithm(x: Raw) -> Raw:
     bits = bit_length(x)
     mantissa = (x >> positive(bits - 31)) << positive(31 - bits)
     high = mantissa > _ROOT_TWO
-    centre = _UNIT + high * _UNIT
+    centre = mantissa * 0 + _UNIT + high * _UNIT  # the first term widens the sum
     z = ((mantissa - centre) << 30) // (mantissa + centre)
     series = (_polynomial(_LOGARITHM, (z * z) >> 30) * z) >> 30
     return series + (((bits - 17 + high) * _LN2_40 + 1023) >> 10)

@@ -190,7 +190,7 @@ def atan2(y: Any, x: Any) -> Any:
     """The angle of the point (x, y), from −π to π. It is 0 at the origin."""
     if isinstance(y, _ARRAYS) or isinstance(x, _ARRAYS):
         (rise, _), (run, _) = _pair(y, x)
-        return FixedArray._of((kernels.atan2(*np.broadcast_arrays(rise, run)), PI._raw))
+        return FixedArray._of((kernels.atan2(*checked.broadcast(rise, run)), PI._raw))
     return make(kernels.atan2(_scalar(y), _scalar(x)))
 
 
