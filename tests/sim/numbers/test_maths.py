@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from fractions import Fraction
 
 import mpmath
 import pytest
@@ -65,12 +66,20 @@ def test_powers():
     assert rt.pow(FixedArray([-2, 3]), 3).tolist() == [-8, 27]
 
 
-def test_a_whole_power_is_within_the_bound_of_its_multiplications():
-    for power in (2, 3, 4, 7):
-        for raw in [*spread(-30, 30, 300), Fixed("-5.44247").raw]:
-            exact = (mpmath.mpf(raw) / 65536) ** power * 65536
-            bound = (power - 1) * max(1, abs(raw) / 65536) ** (power - 2)
-            assert abs((Fixed.from_raw(raw) ** power).raw - exact) < bound
+@pytest.mark.parametrize("power", [*range(2, 10), 16, 31, 100])
+def test_a_whole_power_is_within_the_bound_of_its_multiplications(power):
+    largest = min(2 ** (46 / power), 1e4)
+    shares = []
+    for raw in [*spread(-largest, largest, 300), *spread(-1.05, 1.05, 300)]:
+        x = Fraction(raw, 65536)
+        error = abs(x) ** power * 65536 - abs((Fixed.from_raw(raw) ** power).raw)
+        shares.append(error / ((power - 1) * max(1, abs(x)) ** (power - 2)))
+    assert min(shares) >= 0 and 0.25 < max(shares) < 1  # toward zero, and the bound is not loose
+
+
+def test_the_documented_example_of_a_whole_power():
+    x = Fixed("-5.44247")
+    assert round(Fraction(x.raw, 65536) ** 4 * 65536 - (x**4).raw) == 52
 
 
 def test_log2_is_within_one_last_bit_and_exact_for_powers_of_two():
