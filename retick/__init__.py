@@ -68,10 +68,11 @@ from .sim.numbers.maths import (
 )
 from .sim.numbers.rng import Random
 from .sim.numbers.vec2 import Vec2, Vec2Array
-from .sim.schema.declare import array, blend, bounded, per_seat, pool, table
-from .sim.schema.forms import Command, Profile, Settings, many, text
+from .sim.schema.declare import array, blend, bounded, many, per_seat, pool, table, text
+from .sim.schema.forms import Command, Profile, Settings
 from .sim.schema.handles import NO_HANDLE, Handle
 from .sim.schema.inputs import Input, Inputs, button, commands, held, tap
+from .sim.storage.lists import List
 from .sim.storage.pools import Pool
 from .sim.storage.records import Record
 from .sim.storage.state import State
@@ -112,7 +113,7 @@ __all__ = [  # noqa: RUF022
     "Grid", "Circle", "Box", "TileMap", "overlaps", "separation",
     "raycast", "Hit", "move_and_slide", "Slide",
     # Declaring a game
-    "State", "Record", "Table", "Pool", "Handle", "NO_HANDLE",
+    "State", "Record", "Table", "Pool", "List", "Handle", "NO_HANDLE",
     "table", "per_seat", "pool", "bounded", "array", "blend",
     "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game", "compiled", "prepare",
     "Settings", "Profile", "Command", "commands", "text", "many",

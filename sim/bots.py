@@ -8,17 +8,25 @@ from typing import Any, Generic, TypeVar
 from .game import Game, P
 from .numbers.rng import Random
 from .schema.fields import Kind, Leaf
-from .schema.forms import Form, FormField, typed
+from .schema.forms import Form, FormField
 
 F = TypeVar("F", bound=Form)
 CHANGE_FRAMES = 10
 # A command's numbers need no range, so these stand in for one.
-_PLAUSIBLE = {Kind.INT: 1000, Kind.HANDLE: 1 << 16, Kind.FIXED: 1000 << 16, Kind.VEC2: 1000 << 16}
+_PLAUSIBLE = {
+    Kind.INT: 1000,
+    Kind.HANDLE: 1 << 16,
+    Kind.FIXED: 1000 << 16,
+    Kind.VEC2: 1000 << 16,
+    Kind.FINE: 1000 << 32,
+}
 
 
 def _random_raw(leaf: Leaf, rng: Random) -> int:
+    if leaf.kind is Kind.FLAGS:
+        return rng.between(0, (1 << leaf.high.bit_length()) - 1) & leaf.high
     if leaf.enum:
-        return int(rng.choice(list(leaf.enum)))
+        return int(rng.choice([member.value for member in leaf.enum]))
     if leaf.high - leaf.low > 8 and not rng.below(4):  # the ends of a range find more faults than its middle
         return rng.choice((leaf.low, leaf.default, leaf.high))
     return rng.between(leaf.low, leaf.high)
@@ -33,7 +41,7 @@ def _random_value(field: FormField, rng: Random) -> Any:
     leaves = [
         leaf if leaf.limited else replace(leaf, low=0, high=_PLAUSIBLE[leaf.kind]) for leaf in plain.leaves
     ]
-    values = [typed(plain, [_random_raw(leaf, rng) for leaf in leaves]) for _ in range(8)]
+    values = [plain.held.from_raws([_random_raw(leaf, rng) for leaf in leaves]) for _ in range(8)]
     return values[0] if field.limit is None else values[: rng.below(min(field.limit, 8) + 1)]
 
 

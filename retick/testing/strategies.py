@@ -10,7 +10,7 @@ from ..sim.log import Log
 from ..sim.numbers.fixed import RAW_MAX, RAW_MIN, Fixed
 from ..sim.numbers.vec2 import Vec2
 from ..sim.schema.fields import Kind, Leaf
-from ..sim.schema.forms import FormField, Settings, typed
+from ..sim.schema.forms import FormField, Settings
 from .loading import extra
 
 if TYPE_CHECKING:
@@ -43,7 +43,10 @@ def _raws(leaves: tuple[Leaf, ...]) -> Any:
     """Each shrinks toward its default."""
     st, parts = _st(), []
     for leaf in leaves:
-        if leaf.enum:
+        if leaf.kind is Kind.FLAGS:
+            bits = st.integers(0, (1 << leaf.high.bit_length()) - 1)
+            parts.append(bits.map(leaf.high.__and__).map(leaf.default.__xor__))
+        elif leaf.enum:
             parts.append(st.sampled_from(sorted(map(int, leaf.enum), key=lambda raw: raw != leaf.default)))
         else:
             parts.append(
@@ -58,7 +61,7 @@ def _command_values(field: FormField) -> Any:
         return st.text(st.characters(categories=["L", "N", "P"]), max_size=field.limit)
     if plain.kind is Kind.ARRAY:
         return st.integers(plain.leaves[0].low, plain.leaves[0].high)
-    one = _raws(plain.leaves).map(lambda raws: typed(plain, raws))
+    one = _raws(plain.leaves).map(plain.held.from_raws)
     return one if field.limit is None else st.lists(one, max_size=min(field.limit, 8))
 
 

@@ -1,21 +1,16 @@
-"""What an author writes to the right of a field, and the reading of class annotations."""
+"""What an author writes to the right of a field."""
 
 from __future__ import annotations
 
-import inspect
 import math
-import re
-import sys
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from types import SimpleNamespace
-from typing import Any, ClassVar, Literal, get_origin, get_type_hints
+from typing import Any, Literal
 
 from ..numbers.fixed import RAW_MAX, RAW_MIN
-from .handles import Handle
 
 MISSING: Any = object()
 MAX_ROWS = 1 << 24
+MAX_TEXT = 250  # characters
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
@@ -38,12 +33,33 @@ class Rows:
 
 @dataclass(frozen=True)
 class Range:
-    """The values that an int field, or each cell of an array field, may take."""
+    """The values that an int field, or each cell of an `IntArray`, may take."""
 
-    low: int = RAW_MIN
-    high: int = RAW_MAX
-    default: int = 0
-    shape: tuple[int, ...] = ()
+    low: int
+    high: int
+    default: int
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The shape of an array, and what was said about its cells."""
+
+    shape: tuple[int, ...]
+    low: int
+    high: int
+    default: Any
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most characters of a text, or the most items of a list or tuple."""
+
+    limit: int
+    default: Any
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.default, str)
 
 
 @dataclass(frozen=True)
@@ -55,7 +71,10 @@ class Blend:
 
 
 def blend(how: Literal["linear", "angle", "snap"], *, default: Any = MISSING) -> Any:
-    """Declare how `peer.view` draws a `Fixed` or `Vec2` between frames. An angle goes the short way."""
+    """Declare how `peer.view` draws a `Fixed` or `Vec2` between frames. An angle goes the short way.
+
+    For a named tuple or dataclass, it applies to every such member.
+    """
     if how not in ("linear", "angle", "snap"):
         raise ValueError(f"a blend is 'linear', 'angle' or 'snap', not {how!r}")
     return Blend(how, default)
@@ -76,61 +95,40 @@ def pool(capacity: int) -> Any:
     return Rows(True, whole_number("the capacity of a pool", capacity, 0, MAX_ROWS))
 
 
-def _range(low: int, high: int, default: int | None, shape: tuple[int, ...]) -> Range:
+def int_range(low: int, high: int, default: int | None) -> Range:
     low = whole_number("low", low, RAW_MIN, RAW_MAX)
     high = whole_number("high", high, low, RAW_MAX)
     start = min(max(0, low), high) if default is None else whole_number("default", default, low, high)
-    return Range(low, high, start, shape)
+    return Range(low, high, start)
 
 
 def bounded(low: int, high: int, *, default: int | None = None) -> Any:
     """Declare an `int` that stays from `low` to `high`, stored in as few bytes as that needs."""
-    return _range(low, high, default, ())
+    return int_range(low, high, default)
 
 
 def array(
-    shape: int | tuple[int, ...], *, low: int = RAW_MIN, high: int = RAW_MAX, default: int | None = None
+    shape: int | tuple[int, ...], *, low: int = RAW_MIN, high: int = RAW_MAX, default: Any = None
 ) -> Any:
-    """Declare an `IntArray` of a fixed shape, such as a tile map, whose cells stay from `low` to `high`."""
+    """Declare an `IntArray`, `FixedArray` or `Vec2Array` of a fixed shape, such as a tile map.
+
+    Every cell starts as `default`. Ints stay from `low` to `high`. Other cells are drawn between frames,
+    as a field of their type is; to change how, write `default=rt.blend(...)`.
+    """
     sides = shape if isinstance(shape, tuple | list) else (shape,)
     sides = tuple(whole_number("each side of an array", side, 1, MAX_ROWS) for side in sides)
     if not sides or math.prod(sides) > MAX_ROWS:
         raise ValueError(f"an array needs at least one side and at most {MAX_ROWS} cells, not {shape}")
-    return _range(low, high, default, sides)
+    allowed = int_range(low, high, default if isinstance(default, int) else None)
+    return Cells(sides, allowed.low, allowed.high, default)
 
 
-def annotated_fields(cls: type, scope: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """The fields that a class itself declares, with their types. `scope` holds its statement's locals."""
-    module = vars(sys.modules[cls.__module__]) if cls.__module__ in sys.modules else {}
-    for name, annotation in inspect.get_annotations(cls).items():
-        if isinstance(annotation, str):
-            text = annotation.strip("'\"")
-            if re.match(r"(\w+\.)*ClassVar\b", text):
-                continue
-            if re.fullmatch(r"(\w+\.)*Handle\[[^\]]*\]", text):  # it may name a class that comes later
-                annotation = Handle
-        origin: Any = get_origin(annotation) or annotation
-        if origin is ClassVar:
-            continue
-        if name.startswith("_"):
-            raise TypeError(f"{cls.__name__}.{name}: a field's name cannot start with an underscore")
-        if origin is not Handle:
-            try:
-                holder = SimpleNamespace(__annotations__={name: annotation})
-                annotation = get_type_hints(holder, module, dict(scope))[name]
-            except NameError as error:
-                raise TypeError(f"{cls.__name__}.{name}: {error}; define it before this class") from None
-        yield name, annotation
+def text(length: int, *, default: str = "") -> Any:
+    """Declare a `str` of at most this many characters, in settings, a profile or a command."""
+    return Limit(whole_number("the length of a text", length, 1, MAX_TEXT), default)
 
 
-def class_scope() -> Mapping[str, Any]:
-    """The locals around the class statement that is running, seen from a metaclass or subclass hook."""
-    frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_name in ("__new__", "__init__", "__init_subclass__"):
-        frame = frame.f_back
-    return frame.f_locals
-
-
-def type_name(annotation: Any) -> str:
-    """An annotation as the author would write it."""
-    return annotation.__name__ if isinstance(annotation, type) else str(annotation).replace("typing.", "")
+def many(count: int) -> Any:
+    """Declare at most this many values: a `List` in the state, or a `tuple[..., ...]` in settings, a profile
+    or a command."""
+    return Limit(whole_number("the count of many", count, 1, 1 << 16), ())

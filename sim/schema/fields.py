@@ -2,190 +2,134 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from enum import Enum, IntEnum, auto
-from functools import cached_property
-from numbers import Integral
-from typing import Any, get_origin
+from dataclasses import dataclass, replace
+from typing import Any, get_args, get_origin
 
-import numpy as np
-
-from ..errors import is_float
-from ..numbers.arrays import IntArray
-from ..numbers.fixed import RAW_MAX, RAW_MIN, Fixed
+from ..numbers.fixed import RAW_MAX, RAW_MIN
 from ..numbers.vec2 import Vec2
-from .declare import MISSING, Blend, Range, type_name
-from .handles import Handle
+from ..subset import declaration_of
+from .annotations import Scope, type_name
+from .declare import MISSING, Blend, Cells, Limit, Range, int_range
+from .leaves import Kind, Leaf
+from .resolve import VALUES, cell_class, value_type
+from .values import ValueType, scalar
+
+__all__ = ["Field", "Kind", "Leaf", "Unstorable", "list_field", "plain_field"]
 
 
-class Kind(Enum):
-    """What a field holds."""
-
-    FIXED = auto()
-    VEC2 = auto()
-    INT = auto()
-    BOOL = auto()
-    ENUM = auto()
-    HANDLE = auto()
-    ARRAY = auto()
-    RECORD = auto()
-
-
-@dataclass(frozen=True)
-class Leaf:
-    """One column of integers. A `Vec2` field has two, and a nested record has all of its fields'."""
-
-    path: str
-    kind: Kind
-    default: int = 0
-    low: int = RAW_MIN
-    high: int = RAW_MAX
-    shape: tuple[int, ...] = ()
-    enum: type[IntEnum] | None = None
-    blend: str = field(default="snap", compare=False)
-
-    @cached_property
-    def dtype(self) -> np.dtype[Any]:
-        """The narrowest type that holds every allowed value."""
-        if self.kind is Kind.BOOL:
-            return np.dtype(np.bool_)
-        for dtype in (np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int32):
-            if np.iinfo(dtype).min <= self.low and self.high <= np.iinfo(dtype).max:
-                return np.dtype(dtype)
-        return np.dtype(np.int64)
-
-    @property
-    def limited(self) -> bool:
-        """Whether some 64-bit values are not allowed."""
-        return (self.low, self.high) != (RAW_MIN, RAW_MAX)
-
-    def misfit(self, data: Any) -> int | None:
-        """One of these raw values that the column may not hold, if there is one."""
-        values = np.asarray(data)
-        if not self.limited or not values.size:
-            return None
-        values = values.view(np.uint8) if values.dtype == np.bool_ else values
-        if self.enum:
-            wrong = values[~np.isin(values, list(self.enum))]
-            return int(wrong[0]) if wrong.size else None
-        return next(
-            (int(end) for end in (values.min(), values.max()) if not self.low <= end <= self.high), None
-        )
-
-    def refusal(self, where: str, value: int) -> Exception:
-        """The error for an integer that this column may not hold."""
-        if self.enum:
-            return ValueError(f"{where}: {value} is not a {self.enum.__name__}")
-        if self.kind is Kind.BOOL:
-            return TypeError(f"{where}: cannot store {value}; use True or False")
-        return OverflowError(f"{where}: {value} does not fit; the field holds {self.low} to {self.high}")
-
-    def describe(self) -> str:
-        """All that two peers must agree on about this column."""
-        if self.enum:
-            return "enum of " + ", ".join(str(value) for value in sorted(map(int, self.enum)))
-        words = "Fixed" if self.kind in (Kind.FIXED, Kind.VEC2) else self.kind.name.lower()
-        words += " " + "x".join(map(str, self.shape)) if self.shape else ""
-        return words + (
-            f" from {self.low} to {self.high}" if self.limited and self.kind is not Kind.BOOL else ""
-        )
+class Unstorable(TypeError):
+    """An annotation names no kind of field."""
 
 
 @dataclass(frozen=True)
 class Field:
-    """A declared field. Its columns start at `first` among those of its record."""
+    """A declared field. Its columns start at `first` among those of its record.
+
+    `value` is the type of the field's value, of an array's cell or of a list's item. A list's first column
+    is its length.
+    """
 
     name: str
     kind: Kind
     first: int
     leaves: tuple[Leaf, ...]
+    value: ValueType | None = None  # None for a nested record
     record: Any = None  # the class of a nested record
+    capacity: int = 0  # of a list
+    first_container: int = 0  # of a group: where its tables and pools start among the state's
+
+    @property
+    def held(self) -> ValueType:
+        """`value`, for a field that is known not to be a nested record."""
+        assert self.value is not None
+        return self.value
 
 
-def raw_values(kind: Kind, leaf: Leaf, where: str, value: object) -> tuple[int, ...]:
-    """A scalar or a vector as the integers to store, or an error that says where and what to write."""
-    if type(value) is int and kind is Kind.INT and leaf.low <= value <= leaf.high:  # by far the most common
-        return (value,)
-    if kind is Kind.VEC2:
-        if type(value) is Vec2:
-            return value._x, value._y
-        raise TypeError(f"{where}: cannot store {value!r}; use a Vec2")
-    fixed = kind is Kind.FIXED
-    if is_float(value):
-        advice = f'write Fixed("{value}")' if fixed else "use an int, or declare the field as Fixed"
-        raise TypeError(f"{where}: cannot store the float {value}; {advice}")
-    if type(value) is Fixed:
-        if fixed:
-            return (value._raw,)
-        raise TypeError(f"{where}: cannot store {value!r}; use rt.floor or rt.round, or declare it as Fixed")
-    if not isinstance(value, Integral | np.bool_):
-        wanted = (
-            leaf.enum.__name__ if leaf.enum else {Kind.FIXED: "Fixed", Kind.BOOL: "bool"}.get(kind, "int")
-        )
-        advice = "use row.handle, or rt.NO_HANDLE" if kind is Kind.HANDLE else f"the field holds {wanted}"
-        raise TypeError(f"{where}: cannot store {type(value).__name__}; {advice}")
-    raw = int(value) << 16 if fixed else int(value)
-    if fixed and not RAW_MIN <= raw <= RAW_MAX:
-        raise OverflowError(f"{where}: {value} does not fit; a Fixed holds about ±1.4e14")
-    if not leaf.low <= raw <= leaf.high or (leaf.enum and raw not in leaf.enum._value2member_map_):
-        raise leaf.refusal(where, raw)
-    return (raw,)
+def _unstorable(where: str, annotation: Any) -> TypeError:
+    start = f"{where}: the state cannot hold {type_name(annotation)}"
+    if annotation is float:
+        return TypeError(f"{start}; floats differ between machines, so use Fixed")
+    if cell_class(annotation):
+        return TypeError(f"{start}; give its shape with `= rt.array(...)`")
+    if (get_origin(annotation) or annotation) in (list, tuple):
+        return Unstorable(f"{start}; write `rt.List[...] = rt.many(n)`, or use a Pool or Table of records")
+    return Unstorable(f"{start}; use {VALUES}, an array, a List, a Record, a Table or a Pool")
 
 
-def scalar_leaf(where: str, name: str, annotation: Any) -> Leaf | None:
-    """The column for a plain value of this type, with its natural default. None for other types."""
-    kinds = {Fixed: Kind.FIXED, Vec2: Kind.VEC2, int: Kind.INT, Handle: Kind.HANDLE}
-    annotation = get_origin(annotation) or annotation
-    if annotation is bool:
-        return Leaf(name, Kind.BOOL, low=0, high=1)
-    if isinstance(annotation, type) and issubclass(annotation, IntEnum):
-        values = [int(member) for member in annotation]
-        if not values or min(values) <= RAW_MIN or max(values) > RAW_MAX:
-            raise TypeError(f"{where}: {annotation.__name__} needs members, and they must fit 64 bits")
-        return Leaf(
-            name, Kind.ENUM, 0 if 0 in values else values[0], min(values), max(values), enum=annotation
-        )
-    return Leaf(name, kinds[annotation]) if annotation in kinds else None
+def _has_vector(value: ValueType) -> bool:
+    if value.members and declaration_of(value.cls):
+        return True
+    return any(_has_vector(member) for _, member in value.members)
 
 
-def spread(leaf: Leaf, defaults: tuple[int, ...]) -> tuple[Leaf, ...]:
-    """The one or two columns of a scalar or a vector, with these defaults."""
-    suffixes = (".x", ".y") if leaf.kind is Kind.VEC2 else ("",)
+def _leaves(where: str, name: str, value: ValueType, given: Any) -> tuple[Leaf, ...]:
+    """The columns of a value that was declared with a default, with `rt.blend`, or with nothing."""
+    if not isinstance(given, Blend):
+        return value.placed(name, where, given)
+    how = given.how
+    kinds = {leaf.kind for leaf in value.leaves if leaf.blend != "snap"}
+    if (how == "linear" and not kinds) or (how == "angle" and (kinds != {Kind.FIXED} or _has_vector(value))):
+        raise TypeError(f"{where}: {value.cls.__name__} cannot blend as {how!r}; use a Fixed")
+    leaves = value.placed(name, where, given.default)
+    return tuple(leaf if leaf.blend == "snap" else replace(leaf, blend=how) for leaf in leaves)
+
+
+def _shaped(leaves: tuple[Leaf, ...], shape: tuple[int, ...]) -> tuple[Leaf, ...]:
     return tuple(
-        replace(leaf, path=leaf.path + suffix, default=default)
-        for suffix, default in zip(suffixes, defaults, strict=False)
+        replace(leaf, shape=shape, kind=Kind.FIXED if leaf.kind is Kind.VEC2 else leaf.kind)
+        for leaf in leaves
     )
 
 
-def plain_field(where: str, name: str, annotation: Any, given: Any, first: int) -> Field:
-    """A field that is not a record, table or pool."""
+def _bounded_int(allowed: Range) -> ValueType:
+    return scalar(int, Leaf("", Kind.INT, allowed.default, allowed.low, allowed.high))
+
+
+def _array_field(where: str, name: str, annotation: Any, given: Cells, first: int) -> Field:
+    cell = value_type(where, cell_class(annotation), {})
+    if cell is None:
+        raise TypeError(
+            f"{where}: rt.array(...) needs the type rt.IntArray, rt.FixedArray or rt.Vec2Array, "
+            f"not {type_name(annotation)}"
+        )
+    if cell.cls is int:
+        cell = _bounded_int(int_range(given.low, given.high, given.default))
+        leaves: tuple[Leaf, ...] = (replace(cell.leaves[0], path=name, kind=Kind.ARRAY),)
+    elif (given.low, given.high) != (RAW_MIN, RAW_MAX):
+        raise TypeError(f"{where}: only the cells of an rt.IntArray have a low and a high")
+    else:
+        leaves = _leaves(where, name, cell, MISSING if given.default is None else given.default)
+    return Field(name, Kind.ARRAY, first, _shaped(leaves, given.shape), cell)
+
+
+def list_field(where: str, name: str, annotation: Any, given: Any, first: int, scope: Scope) -> Field:
+    """An `rt.List`. Its places start as zero bytes, whatever the item's default, and never blend."""
+    if not isinstance(given, Limit) or given.is_text or not get_args(annotation):
+        raise TypeError(f"{where}: give a list its type and capacity, as in `rt.List[int] = rt.many(8)`")
+    (wanted,) = get_args(annotation)
+    item = value_type(f"{where}[]", wanted, scope)
+    if item is None:
+        raise TypeError(f"{where}: a list cannot hold {type_name(wanted)}; use one of: {VALUES}")
+    length = Leaf(name, Kind.INT, low=0, high=given.limit)
+    places = tuple(replace(leaf, default=0, blend="snap") for leaf in item.placed(f"{name}[]", where))
+    leaves = (length, *_shaped(places, (given.limit,)))
+    return Field(name, Kind.LIST, first, leaves, item, capacity=given.limit)
+
+
+def plain_field(where: str, name: str, annotation: Any, given: Any, first: int, scope: Scope) -> Field:
+    """A field of one value, or an array."""
+    if isinstance(given, Cells):
+        return _array_field(where, name, annotation, given, first)
     if isinstance(given, Range):
-        if annotation is not (IntArray if given.shape else int):
-            wanted = (
-                "rt.array(...) needs the type rt.IntArray" if given.shape else "rt.bounded(...) needs an int"
-            )
-            raise TypeError(f"{where}: {wanted}, not {type_name(annotation)}")
-        kind = Kind.ARRAY if given.shape else Kind.INT
-        return Field(
-            name, kind, first, (Leaf(name, kind, given.default, given.low, given.high, given.shape),)
-        )
-    leaf = scalar_leaf(where, name, annotation)
-    if leaf is None:
-        advice = {
-            float: "floats differ between machines, so use Fixed",
-            IntArray: "give its shape with `= rt.array(...)`",
-            list: "use an rt.Pool or rt.Table of records, or an rt.IntArray",
-        }.get(
-            get_origin(annotation) or annotation,
-            "use Fixed, Vec2, int, bool, an IntEnum, a Handle, an IntArray, a Record, a Table or a Pool",
-        )
-        raise TypeError(f"{where}: the state cannot hold {type_name(annotation)}; {advice}")
-    smooth = leaf.kind in (Kind.FIXED, Kind.VEC2)
-    if isinstance(given, Blend):
-        if given.how != "snap" and not (leaf.kind is Kind.FIXED or (smooth and given.how == "linear")):
-            raise TypeError(f"{where}: {type_name(annotation)} cannot blend as {given.how!r}; use a Fixed")
-        leaf, given = replace(leaf, blend=given.how), given.default
-    elif smooth:
-        leaf = replace(leaf, blend="linear")
-    defaults = (leaf.default, 0) if given is MISSING else raw_values(leaf.kind, leaf, where, given)
-    return Field(name, leaf.kind, first, spread(leaf, defaults))
+        if annotation is not int:
+            raise TypeError(f"{where}: rt.bounded(...) needs an int, not {type_name(annotation)}")
+        bounded = _bounded_int(given)
+        return Field(name, Kind.INT, first, bounded.placed(name, where), bounded)
+    value = value_type(where, annotation, scope)
+    if value is None:
+        raise _unstorable(where, annotation)
+    if isinstance(given, Limit):
+        raise TypeError(f"{where}: rt.many(n) needs the type rt.List[{type_name(annotation)}]")
+    leaves = _leaves(where, name, value, given)
+    kind = Kind.STRUCT if value.members and value.cls is not Vec2 else leaves[0].kind
+    return Field(name, kind, first, leaves, value)

@@ -13,48 +13,18 @@ import numpy as np
 from ..codec import Malformed, Reader, printable, varint, write
 from ..errors import no_such
 from ..numbers.arrays import IntArray, integers
-from ..numbers.fixed import make
 from ..numbers.masks import Guard
-from ..numbers.vec2 import vector
-from .declare import MISSING, annotated_fields, class_scope, type_name, whole_number
-from .fields import Field, Kind, plain_field, raw_values
-from .handles import Handle
+from .annotations import Scope, annotated_fields, class_scope, type_name
+from .declare import MISSING, Limit
+from .fields import Field, Kind, Unstorable, plain_field
+from .resolve import VALUES, cell_class
 
-MAX_TEXT = 250  # characters
 _NUMBER_BYTES = 10
-
-
-@dataclass(frozen=True)
-class _Sized:
-    limit: int
-    default: Any
-
-
-def text(length: int, *, default: str = "") -> Any:
-    """Declare a `str` of at most this many characters, in settings, a profile or a command."""
-    return _Sized(whole_number("the length of a text", length, 1, MAX_TEXT), default)
-
-
-def many(count: int) -> Any:
-    """Declare a `tuple[..., ...]` of at most this many values, in settings, a profile or a command."""
-    return _Sized(whole_number("the count of many", count, 1, 1 << 16), ())
 
 
 class _Frozen(Guard):
     def before_write(self, data: Any) -> None:
         raise TypeError("settings, profiles and commands are immutable; change a .copy() of the array")
-
-
-_MAKERS: dict[Kind, Any] = {Kind.FIXED: make, Kind.BOOL: bool, Kind.HANDLE: Handle, Kind.ARRAY: int}
-
-
-def typed(field: Field, raws: Any) -> Any:
-    """A scalar's or a vector's value from its raw parts."""
-    if field.kind is Kind.VEC2:
-        return vector(*raws)
-    if field.kind is Kind.INT:
-        return int(raws[0])
-    return (field.leaves[0].enum or _MAKERS[field.kind])(raws[0])
 
 
 @dataclass(frozen=True)
@@ -99,7 +69,7 @@ class FormField:
         leaf = field.leaves[0]
         if not leaf.shape:
             try:
-                return typed(field, raw_values(field.kind, leaf, self.where, value))
+                return field.held.from_raws(field.held.to_raws(self.where, value))
             except OverflowError as error:
                 raise ValueError(str(error)) from None
         cells = np.full(leaf.shape, value, np.int64) if type(value) is int else integers(value)
@@ -113,7 +83,7 @@ class FormField:
         if field is None or field.kind is Kind.ARRAY:
             return write(value if field is None else value._data.astype(field.leaves[0].dtype).tobytes())
         items = (value,) if self.limit is None else value
-        raws = (raw for item in items for raw in raw_values(field.kind, field.leaves[0], self.where, item))
+        raws = (raw for item in items for raw in field.held.to_raws(self.where, item))
         numbers = b"".join(varint(2 * raw if raw >= 0 else -2 * raw - 1) for raw in raws)
         return numbers if self.limit is None else varint(len(items)) + numbers
 
@@ -126,39 +96,49 @@ class FormField:
 
         def one() -> Any:
             numbers = [reader.number() for _ in field.leaves]
-            return typed(field, [~(number >> 1) if number & 1 else number >> 1 for number in numbers])
+            return field.held.from_raws([~(number >> 1) if number & 1 else number >> 1 for number in numbers])
 
         return one() if self.limit is None else [one() for _ in range(min(reader.number(), self.limit + 1))]
 
     def describe(self) -> str:
-        words = (
-            self.plain.leaves[0].describe() + " pair" * (self.plain.kind is Kind.VEC2)
-            if self.plain
-            else "text"
-        )
+        if self.plain is None:
+            words = "text"
+        elif self.plain.kind is Kind.STRUCT:
+            words = "; ".join(f"{leaf.path[1:]}: {leaf.describe()}" for leaf in self.plain.held.leaves)
+        elif self.plain.kind is Kind.VEC2:
+            words = "Fixed pair"
+        else:
+            words = self.plain.leaves[0].describe()
         return words + (f", up to {self.limit}" if self.limit else "")
 
 
-def _declared(where: str, name: str, annotation: Any, given: Any) -> tuple[FormField, Any]:
+def _plain(where: str, name: str, annotation: Any, given: Any, scope: Scope) -> Field:
+    cell = cell_class(annotation)
+    if cell is not None and cell is not int:
+        raise TypeError(
+            f"{where}: cannot hold {type_name(annotation)}; write `tuple[{cell.__name__}, ...] = rt.many(n)`"
+        )
+    try:
+        return plain_field(where, name, annotation, given, 0, scope)
+    except Unstorable:
+        advice = f"use {VALUES}, rt.array, rt.text or rt.many"
+        raise TypeError(f"{where}: cannot hold {type_name(annotation)}; {advice}") from None
+
+
+def _declared(where: str, name: str, annotation: Any, given: Any, scope: Scope) -> tuple[FormField, Any]:
     """A field and its default."""
-    if annotation is str or get_origin(annotation) is tuple or isinstance(given, _Sized):
+    if annotation is str or get_origin(annotation) is tuple or isinstance(given, Limit):
         items = get_args(annotation)
         if (
-            not isinstance(given, _Sized)
-            or (annotation is str) != isinstance(given.default, str)
+            not isinstance(given, Limit)
+            or (annotation is str) != given.is_text
             or (annotation is not str and items[1:] != (...,))
         ):
             raise TypeError(f"{where}: write `str = rt.text(n)` or `tuple[int, ...] = rt.many(n)`")
-        plain = None if annotation is str else plain_field(where, name, items[0], MISSING, 0)
+        plain = None if annotation is str else _plain(where, name, items[0], MISSING, scope)
         return FormField(where, plain, given.limit), given.default
-    try:
-        plain = plain_field(where, name, annotation, given, 0)
-    except TypeError as error:
-        if "the state cannot hold" not in str(error) or annotation in (float, IntArray):
-            raise
-        advice = "use Fixed, Vec2, int, bool, an IntEnum, a Handle, rt.array, rt.text or rt.many"
-        raise TypeError(f"{where}: cannot hold {type_name(annotation)}; {advice}") from None
-    return FormField(where, plain), typed(plain, [leaf.default for leaf in plain.leaves])
+    plain = _plain(where, name, annotation, given, scope)
+    return FormField(where, plain), plain.held.from_raws([leaf.default for leaf in plain.leaves])
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -169,14 +149,15 @@ class Form:
 
     def __init_subclass__(cls) -> None:
         cls._fields = dict(cls._fields)
-        for name, annotation in annotated_fields(cls, class_scope()):
+        scope = class_scope()
+        for name, annotation in annotated_fields(cls, scope):
             field, default = _declared(
-                f"{cls.__name__}.{name}", name, annotation, vars(cls).get(name, MISSING)
+                f"{cls.__name__}.{name}", name, annotation, vars(cls).get(name, MISSING), scope
             )
             cls._fields[name] = field
             setattr(cls, name, field.checked(default))
         for name, value in vars(cls).items():
-            if isinstance(value, _Sized):
+            if isinstance(value, Limit):
                 raise TypeError(f"{cls.__name__}.{name}: a field needs a type, as in `{name}: ... = ...`")
         cls._max_bytes = sum(field.max_bytes for field in cls._fields.values())
         if cls._max_bytes > cls._limit_bytes:

@@ -15,10 +15,15 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform,
 from ..codec import Malformed, Reader, write
 from ..errors import no_such
 from ..numbers.fixed import make
-from ..numbers.vec2 import vector
-from .declare import MISSING, annotated_fields, class_scope, type_name, whole_number
-from .fields import Kind, Leaf, raw_values, scalar_leaf, spread
+from ..numbers.wide import Fine
+from ..subset import declaration_of
+from .annotations import annotated_fields, class_scope, type_name
+from .declare import MISSING, whole_number
+from .fields import Kind, Leaf
 from .forms import Command
+from .handles import Handle
+from .resolve import value_type
+from .values import ValueType
 
 ABSENT, NEUTRAL = 0, 1
 MAX_INPUT_BITS = 1023
@@ -38,7 +43,7 @@ def held(low: Any = None, high: Any = None, *, default: Any = None) -> Any:
     """Declare an input that is predicted to continue.
 
     An `int`, `Fixed` or `Vec2` needs its range, which is enforced and sets its width on the wire. An
-    `IntEnum` needs none. The default is zero, or the nearest end of the range.
+    `IntEnum` or `IntFlag` needs none. The default is zero, or the nearest end of the range.
     """
     return _Control(False, low, high, default)
 
@@ -92,13 +97,11 @@ class InputField:
     tap: bool
     leaves: tuple[Leaf, ...]
     shifts: tuple[int, ...]
+    value_type: ValueType
 
     def value(self, raws: list[int]) -> Any:
         """The field's value from its raw parts."""
-        leaf = self.leaves[0]
-        if leaf.kind is Kind.VEC2:
-            return vector(*raws)
-        return (leaf.enum or {Kind.FIXED: make, Kind.BOOL: bool}.get(leaf.kind, int))(raws[0])
+        return self.value_type.from_raws(raws)
 
 
 def width(leaf: Leaf) -> int:
@@ -106,37 +109,43 @@ def width(leaf: Leaf) -> int:
     return (leaf.high - leaf.low).bit_length()
 
 
-def _leaves(where: str, name: str, annotation: Any, control: Any) -> tuple[Leaf, ...]:
+def _input_type(where: str, annotation: Any, control: Any) -> ValueType:
     if control is MISSING and annotation is bool:
         raise TypeError(f"{where}: write `= rt.button()` if it is held, or `= rt.tap()` if it acts once")
     if not isinstance(control, _Control):
         raise TypeError(f"{where}: declare an input with rt.held(low, high), rt.button() or rt.tap()")
-    leaf = scalar_leaf(where, name, annotation)
-    if leaf is None or leaf.kind is Kind.HANDLE or (control.tap and leaf.kind is not Kind.BOOL):
-        wanted = "a tap is a bool" if control.tap else "use int, bool, Fixed, Vec2 or an IntEnum"
-        raise TypeError(f"{where}: this input cannot hold {type_name(annotation)}; {wanted}")
+    refusal = f"{where}: this input cannot hold {type_name(annotation)}"
+    if control.tap and annotation is not bool:
+        raise TypeError(f"{refusal}; a tap is a bool")
+    kind = value_type(where, annotation, {})
+    if kind is None or kind.cls in (Handle, Fine) or (kind.members and not declaration_of(kind.cls)):
+        raise TypeError(f"{refusal}; use int, bool, Fixed, Vec2, an IntEnum or an IntFlag")
+    return kind
+
+
+def _leaves(where: str, name: str, kind: ValueType, control: _Control) -> tuple[Leaf, ...]:
+    leaf = kind.leaves[0]
     if leaf.limited == (control.low is not None) or leaf.limited == (control.high is not None):
         wanted = "no range" if leaf.limited else "a range, as in rt.held(-1, 1)"
-        raise TypeError(f"{where}: {type_name(annotation)} takes {wanted}")
-    leaves = spread(leaf, (leaf.default, 0))
+        raise TypeError(f"{where}: {kind.cls.__name__} takes {wanted}")
+    leaves = kind.placed(name, where)
     if not leaf.limited:
-        lows, highs = (raw_values(leaf.kind, leaf, where, end) for end in (control.low, control.high))
+        lows, highs = (kind.to_raws(where, end) for end in (control.low, control.high))
         if any(low > high for low, high in zip(lows, highs, strict=True)):
             raise ValueError(f"{where}: the range {control.low} to {control.high} is empty")
         ranges = zip(leaves, lows, highs, strict=True)
         leaves = tuple(replace(part, low=a, high=b, default=min(max(0, a), b)) for part, a, b in ranges)
     if control.default is None:
         return leaves
-    defaults = _checked(where, leaves, control.default)
+    defaults = _checked(where, kind, leaves, control.default)
     return tuple(replace(part, default=raw) for part, raw in zip(leaves, defaults, strict=True))
 
 
-def _checked(where: str, leaves: tuple[Leaf, ...], value: object) -> tuple[int, ...]:
-    kind = leaves[0].kind
-    raws = raw_values(kind, leaves[0] if kind in (Kind.BOOL, Kind.ENUM) else Leaf("", kind), where, value)
+def _checked(where: str, kind: ValueType, leaves: tuple[Leaf, ...], value: object) -> tuple[int, ...]:
+    raws = kind.to_raws(where, value)
     for leaf, raw in zip(leaves, raws, strict=True):
         if not leaf.low <= raw <= leaf.high:
-            low, high = (leaf.low, leaf.high) if kind is Kind.INT else (make(leaf.low), make(leaf.high))
+            low, high = (leaf.low, leaf.high) if leaf.kind is Kind.INT else (make(leaf.low), make(leaf.high))
             raise ValueError(f"{where}: {value} is out of range; it must be from {low} to {high}")
     return raws
 
@@ -170,12 +179,14 @@ class Input:
                 cls._commands = _commands(where, name, annotation, control)
                 setattr(cls, name, ())
                 continue
-            leaves, shifts = _leaves(where, name, annotation, control), []
+            kind = _input_type(where, annotation, control)
+            leaves = _leaves(where, name, kind, control)
+            shifts = []
             for leaf in leaves:
                 shifts.append(cls._bits)
                 cls._held |= 0 if control.tap else ((1 << width(leaf)) - 1) << cls._bits
                 cls._bits += width(leaf)
-            field = cls._fields[name] = InputField(name, control.tap, leaves, tuple(shifts))
+            field = cls._fields[name] = InputField(name, control.tap, leaves, tuple(shifts), kind)
             setattr(cls, name, field.value([leaf.default for leaf in leaves]))
         for name, value in vars(cls).items():
             if isinstance(value, _Control | Commands) and name != "_commands":
@@ -193,7 +204,7 @@ class Input:
                 continue
             if field is None:
                 raise TypeError(no_such(owner, name, self._names()))
-            raws = _checked(f"{owner}.{name}", field.leaves, value)
+            raws = _checked(f"{owner}.{name}", field.value_type, field.leaves, value)
             for leaf, shift, raw in zip(field.leaves, field.shifts, raws, strict=True):
                 code |= (raw - leaf.default) % (leaf.high - leaf.low + 1) << shift
             vars(self)[name] = field.value(list(raws))
@@ -271,9 +282,10 @@ class Input:
             raws = fields[name] = []
             for leaf, shift in zip(field.leaves, field.shifts, strict=True):
                 offset, span = (code >> shift) % (1 << width(leaf)), leaf.high - leaf.low + 1
-                if offset >= span:
+                raw = leaf.low + (offset + leaf.default - leaf.low) % span
+                if offset >= span or not leaf.allows(raw):
                     raise ValueError(f"{cls.__name__}.{name} is out of range")
-                raws.append(leaf.low + (offset + leaf.default - leaf.low) % span)
+                raws.append(raw)
         return fields
 
     @classmethod

@@ -124,9 +124,22 @@ class Layout(Generic[W]):
                     and not ids[rows:].any()
                 ):
                     raise ValueError(f"the pool {block.name} is inconsistent")
-            for column in block.columns:
-                if column.leaf.misfit(column.over(memory)[:rows]) is not None:
-                    raise ValueError(f"the field {column.leaf.path} is out of range")
+            for path, field, first in block.record._plain_fields():
+                columns = block.columns[first : first + len(field.leaves)]
+                cells = [column.over(memory)[:rows] for column in columns]
+                if field.kind is Kind.LIST:
+                    cells[1:] = _used_places(path, cells[0], cells[1:])
+                for column, values in zip(columns, cells, strict=True):
+                    if column.leaf.misfit(values) is not None:
+                        raise ValueError(f"the field {column.leaf.path} is out of range")
+
+
+def _used_places(path: str, lengths: NDArray[Any], columns: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """What some rows' lists hold, for each scalar of the item. Raises unless the other places are zero."""
+    used = np.arange(columns[0].shape[1]) < lengths[:, None]
+    if any(places[~used].any() for places in columns):
+        raise ValueError(f"the list {path} has values past its end")
+    return [places[used] for places in columns]
 
 
 class Arena(Generic[W]):

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ..errors import PoolFull, StaleError, no_such
 from ..numbers.arrays import IntArray, integers
 from ..numbers.masks import BoolArray, Mask
+from ..numbers.wide import Fine
 from ..schema.fields import Kind
 from ..schema.handles import SERIAL_SHIFT, Handle
 from .records import Record
@@ -29,6 +30,11 @@ USED, LIVE, SPAWNED = range(3)  # a pool's counters: rows with the killed ones, 
 def room(capacity: int) -> int:
     """The rows set aside for a pool. The spare ones keep a full pool from closing gaps on every spawn."""
     return capacity + capacity // 16
+
+
+def _is_array(value: object) -> bool:
+    """A row or a struct may have a field named `copy`, so that name alone does not tell."""
+    return hasattr(value, "copy") and hasattr(value, "tolist")
 
 
 class Pool(Rowset[R]):
@@ -163,7 +169,7 @@ class Pool(Rowset[R]):
         for name in values.keys() - fields.keys():
             raise TypeError(no_such(self._record.__name__, name, fields))
         # Copied first, as a column of this pool is outdated once the pool grows.
-        values = {name: v.copy() if hasattr(v, "copy") else v for name, v in values.items()}
+        values = {name: v.copy() if _is_array(v) else v for name, v in values.items()}
         start = self._reserve(count)
         rows = slice(start, start + count)
         serials = np.arange(1, count + 1, dtype=np.int64) + self._count[SPAWNED]
@@ -181,8 +187,8 @@ class Pool(Rowset[R]):
 
     def _fill(self, name: str, value: Any, rows: slice) -> None:
         field = self._record._fields[name]
-        if field.kind is not Kind.RECORD:
-            self._column(field, field.first, rows)[...] = value
+        if field.kind not in (Kind.RECORD, Kind.LIST) and field.held.has_column and type(value) is not Fine:
+            self._column(field.held, field.first, rows)[...] = value
             return
         model = self._record(**{name: value})
         for at in range(field.first, field.first + len(field.leaves)):

@@ -2,125 +2,77 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, Self, dataclass_transform, get_origin
 
+import numpy as np
+
 from ..errors import no_such
-from ..numbers.fixed import Fixed
-from ..numbers.vec2 import Vec2
-from ..schema.declare import MISSING, Blend, Range, Rows, annotated_fields, class_scope
-from ..schema.fields import Field, Kind, Leaf, plain_field, raw_values
+from ..schema.annotations import Scope, annotated_fields, class_scope
+from ..schema.declare import MISSING, Blend, Cells, Limit, Range, Rows
+from ..schema.fields import Field, Kind, Leaf, list_field, plain_field
 from ..schema.handles import Handle
-from .store import Store, read_only
+from ..schema.values import ValueType
+from .accessors import accessors
+from .lists import List
+from .store import Store
 
 _new = object.__new__
 
 
 class FieldRef(property):
-    """A field as seen on its class, `Ship.pos`: it reads and writes rows, and names a column."""
+    """A field as seen on its class, `Ship.pos`: it reads and writes rows, and names a column.
 
-    def __init__(self, owner: type[Record], field: Field, first: int) -> None:
-        super().__init__(*_accessors(field))
-        self._owner, self._field, self._first = owner, field, first
+    `Ship.box.pos` names a field of a nested record, or a member of a struct.
+    """
 
-    def __getattr__(self, name: str) -> FieldRef:
-        if name.startswith("_") or self._field.kind is not Kind.RECORD:
+    def __init__(
+        self, owner: type[Record], field: Field, first: int, value: ValueType | None = None, part: int = 0
+    ) -> None:
+        super().__init__(*accessors(field))
+        self._owner = owner
+        self._field = field  # as a record declared it
+        self._first = first  # the field's first column among the owner's
+        self._value = value or field.value  # the type of what is named: the field, or a member of it
+        self._part = part  # where that starts among the field's leaves
+
+    def __getattribute__(self, name: str) -> Any:
+        # Not `__getattr__`: a member named `getter` or `fset` must hide the attribute of `property`.
+        if name.startswith("_"):
+            return super().__getattribute__(name)
+        field = self._field
+        if self._value is None:
+            names = field.record._fields
+            if name in names:
+                return FieldRef(self._owner, names[name], self._first + names[name].first)
+        else:
+            names = {} if field.kind is Kind.LIST else dict(self._value.members)
+            if name in names:
+                member, part = self._value.member(name)
+                return FieldRef(self._owner, field, self._first, member, self._part + part)
+        if hasattr(property, name):
+            return super().__getattribute__(name)
+        if not names:
             raise AttributeError(name)
-        inner = self._field.record._fields.get(name)
-        if inner is None:
-            raise AttributeError(no_such(self._field.record.__name__, name, self._field.record._fields))
-        return FieldRef(self._owner, inner, self._first + inner.first)
+        owner = field.record if self._value is None else self._value.cls
+        raise AttributeError(no_such(owner.__name__, name, names))
 
 
-def _store_checked(row: Record, field: Field, value: object) -> None:
-    """The general write: converts what it can, and explains what it cannot."""
-    index = row._locate() if row._pooled else row._index
-    where = row._path(field.name)
-    if row._frozen:
-        raise read_only(where)
-    if field.kind is Kind.ARRAY:
-        getattr(row, field.name)[...] = value
-    elif field.kind is Kind.RECORD:
-        if not isinstance(value, Record) or type(value) is not field.record:
-            raise TypeError(f"{where}: cannot store {type(value).__name__}; use a {field.record.__name__}")
-        copy_row(value, getattr(row, field.name))
-    else:
-        for at, raw in enumerate(raw_values(field.kind, field.leaves[0], where, value), field.first):
-            row._cells[at][index] = raw
-
-
-def copy_row(source: Record, target: Record) -> None:
-    """Give one row the values of another of its class."""
-    start, end = source._locate(), target._locate()
-    if target._frozen:
-        raise read_only(target._path())
-    for at in range(len(target._leaves)):
-        target._cells[at][end] = source._cells[at][start]
-
-
-def _accessors(field: Field) -> tuple[Callable[[Record], Any], Callable[[Record, Any], None]]:
-    """A field's getter and setter. Each setter tries the commonest case first, without a call."""
-    at, kind = field.first, field.kind
-
-    def get_plain(row: Record) -> Any:
-        return row._cells[at][row._locate() if row._pooled else row._index]
-
-    def get_fixed(row: Record) -> Fixed:
-        out = _new(Fixed)
-        out._raw = row._cells[at][row._locate() if row._pooled else row._index]
-        return out
-
-    def get_vec2(row: Record) -> Vec2:
-        cells, index, out = row._cells, row._locate() if row._pooled else row._index, _new(Vec2)
-        out._x, out._y = cells[at][index], cells[at + 1][index]
-        return out
-
-    def get_array(row: Record) -> Any:
-        return row._store._column(field, row._first + at, row._locate())
-
-    def get_record(row: Record) -> Record:
-        index = row._locate()
-        inner: Record = field.record._view(row._store, index, row._handle, row._pooled)
-        inner._cells, inner._first = row._cells[at:], row._first + at
-        inner._prefix = f"{row._prefix}.{field.name}"
-        return inner
-
-    def set_any(row: Record, value: Any) -> None:
-        _store_checked(row, field, value)
-
-    def set_fixed(row: Record, value: Any) -> None:
-        if type(value) is Fixed and not row._frozen:
-            row._cells[at][row._locate() if row._pooled else row._index] = value._raw
-        else:
-            _store_checked(row, field, value)
-
-    def set_vec2(row: Record, value: Any) -> None:
-        if type(value) is Vec2 and not row._frozen:
-            cells, index = row._cells, row._locate() if row._pooled else row._index
-            cells[at][index], cells[at + 1][index] = value._x, value._y
-        else:
-            _store_checked(row, field, value)
-
-    if kind in (Kind.ARRAY, Kind.RECORD):
-        return (get_array if kind is Kind.ARRAY else get_record), set_any
-    if kind in (Kind.FIXED, Kind.VEC2):
-        return (get_fixed, set_fixed) if kind is Kind.FIXED else (get_vec2, set_vec2)
-
-    leaf = field.leaves[0]
-    low, high = leaf.low, leaf.high
-    exact: Any = leaf.enum or {Kind.INT: int, Kind.BOOL: bool, Kind.HANDLE: Handle}[kind]
-
-    def set_plain(row: Record, value: Any) -> None:
-        if type(value) is exact and low <= value <= high and not row._frozen:
-            row._cells[at][row._locate() if row._pooled else row._index] = value
-        else:
-            _store_checked(row, field, value)
-
-    if kind in (Kind.INT, Kind.BOOL):
-        return get_plain, set_plain
-    wrap = leaf.enum._value2member_map_.__getitem__ if leaf.enum else Handle
-    return (lambda row: wrap(get_plain(row))), set_plain
+def nested_field(where: str, name: str, record: type[Record], default: Any, first: int) -> Field:
+    """A field that holds a record. Its `default` is a row of that class, or missing."""
+    leaves = [replace(leaf, path=f"{name}.{leaf.path}") for leaf in record._leaves]
+    if default is not MISSING:
+        row = default._locate()
+        for path, field, start in record._plain_fields():
+            for at, leaf in enumerate(field.leaves, start):
+                given = default._cells[at][row]
+                if field.kind not in (Kind.ARRAY, Kind.LIST):
+                    leaves[at] = replace(leaves[at], default=int(given))
+                elif leaf.kind is not Kind.ARRAY and np.any(given != leaf.default):
+                    # An IntArray's cells are ignored instead, as the checksums of released games need.
+                    raise TypeError(f"{where}: a default cannot fill {path}; do that in `setup`")
+    return Field(name, Kind.RECORD, first, tuple(leaves), record=record)
 
 
 class _Declared(type):
@@ -146,39 +98,50 @@ class Record(metaclass=_Declared):
         if sum(bool(getattr(base, "_fields", None)) for base in cls.__bases__) > 1:
             raise TypeError(f"{cls.__name__}: only one base class may have fields; nest the others as fields")
         cls._fields = dict(cls._fields)
-        for name, annotation in annotated_fields(cls, class_scope()):
+        scope = class_scope()
+        for name, annotation in annotated_fields(cls, scope):
             where = f"{cls.__name__}.{name}"
             if name in cls._fields or name == "handle":
                 raise TypeError(f"{where}: that name is taken by a base class")
-            cls._declare(where, name, annotation, vars(cls).get(name, MISSING))
+            cls._declare(where, name, annotation, vars(cls).get(name, MISSING), scope)
         for name, value in vars(cls).items():
-            if isinstance(value, Rows | Range | Blend):
+            if isinstance(value, Rows | Range | Cells | Limit | Blend):
                 raise TypeError(f"{cls.__name__}.{name}: a field needs a type, as in `{name}: ... = ...`")
             if name in cls._fields and not isinstance(value, FieldRef):
                 raise TypeError(f"{cls.__name__}.{name}: that name is taken by a field of a base class")
 
     @classmethod
-    def _declare(cls, where: str, name: str, annotation: Any, given: Any) -> None:
+    def _declare(cls, where: str, name: str, annotation: Any, given: Any, scope: Scope) -> None:
         first = len(cls._leaves)
-        if isinstance(given, Rows) or hasattr(get_origin(annotation) or annotation, "col"):
+        origin = get_origin(annotation) or annotation
+        if isinstance(given, Rows) or (isinstance(origin, type) and issubclass(origin, Store)):
             raise TypeError(f"{where}: tables and pools belong directly in the State; link rows with handles")
         if isinstance(annotation, _Declared) and issubclass(annotation, Record):
             if hasattr(annotation, "_containers") or not (given is MISSING or type(given) is annotation):
                 raise TypeError(
                     f"{where}: a nested field needs a Record, with a default of that class or none"
                 )
-            leaves = [replace(leaf, path=f"{name}.{leaf.path}") for leaf in annotation._leaves]
-            if given is not MISSING:
-                cells = [cell[given._locate()] for cell in given._cells]
-                leaves = [
-                    x if x.shape else replace(x, default=int(c)) for x, c in zip(leaves, cells, strict=False)
-                ]
-            field = Field(name, Kind.RECORD, first, tuple(leaves), annotation)
+            cls._add(nested_field(where, name, annotation, given, first))
+        elif origin is List:
+            cls._add(list_field(where, name, annotation, given, first, scope))
         else:
-            field = plain_field(where, name, annotation, given, first)
-        cls._fields[name] = field
+            cls._add(plain_field(where, name, annotation, given, first, scope))
+
+    @classmethod
+    def _add(cls, field: Field) -> None:
+        cls._fields[field.name] = field
         cls._leaves += field.leaves
-        setattr(cls, name, FieldRef(cls, field, first))
+        setattr(cls, field.name, FieldRef(cls, field, field.first))
+
+    @classmethod
+    def _plain_fields(cls) -> Iterator[tuple[str, Field, int]]:
+        """The path, declaration and first column of each field, with nested records opened up."""
+        for name, field in cls._fields.items():
+            if field.kind is Kind.RECORD:
+                for path, inner, first in field.record._plain_fields():
+                    yield f"{name}.{path}", inner, field.first + first
+            else:
+                yield name, field, field.first
 
     def __init__(self, **values: Any) -> None:
         self._attach(Store._lone(type(self).__name__, self._leaves), 0, 0, False)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, get_args, get_origin
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, get_args, get_origin
 
-from ..schema.declare import Rows
+from ..schema.annotations import Scope
+from ..schema.declare import MISSING, Rows
 from ..schema.handles import MAX_CONTAINERS
 from .pools import Pool
-from .records import Record
+from .records import Record, nested_field
 from .tables import Table
 
 
@@ -21,27 +23,20 @@ class Container:
     rows: Rows
 
 
-class State(Record):
-    """The whole state of a game: fields like a `Record`'s, and tables and pools of records.
+class _Owner(Record):
+    """A record that may declare tables and pools."""
 
-    retick makes the instances. Two are equal when their bytes are.
-    """
-
-    __slots__ = ("_arena", "_rowsets")
     _containers: ClassVar[dict[str, Container]] = {}
-    _arena: Any
-    _rowsets: Any
-    __annotations__ = {}  # the two above are not fields
 
     def __init_subclass__(cls) -> None:
         cls._containers = dict(cls._containers)
         super().__init_subclass__()
 
     @classmethod
-    def _declare(cls, where: str, name: str, annotation: Any, given: Any) -> None:
+    def _declare(cls, where: str, name: str, annotation: Any, given: Any, scope: Scope) -> None:
         kind = get_origin(annotation) or annotation
         if kind not in (Table, Pool) and not isinstance(given, Rows):
-            super()._declare(where, name, annotation, given)
+            super()._declare(where, name, annotation, given, scope)
             return
         if kind not in (Table, Pool) or not isinstance(given, Rows) or given.pooled != (kind is Pool):
             raise TypeError(
@@ -49,17 +44,83 @@ class State(Record):
                 "or `rt.Pool[Row] = rt.pool(n)`"
             )
         record = (get_args(annotation) or (None,))[0]
-        if not (isinstance(record, type) and issubclass(record, Record)) or issubclass(record, State):
+        if not (isinstance(record, type) and issubclass(record, Record)) or issubclass(record, _Owner):
             raise TypeError(
                 f"{where}: the rows of a {kind.__name__} must be a Record, as in rt.{kind.__name__}[Ship]"
             )
-        if name in cls._containers or len(cls._containers) == MAX_CONTAINERS:
+        getter = cls._container_getter(len(cls._containers))
+        cls._add_container(where, Container(name, record, given))
+        setattr(cls, name, property(getter, doc=f"The {kind.__name__} {name}."))
+
+    @classmethod
+    def _add_container(cls, where: str, container: Container) -> None:
+        if container.name in cls._containers or len(cls._containers) == MAX_CONTAINERS:
             raise TypeError(
                 f"{where}: the name is taken, or there are over {MAX_CONTAINERS} tables and pools"
             )
-        at = len(cls._containers)
-        cls._containers[name] = Container(name, record, given)
-        setattr(cls, name, property(lambda world: world._rowsets[at], doc=f"The {kind.__name__} {name}."))
+        cls._containers[container.name] = container
+
+    @staticmethod
+    def _container_getter(at: int) -> Callable[[Any], Any]:
+        """The function that gives an instance's table or pool number `at`."""
+        raise NotImplementedError
+
+    @classmethod
+    def _names(cls) -> list[str]:
+        """The attributes that it declares: its fields, then its own tables and pools."""
+        return [*cls._fields, *(name for name in cls._containers if "." not in name)]
+
+    def __repr__(self) -> str:
+        parts = (f"{name}={getattr(self, name)!r}" for name in self._names())
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+
+class Group(_Owner):
+    """A field of the state that has tables and pools as well as fields. For retick's own use.
+
+    The state numbers them among its own, under names such as "space.bodies".
+    """
+
+    __slots__ = ("_first_container",)
+
+    @staticmethod
+    def _container_getter(at: int) -> Callable[[Any], Any]:
+        return lambda group: group._store._rowsets[group._first_container + at]
+
+    def __init__(self, **values: Any) -> None:
+        raise TypeError(f"a {type(self).__name__} exists only as a field of the State")
+
+
+class State(_Owner):
+    """The whole state of a game: fields like a `Record`'s, and tables and pools of records.
+
+    retick makes the instances. Two are equal when their bytes are.
+    """
+
+    __slots__ = ("_arena", "_rowsets")
+    if TYPE_CHECKING:  # or they would be taken for fields
+        _arena: Any
+        _rowsets: Any
+
+    @classmethod
+    def _declare(cls, where: str, name: str, annotation: Any, given: Any, scope: Scope) -> None:
+        if not (isinstance(annotation, type) and issubclass(annotation, Group)):
+            super()._declare(where, name, annotation, given, scope)
+            return
+        if given is not MISSING:
+            raise TypeError(f"{where}: a {annotation.__name__} takes no default")
+        field = nested_field(where, name, annotation, MISSING, len(cls._leaves))
+        cls._add(replace(field, first_container=len(cls._containers)))
+        for container in annotation._containers.values():
+            cls._add_container(where, replace(container, name=f"{name}.{container.name}"))
+
+    @staticmethod
+    def _container_getter(at: int) -> Callable[[Any], Any]:
+        return lambda world: world._rowsets[at]
+
+    def _named_rowsets(self) -> dict[str, Any]:
+        """Every table and pool by its full name, with those of groups."""
+        return dict(zip(self._containers, self._rowsets, strict=True))
 
     def __init__(self, **values: Any) -> None:
         raise TypeError(f"retick makes each {type(self).__name__}; for a first state, use rt.run(game, [])")
@@ -74,7 +135,3 @@ class State(Record):
 
     def __deepcopy__(self, memo: object) -> Any:
         return self.__copy__()
-
-    def __repr__(self) -> str:
-        parts = (f"{name}={getattr(self, name)!r}" for name in (*self._fields, *self._containers))
-        return f"{type(self).__name__}({', '.join(parts)})"

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from ..errors import StaleError
 from ..numbers.arrays import FixedArray, IntArray
+from ..numbers.fixed import Fixed
 from ..numbers.masks import BoolArray, Guard
-from ..numbers.vec2 import vectors
-from ..schema.fields import Field, Kind, Leaf
+from ..schema.fields import Leaf
+from ..schema.values import ValueType
+from ..subset import assemble, declaration_of
 
 
 def read_only(where: str) -> TypeError:
@@ -52,23 +54,23 @@ class Store:
         """Changes whenever rows may have moved."""
         return None
 
-    def _column(self, field: Field, first: int, rows: int | slice) -> Any:
-        """A guarded, live view of some rows of the field whose columns start at `first`."""
+    def _column(self, value: ValueType, first: int, rows: int | slice) -> Any:
+        """A guarded, live array of some rows of the values whose columns start at `first`."""
+        if value.members:
+            parts = []
+            for _, member in value.members:
+                parts.append(self._column(member, first, rows))
+                first += len(member.leaves)
+            declaration = declaration_of(value.cls)
+            assert declaration and declaration.column
+            return assemble(declaration.column, *parts)
+        leaf = self._leaves[first]
         path = self._row_path(rows) if isinstance(rows, int) else self._path
-
-        def part(at: int) -> tuple[NDArray[Any], Guard]:
-            leaf = self._leaves[at]
-            return self._arrays[at][rows], _ColumnGuard(self, f"{path}.{leaf.path}", leaf)
-
-        def numbers(kind: Any, at: int) -> Any:
-            data, guard = part(at)
-            return kind._of((data, None), guard)
-
-        if field.kind is Kind.VEC2:
-            return vectors(numbers(FixedArray, first), numbers(FixedArray, first + 1))
-        if field.kind is Kind.BOOL:
-            return BoolArray(*part(first))
-        return numbers(FixedArray if field.kind is Kind.FIXED else IntArray, first)
+        guard = _ColumnGuard(self, f"{path}.{leaf.path}", leaf)
+        data = self._arrays[first][rows]
+        if value.cls is bool:
+            return BoolArray(data, guard)
+        return (FixedArray if value.cls is Fixed else IntArray)._of((data, None), guard)
 
 
 class _ColumnGuard(Guard):

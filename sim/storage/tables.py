@@ -15,7 +15,8 @@ from ..numbers.masks import BoolArray, Mask
 from ..numbers.vec2 import Vec2, Vec2Array
 from ..schema.fields import Kind
 from ..schema.handles import SERIAL_SHIFT, Handle
-from .records import FieldRef, Record, copy_row
+from .accessors import copy_row
+from .records import FieldRef, Record
 from .store import Store
 
 R = TypeVar("R", bound=Record)
@@ -44,9 +45,9 @@ class Rowset(Store, Generic[R]):
         return self._size
 
     @overload
-    def col(self, field: Vec2) -> Vec2Array: ...
+    def col(self, field: Vec2 | Vec2Array) -> Vec2Array: ...
     @overload
-    def col(self, field: Fixed) -> FixedArray: ...
+    def col(self, field: Fixed | FixedArray) -> FixedArray: ...
     @overload
     def col(self, field: bool) -> BoolArray: ...  # type: ignore[overload-overlap]
     @overload
@@ -58,10 +59,19 @@ class Rowset(Store, Generic[R]):
             raise TypeError(
                 f"{self._path}.col needs a field of {name}, written on the class, as in {name}.pos"
             )
-        if field._field.kind is Kind.RECORD:
-            raise TypeError(f"{self._path}.col: {field._field.name} is a record; name one of its fields")
+        where = f"{self._path}.col: {field._field.name}"
+        value = field._value
+        if value is None:
+            raise TypeError(f"{where} is a record; name one of its fields")
+        if field._field.kind is Kind.LIST:
+            raise TypeError(f"{where} is a list, which has no column; loop over the rows, or use rt.array")
+        if not value.has_column:
+            raise TypeError(
+                f"{where} holds a {value.cls.__name__}, which has no column; "
+                f"name one of its members: {', '.join(dict(value.members))}"
+            )
         self._settle()
-        return self._column(field._field, field._first, slice(len(self)))
+        return self._column(value, field._first + field._part, slice(len(self)))
 
     @property
     def handles(self) -> IntArray:
