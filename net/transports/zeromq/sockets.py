@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
+import socket
+import sys
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import zmq
@@ -18,6 +21,19 @@ MORE = int(zmq.RCVMORE)
 NOW = int(zmq.DONTWAIT)
 NOW_AND_MORE = int(zmq.DONTWAIT | zmq.SNDMORE)
 _DEAD_S = 6
+_WINDOWS_TCP_MAXRT = 5
+
+
+@cache
+def _can_limit_retransmission() -> bool:
+    """Wine lacks this socket option, and ZeroMQ drops every connection on which it fails to set it."""
+    if sys.platform == "win32":
+        try:
+            with socket.socket() as probe:
+                probe.setsockopt(socket.IPPROTO_TCP, _WINDOWS_TCP_MAXRT, _DEAD_S)
+        except OSError:
+            return False
+    return True
 
 
 class Sockets:
@@ -36,7 +52,8 @@ class Sockets:
         made.handshake_ivl = 1000 * _DEAD_S
         # TCP itself finds the dead connections. ZeroMQ's heartbeats would abort the process if one came due
         # while a queue is full, as it is at a breakpoint.
-        made.tcp_maxrt = 1000 * _DEAD_S
+        if _can_limit_retransmission():
+            made.tcp_maxrt = 1000 * _DEAD_S
         made.tcp_keepalive = 1
         made.tcp_keepalive_idle = _DEAD_S
         made.tcp_keepalive_intvl = 2
