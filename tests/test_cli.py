@@ -136,7 +136,7 @@ def test_no_child_outlives_the_match(how):
     else:
         match.kill()
     assert finish(match)[0] == (130 if how == "ctrl-c" else -9)
-    give_up = time.monotonic() + 30
+    give_up = time.perf_counter() + 30
     while any(map(alive, children)):
-        assert time.monotonic() < give_up
+        assert time.perf_counter() < give_up
         time.sleep(0.1)

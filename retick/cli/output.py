@@ -99,15 +99,15 @@ class Output:
             transient=True,
             disable=not live,
         )
-        tasks, printed_at = dict[str, Any](), time.monotonic()
+        tasks, printed_at = dict[str, Any](), time.perf_counter()
 
         def show(label: str, done: int, detail: str, total: int | None = total) -> None:
             nonlocal printed_at
             if label not in tasks:
                 tasks[label] = bars.add_task(label, total=total, detail=detail)
             bars.update(tasks[label], completed=done, detail=detail)
-            if not live and time.monotonic() > printed_at + _PLAIN_PROGRESS_S:
-                printed_at = time.monotonic()
+            if not live and time.perf_counter() > printed_at + _PLAIN_PROGRESS_S:
+                printed_at = time.perf_counter()
                 self.notes.print(
                     f"{label}: {unit} {done}{f' of {total}' if total else ''}  {detail}".rstrip()
                 )

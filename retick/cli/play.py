@@ -44,10 +44,10 @@ def _against_a_bot(
     hosting["min_players"] = 1 + guests
     peer = network.host(game, **hosting)
     bots = [Headless(network.join(game, link=link)) for _ in range(guests)]
-    began = time.monotonic()
+    began = time.perf_counter()
 
     def keep_up() -> None:
-        network.advance(max(time.monotonic() - began - network.time, 0))
+        network.advance(max(time.perf_counter() - began - network.time, 0))
         for bot in bots:
             if bot.peer.due_in():
                 bot.peer._serve()

@@ -57,12 +57,12 @@ def run_processes(
 ) -> dict[str, Any]:
     log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
     faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
-    reports, furthest, give_up = [], 0, time.monotonic() + _START_S
+    reports, furthest, give_up = [], 0, time.perf_counter() + _START_S
     warnings: list[str] = []
     with _children(name, plan, files) as children:
         waiting, uninvited = list(children), list(children)[1:]
         while waiting:
-            if time.monotonic() > give_up:
+            if time.perf_counter() > give_up:
                 raise Failure(f"the match made no progress past frame {furthest}")
             pipe: Any
             for pipe in wait(waiting, timeout=1):
@@ -86,5 +86,5 @@ def run_processes(
                 elif body[0] is not None:
                     show(f"peer {body[0]}", *body[1:])
                     if body[1] > furthest:
-                        furthest, give_up = body[1], time.monotonic() + _STUCK_S + faults_s
+                        furthest, give_up = body[1], time.perf_counter() + _STUCK_S + faults_s
     return match_report(log, reports, plan) | {"warnings": warnings}

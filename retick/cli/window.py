@@ -42,7 +42,7 @@ class Window:
             playing = peer.phase is Phase.PLAYING
             pads = [self._screen.pad(controls, peer.state, seat) for seat in peer.seats if playing]
             for event in peer.update(*pads):
-                self._effects.take(event, time.monotonic())
+                self._effects.take(event, time.perf_counter())
                 self._result = event.message if isinstance(event, MatchEnded) else self._result
                 note(event)
             self._draw()
@@ -74,7 +74,7 @@ class Window:
         peer, field, keys = self._peer, self._field, f"{self._screen.keys}; P pauses"
         self._surface.fill(PAPER)
         self._screen.draw(field, peer)
-        for effect, age in self._effects.flashes(time.monotonic()):
+        for effect, age in self._effects.flashes(time.perf_counter()):
             self._screen.flash(field, effect, age)
         if self._overlay:
             self._draw_overlay()

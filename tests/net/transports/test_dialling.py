@@ -24,9 +24,9 @@ TESTS = Path(__file__).parents[2]
 
 
 def serve(*peers, until):
-    events, give_up = [], time.monotonic() + 60
+    events, give_up = [], time.perf_counter() + 60
     while not until():
-        assert time.monotonic() < give_up
+        assert time.perf_counter() < give_up
         for peer in peers:
             events += peer.update(*[peer._local.game.input() for _ in peer.seats])
         time.sleep(0.002)

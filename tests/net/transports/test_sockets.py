@@ -12,9 +12,9 @@ from retick.net.transports.invite import Invite, new_secret
 
 
 def serve(*peers, until):
-    give_up = time.monotonic() + 60
+    give_up = time.perf_counter() + 60
     while not until():
-        assert time.monotonic() < give_up
+        assert time.perf_counter() < give_up
         for peer in peers:
             peer.update(*[Pad(dx=peer.frame // 7 % 3 - 1, fire=peer.frame % 11 == 0) for _ in peer.seats])
         time.sleep(0.002)
