@@ -13,8 +13,9 @@ from clikit import finish, start
 import retick as rt
 from retick.cli import effects, play
 from retick.cli.window import Window
-from retick.examples import armies, duel
+from retick.examples import armies, duel, tag
 from retick.examples.screens import duel as duel_screen
+from retick.examples.screens.base import COLOURS
 from retick.sim.replayfile import ReplayFile
 from retick.testing import Network
 from retick.testing.headless import Headless
@@ -72,6 +73,15 @@ def test_every_example_plays_and_draws(name, headless):
     if game is armies.game:
         ordered = [handle for pads in peer.log for move in pads[0].orders for handle in move.units]
         assert ordered == [unit.handle for unit in peer.state_at(0).units if unit.pos.x <= 101]
+
+
+def test_a_game_without_a_screen_of_its_own_is_drawn_as_dots(headless):
+    with rt.local(tag.game, players=2, seed=1) as peer:
+        peer.update(tag.Pad(), tag.Pad())
+        window = Window(play._screen_for(tag.game), peer)
+        window._draw()
+        for runner, colour in zip(peer.view.runners, COLOURS, strict=False):
+            assert window._field.get_at([int(runner.pos.x), int(runner.pos.y)]) == pygame.Color(colour)
 
 
 def test_a_late_sound_starts_part_way_and_a_cancelled_one_fades(headless):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -60,16 +61,21 @@ def write(
     surface.blit(picture, picture.get_rect(**anchor))
 
 
+@cache
+def _fields(kind: type) -> list[str]:
+    """The fields of a state or a record, with those that it inherits, in the order of their declaration."""
+    names = (name for base in reversed(kind.__mro__) for name in inspect.get_annotations(base))
+    return [name for name in names if not name.startswith("_")]
+
+
 def places(world: Any) -> Iterator[Any]:
     """For each table and pool, the first `Vec2` field of its rows, as floats."""
-    for rows in (getattr(world, name, None) for name in getattr(world, "__annotations__", ())):
+    for rows in (getattr(world, name, None) for name in _fields(world.__class__)):
         if isinstance(rows, rt.Table | rt.Pool) and len(rows):
             row = next(iter(rows))
-            name = next(
-                (name for name in type(row).__annotations__ if type(getattr(row, name)) is rt.Vec2), None
-            )
-            if name:
-                yield rows.col(getattr(type(row), name)).to_float()
+            vectors = [name for name in _fields(row.__class__) if type(getattr(row, name, None)) is rt.Vec2]
+            if vectors:
+                yield rows.col(getattr(type(row), vectors[0])).to_float()
 
 
 class Screen:
