@@ -16,10 +16,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from .. import net, rollback, sim
 from ..sim.game import Game
 from ..sim.numbers.fixed import Fixed
 
 _PACKAGE = Path(__file__).parents[1]
+# In a checkout without symbolic links, the layers are beside the package and not inside it.
+_LAYERS = [Path(layer.__path__[0]) for layer in (sim, rollback, net)]
 _EXAMPLES = "retick.examples"
 _BOOLS = {
     "true": True,
@@ -45,6 +48,8 @@ def example_names() -> list[str]:
 def is_library(filename: str) -> bool:
     """Whether a file is part of retick, numpy or Python, and so not where an author should look."""
     path = Path(filename)
+    if any(map(path.is_relative_to, _LAYERS)):
+        return True
     if path.is_relative_to(_PACKAGE):
         return not path.is_relative_to(_PACKAGE / "examples")
     standard = path.is_relative_to(Path(importlib.__file__).parents[1]) and "site-packages" not in path.parts

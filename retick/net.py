@@ -1,0 +1,5 @@
+"""Replaces the link `net` in a checkout without symbolic links. Python prefers the link if it works."""
+
+from pathlib import Path
+
+__path__ = [str(Path(__file__).parents[1] / "net")]
