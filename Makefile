@@ -35,7 +35,7 @@ fuzz: $(VENV)/.dev
 	$(BIN)/python tests/fuzz.py replay
 
 portability:
-	$(PYTHON) tests/portability/everywhere.py
+	$(PYTHON) tests/portability/everywhere.py $(ONLY)
 
 $(VENV)/.base: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

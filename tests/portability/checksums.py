@@ -1,8 +1,12 @@
-"""Checks the golden checksums with nothing but retick and numpy. `RETICK_RECORD=1` rewrites them."""
+"""Checks the golden checksums without pytest. `RETICK_RECORD=1` rewrites them.
+
+With `--compiled`, it also fails unless the examples ran as machine code. That needs `RETICK_CACHE` set.
+"""
 
 import json
 import os
 import platform
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +50,12 @@ def numbers():
     return digests
 
 
-def example(name):
+def example(name, compiled=False):
     """The last state of an example's recorded match, which must keep every checksum."""
-    return golden(
-        GameName(name, SMALL.get(name, ())).load(), GOLDEN / f"{name}.replay", frames=FRAMES.get(name, 1200)
-    )
+    game = GameName(name, SMALL.get(name, ())).load()
+    if compiled:
+        rt.prepare(game, required=True)
+    return golden(game, GOLDEN / f"{name}.replay", frames=FRAMES.get(name, 1200))
 
 
 if __name__ == "__main__":
@@ -58,6 +63,11 @@ if __name__ == "__main__":
         (GOLDEN / "numbers.json").write_text(json.dumps(numbers(), indent=2) + "\n")
     if wrong := dict(numbers().items() - json.loads((GOLDEN / "numbers.json").read_text()).items()):
         raise SystemExit(f"these functions give other bits here: {', '.join(wrong)}")
+    compiled = "--compiled" in sys.argv
     for name in example_names():
-        example(name)
-    print(f"same bits: Python {platform.python_version()}, numpy {np.__version__}, {platform.machine()}")
+        example(name, compiled)
+    if compiled and not list(Path(os.environ["RETICK_CACHE"]).glob("*")):
+        raise SystemExit("no machine code was made")
+    system = f"{platform.system()} {platform.machine()}"
+    style = "compiled" if compiled else "interpreted"
+    print(f"same bits, {style}: Python {platform.python_version()}, numpy {np.__version__}, {system}")
