@@ -37,6 +37,11 @@ def test_armies():
     assert len(example("armies").units) == 2192  # of 5,000, after 25 seconds
 
 
+def test_cards():
+    assert [len(player.hand) for player in example("cards").players] == [2, 4, 0, 19]
+    assert ReplayFile(GOLDEN / "cards.replay").end == 2648  # seat 2 plays its last card on that frame
+
+
 def test_a_changed_rule_is_named_by_frame_and_field(tmp_path, monkeypatch):
     def changed(world, pads, ctx):
         step(world, pads, ctx)

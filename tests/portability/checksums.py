@@ -18,7 +18,8 @@ from retick.testing.loading import GameName, example_names
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 SMALL = {"swarm": ("entities=200",)}
-FRAMES = {"duel": 3000, "arena": 900, "armies": 1500}
+FRAMES = {"duel": 3000, "arena": 900, "armies": 1500, "cards": 3000}
+PLAYERS = {"cards": 4}
 
 
 def numbers():
@@ -55,7 +56,7 @@ def example(name, compiled=False):
     game = GameName(name, SMALL.get(name, ())).load()
     if compiled:
         rt.prepare(game, required=True)
-    return golden(game, GOLDEN / f"{name}.replay", frames=FRAMES.get(name, 1200))
+    return golden(game, GOLDEN / f"{name}.replay", players=PLAYERS.get(name), frames=FRAMES.get(name, 1200))
 
 
 if __name__ == "__main__":
