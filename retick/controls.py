@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Literal
 
 from .net import limits
 from .net.authority.authority import Authority
@@ -36,11 +36,6 @@ class Controls:
     def members(self) -> list[Member]:
         """Every peer that is here, this one included, in order of number."""
         return [member for _, member in sorted(self._local.session.members.items())]
-
-    @property
-    def settings(self) -> Any:
-        """The lobby's settings. A match keeps those that it began with."""
-        return self._local.game.settings._decode(self._local.session.settings)
 
     def set_settings(self, settings: Settings) -> None:
         """Change the settings for the next match, which makes everyone unready. For the host."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, Self
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, Self
 
 from .controls import Controls
 from .files import Files
@@ -14,14 +15,14 @@ from .net.uplink.uplink import Uplink
 from .rollback.effects import Event
 from .rollback.engine import Engine
 from .sim.compiler.entry import PLAYING
-from .sim.game import P, W
+from .sim.game import F_co, P, S_co, W
 from .sim.log import Log
 from .sim.schema.declare import whole_number
 
 _LINGER_STEP_S = 0.02
 
 
-class Peer(Controls, Generic[W, P]):
+class Peer(Controls, Generic[W, P, S_co, F_co]):
     """One participant in a match. Make it with `rt.host`, `rt.join` or `rt.local`, and close it after use."""
 
     def __init__(
@@ -36,6 +37,11 @@ class Peer(Controls, Generic[W, P]):
         self._waited = False  # since the last update
         self._on_tick = False  # whether the last update came straight after a wait
         self._drawn: W | None = None
+
+    if not TYPE_CHECKING:
+
+        def __class_getitem__(cls, kinds: Any) -> Any:
+            return GenericAlias(cls, kinds)  # which lets the last types be left out
 
     def update(self, *pads: P) -> list[Event]:
         """Give a pad for each seat in `seats`, run the frames that are due, and return what happened.
@@ -183,7 +189,13 @@ class Peer(Controls, Generic[W, P]):
         return state
 
     @property
-    def profiles(self) -> tuple[Any, ...]:
+    def settings(self) -> S_co:
+        """The lobby's settings. A match keeps those that it began with."""
+        settings: S_co = self._local.game.settings._decode(self._local.session.settings)
+        return settings
+
+    @property
+    def profiles(self) -> tuple[F_co, ...]:
         """Each seat's profile in the present state, as the step sees them."""
         return self._engine.machine.context.profiles
 

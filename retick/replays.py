@@ -17,13 +17,13 @@ from .rollback.effects import Event
 from .rollback.replay.reel import Reel
 from .rollback.timeline import Timeline
 from .sim.compiler.entry import PLAYING
-from .sim.game import Game, P, W
+from .sim.game import F_co, Game, P, S_co, W
 from .sim.log import Log
 from .sim.replayfile import FilePath
 from .sim.schema.declare import whole_number
 
 
-class Replay(Peer[W, P]):
+class Replay(Peer[W, P, S_co, F_co]):
     """A peer that plays a file. Make it with `rt.replay`. Its `update` ignores any pads."""
 
     def __init__(self, local: Local, reel: Reel) -> None:
@@ -132,7 +132,7 @@ class Replay(Peer[W, P]):
         return Timeline._from(self._local.game, reel.origin_at(frame), reel.codes(frame, reel.file.end))
 
 
-def replay(game: Game[W, P], path: FilePath) -> Replay[W, P]:
+def replay(game: Game[W, P, S_co, F_co], path: FilePath) -> Replay[W, P, S_co, F_co]:
     """Open a replay file, at its first frame. Of a damaged file it plays what is whole, with a warning."""
     options, reel = options_of(game, 0, {}, PeerArguments), Reel(game, path)
     for damage in reel.file.damage:

@@ -16,7 +16,7 @@ from .net.transports.link import Impaired
 from .net.transports.offline import Offline
 from .net.transports.transport import Transport
 from .peer import Peer
-from .sim.game import Game, P, W
+from .sim.game import F_co, Game, P, S_co, W
 from .sim.replayfile import FilePath
 
 
@@ -29,14 +29,14 @@ def _peer(node: Node, transport: Transport, invite: str | None, options: Mapping
 
 
 def host(
-    game: Game[W, P],
+    game: Game[W, P, S_co, F_co],
     address: str = "0.0.0.0:7700",
     *,
     players: int,
     seats: int = 1,
     advertise: str | None = None,
     **options: Unpack[HostArguments],
-) -> Peer[W, P]:
+) -> Peer[W, P, S_co, F_co]:
     """Listen for guests, and return at once. The match begins when all `players` seats are taken.
 
     Port 0 picks a free one. `seats` is how many this peer plays, and `advertise` is the address to put in
@@ -59,13 +59,13 @@ def host(
 
 
 def join(
-    game: Game[W, P],
+    game: Game[W, P, S_co, F_co],
     invite: str,
     *,
     seats: int = 1,
     identity: FilePath | None = None,
     **options: Unpack[GuestArguments],
-) -> Peer[W, P]:
+) -> Peer[W, P, S_co, F_co]:
     """Start connecting to a host, and return at once. A refusal or silence ends the peer, with the reason.
 
     With no `seats` this peer is a spectator. `identity` is a file that keeps this guest's key, so that a
@@ -81,8 +81,8 @@ def join(
 
 
 def local(
-    game: Game[W, P], *, players: int, seats: int | None = None, **options: Unpack[HostArguments]
-) -> Peer[W, P]:
+    game: Game[W, P, S_co, F_co], *, players: int, seats: int | None = None, **options: Unpack[HostArguments]
+) -> Peer[W, P, S_co, F_co]:
     """A match on this machine alone, with the same loop as the others and no input delay.
 
     This peer plays every seat, unless `seats` says fewer: the others are then empty, or have `bots`.

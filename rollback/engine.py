@@ -54,6 +54,7 @@ class Engine:
         self.frame = origin.frame  # the present
         self.effort = Effort()
         self.machine = Machine.at(game, origin, foreign=foreign, set_up=set_up)
+        self.machine.guard()
         self.ledger = Ledger(game, origin.players, origin.frame)
         self.history = History(self.machine.save(), history_bytes, origin.frame)
         self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame
@@ -220,13 +221,7 @@ class Engine:
         start, saved = self.history.nearest(frame)
         if start == frame:
             return saved
-        try:
-            self.machine.load(saved)
-            for past in range(start, frame):
-                self.machine.step(past, self.ledger.row(past))
-            return self.machine.save()
-        finally:
-            self.machine.load(self.history.recent[-1])
+        return self.machine.replayed(saved, ((past, self.ledger.row(past)) for past in range(start, frame)))
 
     def replace(self, frame: int, saved: bytes, *, agreed: int) -> None:
         """Put other bytes in place of a confirmed state, drop the states since `agreed`, and resimulate."""

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Generic, dataclass_transform
 
 from .codec import Reader, write
 from .errors import float_refused, is_float
+from .gate import Gate, outside_the_step
 from .numbers.rng import Random
 from .storage.arena import FINISHED, HEADER_BYTES, RNG
+from .storage.lists import List
 from .storage.records import Record
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ class Context(Generic[S_co, F_co]):
     """What a step may know and do besides the state and the pads. Type it as `Context[Rules, Pick]`."""
 
     __slots__ = (
-        *("_effects", "_header", "_picks", "_profile", "_read", "_seats", "_teleports"),
+        *("_effects", "_gate", "_header", "_picks", "_profile", "_read", "_seats", "_teleports"),
         *("fps", "frame", "joined", "left", "players", "present", "rng", "settings"),
     )
 
@@ -62,7 +64,10 @@ class Context(Generic[S_co, F_co]):
     settings: S_co
     """The host's choices."""
 
-    def __init__(self, header: memoryview, players: int, fps: int, settings: Any, profile: Any) -> None:
+    def __init__(
+        self, header: memoryview, players: int, fps: int, settings: Any, profile: Any, gate: Gate
+    ) -> None:
+        self._gate = gate
         self._header, self._seats = header[:HEADER_BYTES].cast("Q"), header[HEADER_BYTES:]
         self.settings, self._profile = settings, profile
         self._read, self._picks = bytes(len(self._seats)), (profile(),) * players
@@ -70,7 +75,7 @@ class Context(Generic[S_co, F_co]):
         self._effects: list[tuple[Effect, Hashable]] = []
         self.frame, self.fps, self.players = 0, fps, players
         self.present, self.joined, self.left = tuple(range(players)), (), ()
-        self.rng = Random._over(header[8 * RNG : 8 * RNG + 8])
+        self.rng = Random._over(header[8 * RNG : 8 * RNG + 8], gate)
 
     @property
     def profiles(self) -> tuple[F_co, ...]:
@@ -99,6 +104,8 @@ class Context(Generic[S_co, F_co]):
         Across resimulations, an effect is known by its type, frame and key, and not by its fields.
         So give each source a key of its own, such as a seat or a handle.
         """
+        if not self._gate.is_open:
+            raise outside_the_step("ctx.emit")
         if not isinstance(effect, Effect):
             raise TypeError(f"emit needs an instance of an Effect subclass, not {effect!r}")
         if type(key) is not int:
@@ -111,14 +118,20 @@ class Context(Generic[S_co, F_co]):
                 raise TypeError(
                     f"{type(effect).__name__}.{name}: a row changes later; give its handle or fields"
                 )
+            if type(value) is List:
+                raise TypeError(f"{type(effect).__name__}.{name}: a list changes later; give tuple(items)")
         self._effects.append((effect, key))
 
     def teleport(self, row: Record) -> None:
         """Say that a row has jumped on this frame, so that views do not draw it on the way."""
+        if not self._gate.is_open:
+            raise outside_the_step("ctx.teleport")
         if not isinstance(row, Record):
             raise TypeError(f"teleport takes a row, or the world for its own fields, not {row!r}")
         self._teleports.append(row._handle)
 
     def finish(self) -> None:
         """Make this the last step. The match ends once this frame is confirmed."""
+        if not self._gate.is_open:
+            raise outside_the_step("ctx.finish")
         self._header[FINISHED] = self.frame + 1

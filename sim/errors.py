@@ -14,7 +14,7 @@ class PoolFull(RetickError):
 
 
 class StaleError(RetickError):
-    """A killed row was used, or a column taken before its pool changed."""
+    """A killed row was used, a column taken before its pool changed, or `ctx` or `world` after the step."""
 
 
 class CompileError(RetickError):

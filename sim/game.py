@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
+from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic
 
 from .codec import printable
@@ -20,16 +21,19 @@ if TYPE_CHECKING:
 
     W = TypeVar("W", default=Any)
     P = TypeVar("P", bound=Input, default=Any)
+    S_co = TypeVar("S_co", bound=Settings, covariant=True, default=Any)
+    F_co = TypeVar("F_co", bound=Profile, covariant=True, default=Any)
 else:
     from typing import TypeVar
 
     W, P = TypeVar("W"), TypeVar("P")
+    S_co, F_co = TypeVar("S_co", covariant=True), TypeVar("F_co", covariant=True)
 
 MAX_PLAYERS = 64
 MAX_NAME = 100
 
 
-class Game(Generic[W, P]):
+class Game(Generic[W, P, S_co, F_co]):
     """A game: its state, its input and its rules.
 
     Give `state` and `step`, with `setup` to prepare state 0. Or plug in an existing simulation with
@@ -54,8 +58,8 @@ class Game(Generic[W, P]):
         fps: int = 60,
         max_players: int = 8,
         capacity: Mapping[str, int] | None = None,
-        settings: type[Settings] = Settings,
-        profile: type[Profile] = Profile,
+        settings: type[S_co] = Settings,  # type: ignore[assignment]
+        profile: type[F_co] = Profile,  # type: ignore[assignment]
         bot: Callable[[W, int, Random], P] | None = None,
     ) -> None:
         for label, text in (("name", name), ("version", version)):
@@ -88,6 +92,11 @@ class Game(Generic[W, P]):
         self.max_players = whole_number("max_players", max_players, 1, MAX_PLAYERS)
         self.capacity = dict(capacity or {})
         self._layout(self.max_players)
+
+    if not TYPE_CHECKING:
+
+        def __class_getitem__(cls, kinds: Any) -> Any:
+            return GenericAlias(cls, kinds)  # which lets the last types be left out
 
     def _layout(self, players: int) -> Layout[Any] | None:
         state: Any = self.state

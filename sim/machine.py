@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from xxhash import xxh3_64_intdigest
@@ -11,6 +12,7 @@ from xxhash import xxh3_64_intdigest
 from .codec import Malformed
 from .context import Context, Effect
 from .game import Game
+from .gate import Gate
 from .origin import Origin, origin_of
 from .schema.inputs import NEUTRAL
 from .storage.arena import FINISHED, HEADER_BYTES, MAX_STATE_BYTES, PRESENT, RNG, Arena, Layout
@@ -18,6 +20,7 @@ from .storage.state import State
 
 Emitted = Sequence[tuple[Effect, Hashable]]
 _Decoded = tuple[Any, tuple[int, ...], int, list[tuple[int, bytes]]]  # pads, seats, their bits, profiles
+Frames = Iterable[tuple[int, tuple[int, ...]]]  # each frame with its input codes
 _CACHE_ENTRIES = 1024
 
 
@@ -39,10 +42,12 @@ class Machine(ABC):
     max_bytes: int
     layout: Layout[Any] | None = None
 
-    def __init__(self, game: Game, origin: Origin, header: memoryview) -> None:
+    def __init__(self, game: Game, origin: Origin, header: memoryview, gate: Gate) -> None:
+        self._gate = gate
+        self._open_between_steps = True
         self.game, self.origin, self.players = game, origin, origin.players
         settings, self.head_bytes = game.settings._decode(origin.settings), len(header)
-        self.context: Context = Context(header, origin.players, game.fps, settings, game.profile)
+        self.context: Context = Context(header, origin.players, game.fps, settings, game.profile, gate)
         for seat, profile in enumerate(origin.profiles):
             self.context._set_profile(seat, game.profile._decode(profile)._encode())
         self.header = self.context._header
@@ -117,13 +122,31 @@ class Machine(ABC):
             context.joined = context.left = ()
         effects = context._effects = []
         context._teleports = []
+        gate = self._gate
+        gate.is_open = True
         try:
             self._step(pads)
         except Exception as error:
             shown = [pad if code else None for pad, code in zip(pads, codes, strict=True)]
             error.add_note(f"in the step of {self.game.name}, on frame {frame}, with the inputs {shown}")
             raise
+        finally:
+            gate.is_open = self._open_between_steps
         return effects
+
+    def guard(self) -> None:
+        """From now on, refuse changes through the world and the context except during a step."""
+        self._open_between_steps = self._gate.is_open = False
+
+    @abstractmethod
+    def replayed(self, saved: bytes, frames: Frames) -> bytes:
+        """The state that these frames lead to from a saved one. The present state stays as it is."""
+
+    def _play(self, saved: bytes, frames: Frames) -> bytes:
+        self.load(saved)
+        for frame, codes in frames:
+            self.step(frame, codes)
+        return self.save()
 
     @abstractmethod
     def _step(self, pads: tuple[Any, ...]) -> None: ...
@@ -152,13 +175,21 @@ class Machine(ABC):
 class _Declared(Machine):
     def __init__(self, game: Game, origin: Origin, layout: Layout[Any], set_up: bool) -> None:
         self._arena = Arena(layout)
-        super().__init__(game, origin, self._arena.view[: layout.head_bytes])
+        super().__init__(game, origin, self._arena.view[: layout.head_bytes], self._arena.gate)
         self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
         self.max_bytes, self.layout = layout.size, layout
         self._rules: Any = game.step
         if game.setup and (set_up or origin.state is None):
             game.setup(self.world, self.context)
             self._arena.settle()
+        self._spare: _Declared | None = None
+
+    def replayed(self, saved: bytes, frames: Frames) -> bytes:
+        # On a second machine, as a load would outdate the columns and rows that the game holds of this one.
+        if self._spare is None:
+            self._spare = _Declared(self.game, replace(self.origin, state=saved), self._arena.layout, False)
+            self._spare.guard()
+        return self._spare._play(saved, frames)
 
     def _step(self, pads: tuple[Any, ...]) -> None:
         self._rules(self.world, pads, self.context)
@@ -189,12 +220,19 @@ class _Existing(Machine):
 
     def __init__(self, game: Game, origin: Origin) -> None:
         self._head = memoryview(bytearray(HEADER_BYTES + origin.players * game._profile_bytes))
-        super().__init__(game, origin, self._head)
+        super().__init__(game, origin, self._head, Gate())
         make: Any = game.simulation
         self.world = self.state = make(self.context)
         for method in ("save", "load", "step"):
             if not callable(getattr(self.world, method, None)):
                 raise TypeError(f"the simulation {type(self.world).__name__} needs a {method} method")
+
+    def replayed(self, saved: bytes, frames: Frames) -> bytes:
+        present = self.save()
+        try:
+            return self._play(saved, frames)
+        finally:
+            self.load(present)
 
     def _step(self, pads: tuple[Any, ...]) -> None:
         self.world.step(pads)

@@ -11,7 +11,7 @@ from ..net.transports.link import Link
 from ..net.transports.memory import End, Hub
 from ..net.transports.transport import HOST_KEY
 from ..peer import Peer
-from ..sim.game import Game, P, W
+from ..sim.game import F_co, Game, P, S_co, W
 from ..sim.origin import seed_of
 
 _CLOCK_GAP_S = 1000.0  # between any two peers' clocks, so that nothing can rely on their agreeing
@@ -39,13 +39,13 @@ class Network:
 
     def host(
         self,
-        game: Game[W, P],
+        game: Game[W, P, S_co, F_co],
         *,
         players: int,
         seats: int = 1,
         drift_percent: float = 0,
         **options: Unpack[HostArguments],
-    ) -> Peer[W, P]:
+    ) -> Peer[W, P, S_co, F_co]:
         """Like `rt.host`, with a clock that may run fast. The match's seed defaults to the network's."""
         if HOST_KEY in self._hub.ends:
             raise ValueError("this network already has its host")
@@ -63,13 +63,13 @@ class Network:
 
     def join(
         self,
-        game: Game[W, P],
+        game: Game[W, P, S_co, F_co],
         *,
         seats: int = 1,
         identity: str | None = None,
         drift_percent: float = 0,
         **options: Unpack[GuestArguments],
-    ) -> Peer[W, P]:
+    ) -> Peer[W, P, S_co, F_co]:
         """Like `rt.join`, with no invite. `identity` is any name, and not a file."""
         own, count = options_of(game, seats, options, GuestArguments), self._hub.made + 1
         key, link = (

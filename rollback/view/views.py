@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...sim.numbers.maths import PI, TAU
+from ...sim.schema.fields import Kind
 from ...sim.schema.handles import SERIAL_SHIFT
-from ...sim.storage.arena import Arena, Block, Layout
+from ...sim.storage.arena import Arena, Block, Column, Layout
 from ..engine import Engine
 from .motion import handles_in, matched, memory_of
 
@@ -42,10 +43,24 @@ class _Rows:
         self.block, self.columns = block, [column for column in block.columns if column.leaf.blend != "snap"]
         rows = np.arange(1, 1 + block.size * bool(self.columns and not block.pool))
         self._fixed = (rows << SERIAL_SHIFT | number << 1) * bool(number)  # a table's handles
+        self._cells = sum(math.prod(column.leaf.shape) for column in self.columns)  # of one row
         self.forget()
 
     def forget(self) -> None:
-        self._corrected, self._offsets = self._fixed[:0], np.zeros((len(self.columns), 0))  # by handle
+        self._corrected = self._fixed[:0]  # handles
+        self._offsets = np.zeros((self._cells, 0))  # for each cell of a row, and each of those handles
+
+    def _by_column(self, offsets: Any) -> Iterator[tuple[Column, Any]]:
+        """Each column with a view of its offsets, which has the column's shape."""
+        first = 0
+        for column in self.columns:
+            shape = column.leaf.shape
+            end = first + math.prod(shape)
+            if shape:
+                yield column, np.moveaxis(offsets[first:end].reshape(*shape, offsets.shape[1]), -1, 0)
+            else:
+                yield column, offsets[first]
+            first = end
 
     def _blend(self, scene: Scene, memory: Any) -> Any:
         """Turn the scene's nearer state, which `memory` holds, into the scene. Returns its handles."""
@@ -58,8 +73,14 @@ class _Rows:
             for column in self.columns:
                 values = column.over(memory)
                 gap = _short_way(column.over(other)[theirs] - values[ours], column.leaf.blend)
-                gap *= weight
-                gap >>= _SHARE_BITS
+                if (
+                    column.leaf.kind is Kind.FINE
+                ):  # it has fraction bits to spare, and the product may not fit
+                    gap >>= _SHARE_BITS
+                    gap *= weight
+                else:
+                    gap *= weight
+                    gap >>= _SHARE_BITS
                 gap[still] = 0
                 values[ours] += gap
         return handles
@@ -75,11 +96,11 @@ class _Rows:
             self._corrected,
             self._offsets,
         )
-        self._offsets = np.zeros((len(self.columns), len(self._corrected)))
+        self._offsets = np.zeros((self._cells, len(self._corrected)))
         ours, theirs = matched(self._corrected, before)
         self._offsets[:, ours] = kept[:, theirs]
         ours, theirs = matched(self._corrected, old)
-        for offsets, column in zip(self._offsets, self.columns, strict=True):
+        for column, offsets in self._by_column(self._offsets):
             gap = column.over(memories[0])[theirs] - column.over(memories[1])[ours]
             offsets[ours] += _short_way(gap, column.leaf.blend)
         self._keep(self._offsets.any(axis=0), jumped)
@@ -90,7 +111,7 @@ class _Rows:
             self._offsets *= kept
             self._keep(np.abs(self._offsets).max(axis=0) >= _NEGLIGIBLE, scene.jumped)
             ours, rows = matched(self._corrected, handles)
-            for column, offsets in zip(self.columns, self._offsets.astype(np.int64), strict=True):
+            for column, offsets in self._by_column(self._offsets.astype(np.int64)):
                 column.over(memory)[rows] += offsets[ours]
 
 

@@ -13,10 +13,12 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from ..errors import float_refused, is_float
+from ..gate import Gate, outside_the_step
 from . import checked
 from .arrays import FixedArray, IntArray
 from .fixed import ONE, Fixed, make
 from .masks import Mask
+from .vec2 import Vec2Array
 
 T = TypeVar("T")
 
@@ -38,27 +40,37 @@ def _whole(value: int) -> int:
     return index(value)
 
 
+def _holds_views(items: Any) -> bool:
+    """Whether this is a table, or an array with several axes. Swapping two of its rows would lose one."""
+    array = items.x if isinstance(items, Vec2Array) else items
+    return hasattr(type(items), "col") or len(getattr(array, "shape", ())) > 1
+
+
 class Random:
     """A deterministic generator. A step uses `ctx.rng`, which rolls back with the state.
 
     With `size=`, a draw gives an array that equals that many scalar draws.
     """
 
-    __slots__ = ("_state",)
+    __slots__ = ("_gate", "_state")
 
     def __init__(self, seed: int) -> None:
         self._state = memoryview(bytearray(8)).cast("Q")
         self._state[0] = _whole(seed) & _MASK
+        self._gate = Gate()
 
     @staticmethod
-    def _over(memory: memoryview) -> Random:
-        """A generator whose state is these eight bytes."""
+    def _over(memory: memoryview, gate: Gate) -> Random:
+        """A generator whose state is these eight bytes, and that draws only while the gate is open."""
         rng = Random(0)
         rng._state = memory.cast("Q")
+        rng._gate = gate
         return rng
 
     def _draw(self, low: int, count: int, size: int | None) -> Any:
         """`low` plus a number below `count`, or an array of such with its bound."""
+        if not self._gate.is_open:
+            raise outside_the_step("ctx.rng")
         if count <= 0:
             raise ValueError("cannot draw from an empty range")
         if count > 1 << 64:
@@ -122,6 +134,10 @@ class Random:
 
     def shuffle(self, items: MutableSequence[Any]) -> None:
         """Put a list in random order, in place."""
+        if _holds_views(items):
+            raise TypeError(
+                "shuffle cannot move rows, which are live views; shuffle a list of their indices or handles"
+            )
         for last in range(len(items) - 1, 0, -1):
             other = self.below(last + 1)
             items[last], items[other] = items[other], items[last]

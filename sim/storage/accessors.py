@@ -10,7 +10,7 @@ from ..numbers.vec2 import Vec2
 from ..schema.fields import Field, Kind
 from ..schema.handles import Handle
 from .lists import List
-from .store import read_only
+from .swaps import before_copy
 
 if TYPE_CHECKING:
     from .records import Record
@@ -40,8 +40,8 @@ def copy_row(source: Record, target: Record) -> None:
     """Give one row the values of another of its class."""
     start = source._locate()
     end = target._locate()
-    if target._frozen:
-        raise read_only(target._path())
+    if not target._gate.is_open:
+        raise target._store._refusal(target._path())
     for at in range(len(target._leaves)):
         target._cells[at][end] = source._cells[at][start]
 
@@ -50,8 +50,8 @@ def _writable(row: Record, field: Field) -> str:
     """The field's path, or an error if the row is killed or read-only."""
     row._locate()
     where = row._path(field.name)
-    if row._frozen:
-        raise read_only(where)
+    if not row._gate.is_open:
+        raise row._store._refusal(where)
     return where
 
 
@@ -85,7 +85,7 @@ def _of_fixed(field: Field) -> Accessors:
         return out
 
     def write(row: Record, value: Any) -> None:
-        if type(value) is Fixed and not row._frozen:
+        if type(value) is Fixed and row._gate.is_open:
             row._cells[at][row._locate() if row._pooled else row._index] = value._raw
         else:
             _store_checked(row, field, value)
@@ -105,7 +105,7 @@ def _of_vec2(field: Field) -> Accessors:
         return out
 
     def write(row: Record, value: Any) -> None:
-        if type(value) is Vec2 and not row._frozen:
+        if type(value) is Vec2 and row._gate.is_open:
             cells = row._cells
             index = row._locate() if row._pooled else row._index
             cells[at][index] = value._x
@@ -127,7 +127,7 @@ def _of_integer(field: Field) -> Accessors:
         return row._cells[at][row._locate() if row._pooled else row._index]
 
     def write(row: Record, value: Any) -> None:
-        if type(value) is exact and low <= value <= high and not row._frozen:
+        if type(value) is exact and low <= value <= high and row._gate.is_open:
             row._cells[at][row._locate() if row._pooled else row._index] = value
         else:
             _store_checked(row, field, value)
@@ -146,6 +146,7 @@ def _of_array(field: Field) -> Accessors:
 
     def write(row: Record, value: Any) -> None:
         _writable(row, field)
+        before_copy(value, row, field)
         read(row)[...] = value
 
     return read, write
@@ -157,6 +158,7 @@ def _of_list(field: Field) -> Accessors:
         return List._view(row, field)
 
     def write(row: Record, items: Any) -> None:
+        before_copy(items, row, field)
         read(row)._assign(items)
 
     return read, write
@@ -176,6 +178,7 @@ def _of_record(field: Field) -> Accessors:
         where = _writable(row, field)
         if type(value) is not field.record:
             raise TypeError(f"{where}: cannot store {type(value).__name__}; use a {field.record.__name__}")
+        before_copy(value, row, field)
         copy_row(value, read(row))
 
     def read_group(world: Record) -> Record:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import no_such
+from ..gate import Gate
 from ..schema.declare import MAX_ROWS, whole_number
 from ..schema.fields import Kind, Leaf
 from ..schema.handles import SERIAL_SHIFT
@@ -150,6 +151,7 @@ class Arena(Generic[W]):
         self.memory = np.zeros(layout.size, np.uint8)
         self.view = self.memory.data
         self.pools: list[Pool[Any]] = []  # of the writable world
+        self.gate = Gate()  # of the writable world
         self._loads = [0]
         for block in layout.blocks:
             for column in block.columns:
@@ -159,15 +161,16 @@ class Arena(Generic[W]):
     def world(self, *, frozen: bool = False) -> W:
         """The state object over these bytes."""
         memory = np.frombuffer(self.view.toreadonly(), np.uint8) if frozen else self.memory
+        gate = None if frozen else self.gate
         state, stores = self.layout.state, list[Any]()
         for number, block in enumerate(self.layout.blocks):
             arrays = [column.over(memory) for column in block.columns]
             if not number:
-                stores.append(Store(state.__name__, state._leaves, arrays, frozen))
+                stores.append(Store(state.__name__, state._leaves, arrays, gate))
                 continue
             kind: Any = Pool if block.pool else Table
             stores.append(
-                kind(f"{state.__name__}.{block.name}", block.record, arrays, frozen, number, block.size)
+                kind(f"{state.__name__}.{block.name}", block.record, arrays, gate, number, block.size)
             )
             if block.pool:
                 stores[-1]._adopt(block.pool[0].over(memory), block.pool[1].over(memory), self._loads)

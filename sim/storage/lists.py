@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex, TypeVar, o
 from numpy.typing import NDArray
 
 from ..schema.fields import Field
-from .store import read_only
+from .swaps import before_copy
 
 if TYPE_CHECKING:
     from .records import Record
@@ -66,8 +66,8 @@ class List(MutableSequence[T]):
 
     def _before_change(self, length: int) -> None:
         """Raise unless the list may be changed, and have this length."""
-        if self._row._frozen:
-            raise read_only(self._path())
+        if not self._row._gate.is_open:
+            raise self._row._store._refusal(self._path())
         if length > self._field.capacity:
             raise OverflowError(
                 f"{self._path()} holds at most {self._field.capacity} items; "
@@ -137,6 +137,7 @@ class List(MutableSequence[T]):
     def __setitem__(self, index: slice, value: Iterable[T]) -> None: ...
     def __setitem__(self, index: SupportsIndex | slice, value: Any) -> None:
         if isinstance(index, slice):
+            before_copy(value, self._row, self._field)
             given = self._some_of(value)
             items = self.copy()
             items[index] = given

@@ -9,7 +9,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from operator import index
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +19,12 @@ from ..numbers.arrays import IntArray, integers
 from ..numbers.masks import BoolArray, Mask
 from ..numbers.wide import Fine
 from ..schema.fields import Kind
-from ..schema.handles import SERIAL_SHIFT, Handle
+from ..schema.handles import SERIAL_SHIFT, Handle, PlainInt
 from .records import Record
-from .store import read_only
 from .tables import R, Rowset
+
+if TYPE_CHECKING:
+    from .tables import Handles
 
 USED, LIVE, SPAWNED = range(3)  # a pool's counters: rows with the killed ones, without, and ever made
 
@@ -109,19 +111,19 @@ class Pool(Rowset[R]):
             if not handle & 1 and (ids[at] == handle or (at := self._find(handle)) >= 0):
                 yield self._row(at, handle)
 
-    def get(self, handle: Handle[R]) -> R | None:
+    def get(self, handle: Handle[R] | PlainInt) -> R | None:
         """The row with this handle, or None if it was killed or is not one of this pool's."""
         key = index(handle)
         at = self._find(key)
         return None if at < 0 else self._row(at, key)
 
-    def __contains__(self, row: R | Handle[R]) -> bool:
+    def __contains__(self, row: R | Handle[R] | PlainInt) -> bool:
         return self._find(row._handle if isinstance(row, Record) else index(row)) >= 0
 
     def _reserve(self, count: int) -> int:
         """Make room for more rows, and return where they start."""
-        if self._frozen:
-            raise read_only(self._path)
+        if not self._gate.is_open:
+            raise self._refusal(self._path)
         if count > self.free:
             raise PoolFull(
                 f"{self._path} is full at {self._size} rows; check `free` first, or raise the capacity"
@@ -140,28 +142,22 @@ class Pool(Rowset[R]):
         self._rows.pop((self._count[SPAWNED] << SERIAL_SHIFT) | self._tag, None)
         self._grow(-count)
 
-    if TYPE_CHECKING:
+    def spawn(self, **values: Any) -> R:
+        """Add a row with these values, and the defaults for the rest. A full pool raises `PoolFull`."""
+        at = self._reserve(1)
+        self._grow(1)
+        self._ids[at] = handle = (self._count[SPAWNED] << SERIAL_SHIFT) | self._tag
+        for cell, default in self._defaults:
+            cell[at] = default
+        row = self._row(at, handle)
+        try:
+            row._assign(values)
+        except BaseException:
+            self._take_back(at, 1)
+            raise
+        return row
 
-        @property
-        def spawn(self) -> type[R]: ...
-    else:
-
-        def spawn(self, **values: Any) -> R:
-            """Add a row with these values, and the defaults for the rest. A full pool raises `PoolFull`."""
-            at = self._reserve(1)
-            self._grow(1)
-            self._ids[at] = handle = (self._count[SPAWNED] << SERIAL_SHIFT) | self._tag
-            for cell, default in self._defaults:
-                cell[at] = default
-            row = self._row(at, handle)
-            try:
-                row._assign(values)
-            except BaseException:
-                self._take_back(at, 1)
-                raise
-            return row
-
-    def spawn_many(self, count: int, /, **values: Any) -> IntArray:
+    def spawn_many(self, count: int, /, **values: Any) -> Handles[R]:
         """Add `count` rows, and return their handles. Each value is an array, or one value for all."""
         if (count := index(count)) < 0:
             raise ValueError(f"{self._path}: cannot spawn {count} rows")
@@ -183,7 +179,7 @@ class Pool(Rowset[R]):
         except BaseException:
             self._take_back(start, count)
             raise
-        return IntArray(self._id_array[rows])
+        return cast("Handles[R]", IntArray(self._id_array[rows]))
 
     def _fill(self, name: str, value: Any, rows: slice) -> None:
         field = self._record._fields[name]
@@ -194,10 +190,12 @@ class Pool(Rowset[R]):
         for at in range(field.first, field.first + len(field.leaves)):
             self._arrays[at][rows] = model._cells[at][0]
 
-    def kill(self, rows: R | Handle[R] | Mask | BoolArray | IntArray | Sequence[Handle[R]]) -> None:
+    def kill(
+        self, rows: R | Handle[R] | PlainInt | Mask | BoolArray | IntArray | Sequence[Handle[R] | PlainInt]
+    ) -> None:
         """Remove a row, the rows of a mask, or the rows of one or many handles. Stale handles are ignored."""
-        if self._frozen:
-            raise read_only(self._path)
+        if not self._gate.is_open:
+            raise self._refusal(self._path)
         if isinstance(rows, Record):
             if rows._store is not self or rows._prefix:
                 raise ValueError(f"{self._path}: cannot kill {rows._path()}, which is not one of its rows")

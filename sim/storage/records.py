@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar, Self, dataclass_transform, get_origin
+from typing import Any, ClassVar, Self, get_origin
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..schema.declare import MISSING, Blend, Cells, Limit, Range, Rows
 from ..schema.fields import Field, Kind, Leaf, list_field, plain_field
 from ..schema.handles import Handle
 from ..schema.values import ValueType
-from .accessors import accessors
+from .accessors import accessors, copy_row
 from .lists import List
 from .store import Store
 
@@ -82,15 +82,14 @@ class _Declared(type):
         return super().__new__(mcs, name, bases, {"__slots__": (), **namespace})
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
 class Record(metaclass=_Declared):
     """The declaration of a row: annotate its fields, with defaults where zero is not right.
 
     Rows of a table or pool are live views of the state. `Ship(hp=3)` makes a free-standing row, which
-    can be assigned to a table's row or to a nested field.
+    can be assigned to a table's row or to a nested field. So does `copy.copy(row)`.
     """
 
-    __slots__ = ("_cells", "_first", "_frozen", "_handle", "_index", "_pooled", "_prefix", "_store")
+    __slots__ = ("_cells", "_first", "_gate", "_handle", "_index", "_pooled", "_prefix", "_store")
     _fields: ClassVar[dict[str, Field]] = {}
     _leaves: ClassVar[tuple[Leaf, ...]] = ()
 
@@ -150,7 +149,7 @@ class Record(metaclass=_Declared):
     def _attach(self, store: Store, index: int, handle: int, pooled: bool) -> None:
         self._store, self._cells, self._first, self._prefix = store, store._cells, 0, ""
         self._index, self._handle, self._pooled = index, handle, pooled
-        self._frozen = store._frozen
+        self._gate = store._gate
 
     @classmethod
     def _view(cls, store: Store, index: int, handle: int, pooled: bool) -> Self:
@@ -171,6 +170,11 @@ class Record(metaclass=_Declared):
             self._index = store._require(self._handle)
         return self._index
 
+    @property
+    def _frozen(self) -> bool:
+        """Whether it is read-only for good, as the rows of `peer.state` are."""
+        return self._store._frozen
+
     def _path(self, name: str = "") -> str:
         return self._store._row_path(self._index) + self._prefix + (f".{name}" if name else "")
 
@@ -184,9 +188,15 @@ class Record(metaclass=_Declared):
     def __hash__(self) -> int:
         return self._handle  # not the address, which would order a set of rows differently on each peer
 
+    def __copy__(self) -> Self:
+        made = self._view(Store._lone(type(self).__name__, self._leaves), 0, 0, False)
+        copy_row(self, made)
+        return made
+
     def __reduce__(self) -> Any:
         raise TypeError(
-            f"{self._path()} is a view of the state, and cannot be copied or pickled; keep its handle"
+            f"{self._path()} is a view of the state, and cannot be deep-copied or pickled; "
+            "keep its handle, or use copy.copy(row)"
         )
 
     def __repr__(self) -> str:

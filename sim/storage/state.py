@@ -90,6 +90,9 @@ class Group(_Owner):
     def __init__(self, **values: Any) -> None:
         raise TypeError(f"a {type(self).__name__} exists only as a field of the State")
 
+    def __copy__(self) -> Any:
+        raise TypeError(f"{self._path()} exists only as a field of the State; copy the whole state")
+
 
 class State(_Owner):
     """The whole state of a game: fields like a `Record`'s, and tables and pools of records.

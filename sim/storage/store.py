@@ -9,17 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import StaleError
+from ..gate import Gate, outside_the_step
 from ..numbers.arrays import FixedArray, IntArray
 from ..numbers.fixed import Fixed
 from ..numbers.masks import BoolArray, Guard
 from ..schema.fields import Leaf
 from ..schema.values import ValueType
 from ..subset import assemble, declaration_of
-
-
-def read_only(where: str) -> TypeError:
-    """The error for a write from outside the step."""
-    return TypeError(f"{where}: this state is read-only; only `setup` and `step` may change it")
 
 
 class Store:
@@ -31,10 +27,12 @@ class Store:
     _rowsets: Sequence[Store] = ()
 
     def __init__(
-        self, path: str, leaves: Sequence[Leaf], arrays: Sequence[NDArray[Any]], frozen: bool
+        self, path: str, leaves: Sequence[Leaf], arrays: Sequence[NDArray[Any]], gate: Gate | None
     ) -> None:
+        """With no `gate`, it is read-only for good."""
         self._path = path
-        self._frozen = frozen
+        self._frozen = gate is None
+        self._gate = gate or Gate(is_open=False)
         self._leaves = leaves
         self._arrays = arrays
         # A memoryview reads and writes one value twice as fast as an ndarray.
@@ -43,9 +41,14 @@ class Store:
     @staticmethod
     def _lone(path: str, leaves: Sequence[Leaf]) -> Store:
         """One row of defaults in memory of its own."""
-        return Store(
-            path, leaves, [np.full((1, *leaf.shape), leaf.default, leaf.dtype) for leaf in leaves], False
-        )
+        arrays = [np.full((1, *leaf.shape), leaf.default, leaf.dtype) for leaf in leaves]
+        return Store(path, leaves, arrays, Gate())
+
+    def _refusal(self, where: str) -> Exception:
+        """The error for a write while the gate is shut."""
+        if self._frozen:
+            return TypeError(f"{where}: this state is read-only; only `setup` and `step` may change it")
+        return outside_the_step(where)
 
     def _row_path(self, index: int) -> str:
         return self._path
@@ -84,8 +87,8 @@ class _ColumnGuard(Guard):
 
     def before_write(self, data: Any) -> None:
         self.before_read()
-        if self._store._frozen:
-            raise read_only(self.path)
+        if not self._store._gate.is_open:
+            raise self._store._refusal(self.path)
         wrong = self._leaf.misfit(data)
         if wrong is not None:
             raise self._leaf.refusal(self.path, wrong)

@@ -4,31 +4,51 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from operator import index
-from typing import Any, Generic, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..numbers.arrays import FixedArray, IntArray, integers
+from ..gate import Gate
+from ..numbers.arrays import FixedArray, IntArray, Selection, integers
 from ..numbers.fixed import Fixed
 from ..numbers.masks import BoolArray, Mask
 from ..numbers.vec2 import Vec2, Vec2Array
 from ..schema.fields import Kind
-from ..schema.handles import SERIAL_SHIFT, Handle
+from ..schema.handles import SERIAL_SHIFT, Handle, PlainInt
 from .accessors import copy_row
 from .records import FieldRef, Record
 from .store import Store
+from .swaps import before_copy
 
 R = TypeVar("R", bound=Record)
+
+if TYPE_CHECKING:
+
+    class Handles(IntArray, Generic[R]):
+        """An `IntArray` whose items a type checker takes for handles."""
+
+        @overload  # type: ignore[override]
+        def __getitem__(self, key: int) -> Handle[R]: ...
+        @overload
+        def __getitem__(self, key: Selection) -> Self: ...
+        def __getitem__(self, key: Any) -> Any: ...
+        def __iter__(self) -> Iterator[Handle[R]]: ...
 
 
 class Rowset(Store, Generic[R]):
     """Rows of one record class, which can also be taken a column at a time."""
 
     def __init__(
-        self, path: str, record: type[R], arrays: Sequence[NDArray[Any]], frozen: bool, number: int, size: int
+        self,
+        path: str,
+        record: type[R],
+        arrays: Sequence[NDArray[Any]],
+        gate: Gate | None,
+        number: int,
+        size: int,
     ) -> None:
-        super().__init__(path, record._leaves, arrays, frozen)
+        super().__init__(path, record._leaves, arrays, gate)
         self._record, self._tag, self._size = record, number << 1, size
 
     def _row_path(self, index: int) -> str:
@@ -43,6 +63,10 @@ class Rowset(Store, Generic[R]):
 
     def __len__(self) -> int:
         return self._size
+
+    if TYPE_CHECKING:
+
+        def get(self, handle: Handle[R] | PlainInt) -> R | None: ...
 
     @overload
     def col(self, field: Vec2 | Vec2Array) -> Vec2Array: ...
@@ -74,9 +98,9 @@ class Rowset(Store, Generic[R]):
         return self._column(value, field._first + field._part, slice(len(self)))
 
     @property
-    def handles(self) -> IntArray:
+    def handles(self) -> Handles[R]:
         """The handle of every row, in the order of the columns. It is a copy."""
-        return IntArray(self._live_handles())
+        return cast("Handles[R]", IntArray(self._live_handles()))
 
     def locate(self, handles: IntArray | Sequence[int]) -> tuple[Mask, IntArray]:
         """`get` for many handles: a mask of those that are live, and the index of each live one's row."""
@@ -119,12 +143,14 @@ class Table(Rowset[R]):
             raise TypeError(
                 f"{self._path}[{row}]: cannot store {type(value).__name__}; use a {self._record.__name__}"
             )
-        copy_row(value, self[row])
+        target = self[row]
+        before_copy(value, target)
+        copy_row(value, target)
 
-    def get(self, handle: Handle[R]) -> R | None:
+    def get(self, handle: Handle[R] | PlainInt) -> R | None:
         """The row with this handle, or None if it is not one of this table's."""
         serial, tag = divmod(index(handle), 1 << SERIAL_SHIFT)
         return self._all()[serial - 1] if tag == self._tag and 1 <= serial <= self._size else None
 
-    def __contains__(self, row: R | Handle[R]) -> bool:
+    def __contains__(self, row: R | Handle[R] | PlainInt) -> bool:
         return self.get(row.handle if isinstance(row, Record) else row) is not None

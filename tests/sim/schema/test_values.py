@@ -2,8 +2,9 @@
 
 import collections
 import enum
+import sys
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Generic, NamedTuple, TypeVar
+from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 import pytest
 from fieldkit import Body, Card, Pad, Player, Rules, Stats, Status, Suit, World
@@ -263,3 +264,25 @@ def test_peers_compare_every_member_and_capacity():
     assert len({terms(*declaration) for declaration in declarations}) == len(declarations)
     forms = [holder(kind, base=rt.Settings) for kind in (Pair[int], Pair[Fixed], Vec2, Card)]
     assert len({tuple(form._terms("")) for form in forms}) == len(forms)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are lazy from Python 3.14 on")
+def test_a_handle_may_name_its_own_class_or_a_later_one_without_quotes():
+    class Aim(NamedTuple):
+        at: rt.Handle[Ship]  # noqa: F821
+
+    class Ship(rt.Record):
+        count: ClassVar[list[Ship]] = []  # noqa: F821
+        target: rt.Handle[Ship]  # noqa: F821
+        escorts: rt.List[rt.Handle[Ship]] = rt.many(2)  # noqa: F821
+        aim: Aim
+
+    class Attack(rt.Command):
+        units: tuple[rt.Handle[Later], ...] = rt.many(2)  # noqa: F821
+
+    assert repr(Ship(escorts=[0])) == "Ship(target=NO_HANDLE, escorts=[NO_HANDLE], aim=Aim(at=NO_HANDLE))"
+    assert repr(Attack(units=[0])) == "Attack(units=(NO_HANDLE,))"
+    with pytest.raises(TypeError, match=r"Bad\.part: name 'Later' is not defined"):
+
+        class Bad(rt.Record):
+            part: Later  # noqa: F821
