@@ -124,6 +124,15 @@ class ValueType:
         declaration = declaration_of(self.cls)
         return not self.members or bool(declaration and declaration.column)
 
+    @cached_property
+    def column_recipe(self) -> tuple[Callable[..., Any], list[tuple[ValueType, int]]]:
+        """For a struct that has a column: what makes it from its members' columns, and those members."""
+        declaration = declaration_of(self.cls)
+        assert declaration and declaration.column
+        column = declaration_of(declaration.column)
+        assert column
+        return column.make, [self.member(name) for name, _ in self.members]
+
     def placed(self, path: str, where: str, default: object = MISSING) -> tuple[Leaf, ...]:
         """The leaves of a field or member of this type. With no `default`, they keep their own."""
         raws = [leaf.default for leaf in self.leaves] if default is MISSING else self.to_raws(where, default)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, Self, get_origin
 
@@ -37,26 +37,36 @@ class FieldRef(property):
         self._value = value or field.value  # the type of what is named: the field, or a member of it
         self._part = part  # where that starts among the field's leaves
 
-    def __getattribute__(self, name: str) -> Any:
-        # Not `__getattr__`: a member named `getter` or `fset` must hide the attribute of `property`.
-        if name.startswith("_"):
-            return super().__getattribute__(name)
-        field = self._field
+    def _names(self) -> Collection[str]:
+        """What may follow it after a dot."""
         if self._value is None:
-            names = field.record._fields
-            if name in names:
-                return FieldRef(self._owner, names[name], self._first + names[name].first)
-        else:
-            names = {} if field.kind is Kind.LIST else dict(self._value.members)
-            if name in names:
-                member, part = self._value.member(name)
-                return FieldRef(self._owner, field, self._first, member, self._part + part)
-        if hasattr(property, name):
-            return super().__getattribute__(name)
-        if not names:
+            return list(self._field.record._fields)
+        return [] if self._field.kind is Kind.LIST else [name for name, _ in self._value.members]
+
+    def __getattr__(self, name: str) -> FieldRef:
+        if name.startswith("_") or not (names := self._names()):
             raise AttributeError(name)
-        owner = field.record if self._value is None else self._value.cls
-        raise AttributeError(no_such(owner.__name__, name, names))
+        if name not in names:
+            owner = self._field.record if self._value is None else self._value.cls
+            raise AttributeError(no_such(owner.__name__, name, names))
+        if self._value is None:
+            inner = self._field.record._fields[name]
+            return FieldRef(self._owner, inner, self._first + inner.first)
+        member, part = self._value.member(name)
+        return FieldRef(self._owner, self._field, self._first, member, self._part + part)
+
+
+def _prefer_members(name: str) -> None:
+    """Let a member with this name hide the attribute that `FieldRef` inherits from `property`."""
+
+    def read(ref: FieldRef) -> Any:
+        return ref.__getattr__(name) if name in ref._names() else getattr(super(FieldRef, ref), name)
+
+    setattr(FieldRef, name, property(read))
+
+
+for _name in ("fget", "fset", "fdel", "getter", "setter", "deleter"):
+    _prefer_members(_name)
 
 
 def nested_field(where: str, name: str, record: type[Record], default: Any, first: int) -> Field:

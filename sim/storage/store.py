@@ -15,7 +15,6 @@ from ..numbers.fixed import Fixed
 from ..numbers.masks import BoolArray, Guard
 from ..schema.fields import Leaf
 from ..schema.values import ValueType
-from ..subset import assemble, declaration_of
 
 
 class Store:
@@ -60,13 +59,8 @@ class Store:
     def _column(self, value: ValueType, first: int, rows: int | slice) -> Any:
         """A guarded, live array of some rows of the values whose columns start at `first`."""
         if value.members:
-            parts = []
-            for _, member in value.members:
-                parts.append(self._column(member, first, rows))
-                first += len(member.leaves)
-            declaration = declaration_of(value.cls)
-            assert declaration and declaration.column
-            return assemble(declaration.column, *parts)
+            make, parts = value.column_recipe
+            return make(*[self._column(member, first + at, rows) for member, at in parts])
         leaf = self._leaves[first]
         path = self._row_path(rows) if isinstance(rows, int) else self._path
         guard = _ColumnGuard(self, f"{path}.{leaf.path}", leaf)

@@ -78,7 +78,9 @@ def _later_stores(instructions: Sequence[dis.Instruction], start: int) -> Iterat
             resume_at = instruction.argval
         before = depth
         depth += dis.stack_effect(instruction.opcode, instruction.arg, jump=False)
-        if name.startswith("UNPACK") and before == lowest:  # one waiting value becomes several
+        if (
+            name == "COPY" or name.startswith("UNPACK")
+        ) and before == lowest:  # one waiting value becomes several
             lowest = depth
         elif name == "STORE_FAST_LOAD_FAST" and before == lowest:
             lowest -= 1

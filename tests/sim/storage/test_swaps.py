@@ -1,6 +1,10 @@
 """Assignments with several targets, whose values are live views."""
 
+import ast
 import copy
+import dis
+import importlib
+import inspect
 import itertools
 import random
 
@@ -10,6 +14,7 @@ from games import once
 
 import retick as rt
 from retick import Vec2
+from retick.sim.storage.swaps import _multiple_stores
 
 
 @pytest.fixture
@@ -102,3 +107,32 @@ def test_shuffling_rows_is_refused_before_anything_changes(world):
     assert world == before
     with pytest.raises(TypeError, match="already overwritten"):
         random.Random(1).shuffle(world.players)
+
+
+def pairs_in_source(source):
+    """Where each two attribute or item targets of one statement end, according to the parser."""
+
+    def ends(target):
+        if isinstance(target, ast.Attribute | ast.Subscript):
+            return [(target.end_lineno, target.end_col_offset)]
+        inner = [target.value] if isinstance(target, ast.Starred) else getattr(target, "elts", ())
+        return [end for part in inner for end in ends(part)]
+
+    for node in ast.walk(ast.parse(source)):
+        targets = node.targets if isinstance(node, ast.Assign) else [getattr(node, "target", None)]
+        yield from itertools.combinations([end for target in targets for end in ends(target)], 2)
+
+
+def pairs_in_bytecode(code):
+    places, names = list(code.co_positions()), {i.offset: i.opname for i in dis.get_instructions(code)}
+    for later, earlier in _multiple_stores(code).items():
+        if names[later] in ("STORE_ATTR", "STORE_SUBSCR", "STORE_SLICE"):
+            yield from ((places[first // 2][1::2], places[later // 2][1::2]) for first in earlier)
+    for inner in filter(inspect.iscode, code.co_consts):
+        yield from pairs_in_bytecode(inner)
+
+
+@pytest.mark.parametrize("module", ["collections", "difflib", "random", "statistics", "tarfile", "threading"])
+def test_the_bytecode_is_read_as_the_parser_reads_the_source(module):
+    source = inspect.getsource(importlib.import_module(module))
+    assert set(pairs_in_bytecode(compile(source, module, "exec"))) == set(pairs_in_source(source))
