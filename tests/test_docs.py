@@ -1,12 +1,16 @@
 """The code in the manual runs."""
 
+import copy
 import os
 import re
 import subprocess
 import sys
 from ctypes.util import find_library
 from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
 
+import fieldkit
 import games
 import pytest
 from clikit import report
@@ -120,9 +124,34 @@ def test_the_statistics_of_the_networking_page_print(capsys):
     assert re.fullmatch(r"peer 1: 10\d ms, 0.0% lost\n", capsys.readouterr().out)
 
 
+def test_the_snippets_on_structs_lists_and_swaps_run():
+    structs, lists, _, swaps, *_ = blocks("docs/state.md")
+    scope = {"rt": rt, "Fixed": rt.Fixed, "NamedTuple": NamedTuple, "copy": copy, "Card": fieldkit.Card}
+    for snippet in (structs, lists):
+        declarations, statements = snippet.rsplit("\n\n\n", 1)
+        exec(declarations, scope)
+        declared = scope["Player"]
+
+        class World(rt.State):
+            players: rt.Table[declared] = rt.table(2)
+            deck: rt.List[fieldkit.Card] = rt.many(3)
+
+        world = once(World, lambda world, ctx: world.deck.append(fieldkit.Card(5)))
+        scope |= {"world": world, "player": world.players[0], "ctx": SimpleNamespace(rng=rt.Random(1))}
+        exec(statements, scope)
+    assert scope["attack"].tolist() == [3, 1]
+    scope |= {"ships": world.players, "a": world.players[0], "b": world.players[1]}
+    copies, refused, swaps_rows, swaps_lists = swaps.splitlines()
+    for line, lengths in ((swaps_rows, [0, 3]), (swaps_lists, [3, 0]), (copies, [0, 0])):
+        exec(line, scope)
+        assert [len(player.hand) for player in world.players] == lengths
+    with pytest.raises(TypeError, match="overwritten"):
+        exec(refused, scope)
+
+
 def test_the_snippets_of_the_reference_pages_run():
     scope = {"__name__": __name__, "rt": rt, "game": games.SHOOTER, "Unit": games.Ship, **vars(games)}
-    rows, forms, offline, timeline = blocks("docs/state.md")
+    _, _, rows, _, forms, offline, timeline = blocks("docs/state.md")
     once(games.World, lambda world, ctx: exec(rows, scope | {"world": world}))
     scope["peer"] = rt.local(games.SHOOTER, players=1)
     exec(forms + offline + timeline, scope)

@@ -10,6 +10,7 @@ from games import Pad
 
 import retick as rt
 from retick import Fixed, Vec2
+from retick.sim.machine import Machine
 
 EDGES = [0, 1, 2, 3, 63, 64, 65535, 65536, 1 << 31, (1 << 47) - 1, 1 << 47, 1 << 62, (1 << 63) - 1]
 FORMS = {
@@ -185,7 +186,7 @@ def test_programs(seed):
     lines += ["world.total, world.level = n, x"]
     step = load("def step(world, pads, ctx):\n    " + "\n    ".join(lines), Thing=Thing, Ping=Ping)["step"]
     machines = [
-        rt.Timeline(rt.Game("g", state=World, input=Pad, step=rules), players=1, seed=seed)._engine.machine
+        Machine.start(rt.Game("g", state=World, input=Pad, step=rules), 1, seed)
         for rules in (step, really_compiled(step))
     ]
     played, first = 0, machines[0].save()
