@@ -73,9 +73,7 @@ class _Rows:
             for column in self.columns:
                 values = column.over(memory)
                 gap = _short_way(column.over(other)[theirs] - values[ours], column.leaf.blend)
-                if (
-                    column.leaf.kind is Kind.FINE
-                ):  # it has fraction bits to spare, and the product may not fit
+                if column.leaf.kind is Kind.FINE:  # it has bits to spare, and the product may not fit
                     gap >>= _SHARE_BITS
                     gap *= weight
                 else:
