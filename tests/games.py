@@ -1,5 +1,7 @@
 """Small games that several test files share."""
 
+import pickle
+
 import retick as rt
 from retick import Fixed, Vec2
 
@@ -102,3 +104,19 @@ def command_step(world, pads, ctx):
 
 
 GENERAL = shooter(name="general", input=Orders, step=command_step, settings=Rules, profile=Pick)
+
+
+class Existing:
+    """A simulation that knows nothing of retick's state."""
+
+    def __init__(self, ctx):
+        self.trail = []
+
+    def save(self):
+        return pickle.dumps(self.trail)
+
+    def load(self, data):
+        self.trail = pickle.loads(data)
+
+    def step(self, pads):
+        self.trail.append(sum(pad.dx for pad in pads))

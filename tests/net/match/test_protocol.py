@@ -3,9 +3,8 @@
 import itertools
 
 import pytest
-from games import SHOOTER, Pad, Ship, World, shooter, step
+from games import SHOOTER, Existing, Pad, Ship, World, shooter, step
 from netkit import Table
-from test_state import Existing
 
 import retick as rt
 from retick.examples import swarm

@@ -1,12 +1,11 @@
 """Declarations, tables, pools, inputs and offline runs."""
 
 import enum
-import pickle
 import random
 
 import numpy as np
 import pytest
-from games import SHOOTER, Bullet, Pad, Ship, World, once, shooter
+from games import SHOOTER, Bullet, Existing, Pad, Ship, World, once, shooter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -235,22 +234,6 @@ def test_a_run_depends_on_its_seed_and_inputs_alone():
     sums = [rt.checksum(rt.run(SHOOTER, inputs, seed=seed)) for seed in (1, 1, 2)]
     assert sums[0] == sums[1] != sums[2]
     assert rt.run(SHOOTER, inputs).ships[0].pos.x == Fixed("12.5")
-
-
-class Existing:
-    """A simulation that knows nothing of retick's state."""
-
-    def __init__(self, ctx):
-        self.trail = []
-
-    def save(self):
-        return pickle.dumps(self.trail)
-
-    def load(self, data):
-        self.trail = pickle.loads(data)
-
-    def step(self, pads):
-        self.trail.append(sum(pad.dx for pad in pads))
 
 
 def test_an_existing_simulation_rolls_back_through_save_and_load():
