@@ -97,6 +97,7 @@ def fight(world: World, ctx: rt.Context) -> None:
         world.units.kill(fallen)
 
 
+@rt.compiled
 def step(world: World, pads: rt.Inputs[Orders], ctx: rt.Context[Rules]) -> None:
     for seat in ctx.present:
         for move in pads[seat].orders:

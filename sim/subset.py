@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -20,12 +20,12 @@ class Declaration:
     """An immutable type as its members. The state, the wire and compiled code all hold just those."""
 
     members: Mapping[str, type]
-    make: Callable[..., Any]  # from the members' values, in order
+    make: Any  # a function of the members' values; None if a value cannot leave compiled code
     column: type | None = None  # the class of many such values, whose members are arrays
 
 
 def declared(
-    make: Callable[..., Any], *, column_of: type | None = None, **members: type
+    make: Callable[..., Any] | None, *, column_of: type | None = None, **members: type
 ) -> Callable[[type[T]], type[T]]:
     """Declare a class by the names and classes of its members, which are read as attributes."""
 
@@ -50,10 +50,27 @@ def assemble(cls: type[T], *members: Any) -> T:
 
 
 def compiled_as(source: Callable[..., Any]) -> Callable[[F], F]:
-    """Compiled code calls `source` where the interpreter calls the decorated function."""
+    """Compiled code calls `source` where the interpreter calls the decorated function or class."""
 
     def decorate(function: Any) -> Any:
-        function._compiled_as = source
+        function._compiled_as = function, source
         return function
 
     return decorate
+
+
+def source_of(function: Any) -> Any:
+    """What `compiled_as` gave for this very function, and not for one that it wraps or inherits from."""
+    owner, source = getattr(function, "__dict__", {}).get("_compiled_as", (None, None))
+    return source if owner is function else None
+
+
+def inlined(function: F) -> F:
+    """Translate this function anew at each call, so that each list that it makes has a type of its own."""
+    vars(function)["_inlined"] = True
+    return function
+
+
+def refuse(message: str) -> NoReturn:
+    """If the compiler gets to this call, the author's line is refused with this message."""
+    raise TypeError(message)

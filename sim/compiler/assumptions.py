@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from itertools import repeat
 from operator import is_
 from typing import Any
 
@@ -43,7 +44,12 @@ class Assumptions:
                 self._seen.add(id(obj))
                 self._containers.append((obj, _contents(obj)))
             for item in _contents(obj):
-                self.contents(item)
+                if not isinstance(item, int):  # tables of ints may be long
+                    self.contents(item)
+
+    def largest(self) -> Any:
+        """The list, dict or set that takes longest to check."""
+        return max((container for container, _ in self._containers), key=len, default=())
 
     def hold(self) -> bool:
         spaces, names, found = self._globals
@@ -51,9 +57,9 @@ class Assumptions:
             return False
         owners, names, found = self._attributes
         try:
-            if not all(map(is_, map(getattr, owners, names), found)):
+            if not all(map(is_, map(getattr, owners, names, repeat(None)), found)):
                 return False
-        except (AttributeError, ValueError):
+        except ValueError:  # a closure's variable has been deleted
             return False
         for container, before in self._containers:
             if len(now := _contents(container)) != len(before) or not all(map(is_, now, before)):

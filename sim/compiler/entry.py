@@ -17,7 +17,9 @@ from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ..errors import CompileError
+from ..subset import compiled_as
 from .backend import native
+from .errors import Mismatch, NoSource
 
 if TYPE_CHECKING:
     from .variant import Variant
@@ -33,10 +35,6 @@ PLAYING = ContextVar("retick_is_playing", default=False)  # true inside `update`
 
 _compiling = threading.RLock()
 _told_missing: set[str] = set()  # why the compiler is missing, once a warning has said so
-
-
-class Mismatch(Exception):
-    """An object does not fit the type that the code was compiled for."""
 
 
 @contextmanager
@@ -56,6 +54,7 @@ class Compiled:
 
     def __init__(self, function: Any, *, quiet: bool = False, fallback: Any = None) -> None:
         functools.update_wrapper(self, function)
+        compiled_as(function)(self)
         self._fallback, self._signature = fallback or function, inspect.signature(function)
         self._count = len(self._signature.parameters)
         self._variants: list[Variant] = []
@@ -127,7 +126,6 @@ class Compiled:
 
     def compile(self, kinds: Sequence[Any]) -> Variant | None:
         """The code for these types, compiled now unless it has been. None if it cannot be."""
-        from .source import NoSource
         from .variant import Variant
 
         with _compiling:

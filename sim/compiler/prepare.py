@@ -72,7 +72,7 @@ def reachable(game: Game) -> list[Compiled]:
 
 
 def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
-    from .types.boundary import annotated_type
+    from .types.classes import annotated_type
 
     if function is game.step:
         return [annotated_type(game, x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]

@@ -14,58 +14,25 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from ..storage.records import Record
+from .errors import NoSource
 
-_PACKAGE = __name__.partition(".")[0]
-_OPERATORS = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "lshift",
-    "rshift",
-    "and",
-    "or",
-    "xor",
-    "matmul",
-]
+PACKAGE = __name__.partition(".")[0]
+_OPERATORS = "add sub mul truediv floordiv mod pow lshift rshift and or xor matmul".split()  # noqa: SIM905
+# The special methods that compiled code calls, and those that cannot matter to it.
 _HEEDED = {
     *_OPERATORS,
     *(f"r{name}" for name in _OPERATORS),
-    *[
-        "neg",
-        "pos",
-        "eq",
-        "lt",
-        "le",
-        "gt",
-        "ge",
-        "bool",
-        "repr",
-        "str",
-        "format",
-        "hash",
-        "init",
-        "new",
-        "post_init",
-        "init_subclass",
-        "annotate",
-        "annotate_func",
-    ],
+    *("neg", "pos", "abs", "invert", "eq", "ne", "lt", "le", "gt", "ge", "bool"),
+    *("repr", "str", "format", "hash", "init", "new", "post_init", "init_subclass"),
+    *("annotate", "annotate_func"),
 }
 Definition = ast.FunctionDef | ast.Lambda
-
-
-class NoSource(Exception):
-    """A function cannot be read, so it can only be interpreted."""
 
 
 def is_ours(function: Any) -> bool:
     """Whether this is part of retick, whose lines mean nothing to an author."""
     module = getattr(function, "__module__", None) or ""
-    return module.startswith(f"{_PACKAGE}.") and not module.startswith(f"{_PACKAGE}.examples")
+    return module.startswith(f"{PACKAGE}.") and not module.startswith(f"{PACKAGE}.examples")
 
 
 def is_foreign(function: Any) -> bool:
@@ -118,15 +85,20 @@ def definition(function: Any) -> Definition:
         except SyntaxError:
             break
         if code in codes or any("@pytest_ar" in inner.co_names for inner in (code, *_within(code))):
-            nodes = [node for node in _definitions(tree) if _starts_at(node, code)]
+            nodes = [node for node in _definitions(tree, code.co_firstlineno) if _starts_at(node, code)]
             if nodes:
                 return nodes[0]
     raise NoSource(f"{code.co_filename} has changed since {function.__name__} was imported")
 
 
-@lru_cache(maxsize=128)
-def _definitions(tree: ast.Module) -> list[Definition]:
-    return [node for node in ast.walk(tree) if isinstance(node, Definition)]
+def _definitions(node: ast.AST, line: int) -> Iterator[Definition]:
+    """The functions that have a part on this line, outermost first."""
+    for child in ast.iter_child_nodes(node):
+        first = min(getattr(part, "lineno", 0) for part in (child, *getattr(child, "decorator_list", ())))
+        if first <= line <= getattr(child, "end_lineno", line):
+            if isinstance(child, Definition):
+                yield child
+            yield from _definitions(child, line)
 
 
 @lru_cache(maxsize=4096)

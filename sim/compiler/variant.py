@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import linecache
+import warnings
 from collections.abc import Sequence
-from itertools import count
 from struct import Struct
 from types import NoneType, TracebackType
 from typing import Any
@@ -14,16 +14,15 @@ import numpy as np
 from ..context import Context
 from ..errors import CompileError
 from .backend import native
-from .backend.ir import Dead, metadata
-from .backend.memory import ADDRESSES, CALLED_AT, FAILED_AT, VALUES, Workspace, address_of
-from .entry import Mismatch
-from .frontend.statements import Translator
-from .lowering import library, spatial  # noqa: F401  (the first and the last register their rules)
-from .lowering.program import Place, Program
+from .backend.memory import ADDRESSES, TRAIL, VALUES, Workspace, address_of
+from .errors import Mismatch, Place, Unsupported
+from .frontend.translator import translate
 from .types import values as t
-from .types.boundary import Packer, type_of, unpack
+from .types.boundary import Packer, unpack
+from .types.classes import type_of
 
-_REMEMBERED, _MAX_RETRIES = 256, 200
+_REMEMBERED = 256
+_MOST_ITEMS_CHECKED_QUIETLY = 1000
 _idle: list[Workspace] = []
 
 
@@ -43,7 +42,7 @@ def place_of(function: Any) -> Place:
 def argument_types(function: Any, values: Sequence[Any]) -> list[t.Type]:
     try:
         return [type_of(value) for value in values]
-    except t.Unsupported as error:
+    except Unsupported as error:
         raise refusal(f"in an argument, {error}", [place_of(function)]) from None
 
 
@@ -60,43 +59,47 @@ def _traceback(trace: Sequence[Place]) -> TracebackType | None:
     return below
 
 
-def _translate(function: Any, kinds: Sequence[t.Type], program: Program) -> tuple[str, t.Type]:
-    e, signature = Translator(program), t.Struct(tuple, tuple(kinds))
-    arguments = t.members(t.Value(signature, tuple(e.read(VALUES + at) for at in range(signature.width))))
-    try:
-        plain, names = function.__code__.co_argcount, function.__code__.co_varnames
-        result = e.call(
-            function, *arguments[:plain], **dict(zip(names[plain:], arguments[plain:], strict=False))
+def _warn_if_slow_to_check(function: Any, constant: Any) -> None:
+    if len(constant) > _MOST_ITEMS_CHECKED_QUIETLY:
+        place = place_of(function)
+        warnings.warn_explicit(
+            f"{place.function} reads a {type(constant).__name__} of {len(constant):,} items, "
+            "which every call must check for changes; a tuple or an rt.IntArray needs no check",
+            RuntimeWarning,
+            place.file,
+            place.line,
         )
-        e.give_back(result)
-    except Dead:
-        result = t.const(None)
-    entry = f"define i64 {native.ENTRY}(i64 %workspace) {e.body_text()}"
-    return "\n".join([*program.functions, entry, metadata(program.tags)]), result.type
 
 
 class Variant:
     def __init__(self, function: Any, kinds: Sequence[t.Type]) -> None:
-        lists: dict[Any, t.List] = {}
-        literals: dict[Any, Any] = {}
-        attempts = count()
-        while True:
-            self._program = Program(lists, literals)
-            try:
-                text, self._result = _translate(function, kinds, self._program)
-                break
-            except t.Retry:
-                if next(attempts) > _MAX_RETRIES:
-                    raise refusal("the types of its lists never settle", [place_of(function)]) from None
-            except t.Unsupported as error:
-                raise refusal(str(error), getattr(error, "trace", ()) or [place_of(function)]) from None
-        self.kinds, self._code = tuple(kinds), native.build(text)
+        self._function = function
+        try:
+            text, self._result, self._program = translate(function, kinds)
+        except Unsupported as error:
+            raise refusal(str(error), error.trace or [place_of(function)]) from None
+        except RecursionError:
+            raise refusal("it is nested too deeply; split it up", [place_of(function)]) from None
+        self._check_overridden(self._program.constants)
+        _warn_if_slow_to_check(function, self._program.assumptions.largest())
+        self.kinds = tuple(kinds)
+        self._code = native.build(text)
         self._addresses = np.array(list(self._program.addresses), np.int64)
         self._addresses_at = address_of(self._addresses)
         self.is_current = self._program.assumptions.hold
         self._write = Struct(f"{sum(kind.width for kind in kinds)}q").pack_into
         self._pads: dict[int, tuple[list[int], Any, Packer]] = {}
         self._seats: dict[Any, tuple[list[int], Packer]] = {}
+
+    def _check_overridden(self, packer: Packer) -> None:
+        for cls, name in packer.overridden:
+            if (cls, name) in self._program.class_reads or any(
+                kind.cls is cls for kind in self._program.leaving
+            ):
+                message = (
+                    f"a {cls.__name__} has its own {name}, which is not one of its fields; make it a field"
+                )
+                raise refusal(message, [place_of(self._function)])
 
     def _context(self, kind: Any, context: Context, call: Packer) -> list[int]:
         key = context.present, context.joined, context.left, context.rng, id(context.profiles)
@@ -131,6 +134,8 @@ class Variant:
                 words += self._span(kind, argument, packer)
             else:
                 words += packer.pack(kind, argument)
+        if packer.overridden:
+            self._check_overridden(packer)
         if packer.frozen and self._program.writes:
             raise Mismatch  # the interpreter refuses the write, if it comes to that
         try:
@@ -140,7 +145,7 @@ class Variant:
         try:
             space.services, space.context, cells = self._program.services, context, space.cells
             self._write(cells, 8 * VALUES, *words)
-            cells[CALLED_AT] = -1
+            cells[TRAIL] = 0
             cells[ADDRESSES] = self._addresses_at
             if self._code(space.address):
                 raise self._failure(space)
@@ -152,11 +157,10 @@ class Variant:
 
     def _failure(self, space: Workspace) -> BaseException:
         sites, cells = self._program.sites, space.cells
-        site = sites[cells[FAILED_AT]]
+        trail = [sites[number] for number in cells[TRAIL + 1 : TRAIL + 1 + cells[TRAIL]].tolist()]
+        site = trail[0]
         if site.error:
             error = site.error(*cells[VALUES : VALUES + site.details].tolist())
         else:  # only Ctrl-C can end a callback before it has noted why
             error, space.error = space.error or KeyboardInterrupt(), None
-        return error.with_traceback(
-            _traceback((site if cells[CALLED_AT] < 0 else sites[cells[CALLED_AT]]).trace)
-        )
+        return error.with_traceback(_traceback([place for step in reversed(trail) for place in step.trace]))

@@ -6,17 +6,20 @@ from typing import Any, ClassVar, overload
 
 import numpy as np
 
-from ..compiler.entry import Mismatch, kernel
+from ..compiler.entry import kernel
+from ..compiler.errors import Mismatch
+from ..compiler.runtime.primitives import address_of, allocate, words
 from ..numbers.arrays import FixedArray, IntArray
 from ..numbers.checked import Ints
 from ..numbers.fixed import Fixed, make, raw_of
 from ..numbers.vec2 import Vec2, Vec2Array, vectors
+from ..subset import assemble, compiled_as, declared, refuse
+from . import buckets
+from .buckets import MAX_COORDINATE, TOO_FAR
 from .cells import Cells, in_order
 
 MAX_RADIUS = (1 << 31) - 1  # raw, so that a squared distance fits 64 bits
-MAX_COORDINATE = 1 << 61
 BAD_RADIUS = "a grid's reach or radius must be above 0 and below 32768"
-TOO_FAR = "a grid takes coordinates up to about ±3.5e13"
 
 
 def _radius(value: Fixed | int) -> int:
@@ -50,9 +53,46 @@ def _coordinates(points: Vec2 | Vec2Array) -> tuple[Ints, Ints]:
     return x, y
 
 
-def fill_index(index: IntArray, points: Vec2Array, reach: int) -> None:
-    """Only compiled code builds this kind of index, and `compiler/spatial.py` says how."""
-    raise Mismatch
+# In compiled code a grid is the index that `buckets.py` builds and searches.
+
+
+def _checked_radius(value: Fixed | int) -> int:
+    raw = Fixed(value).raw
+    if not 0 < raw <= MAX_RADIUS:
+        raise ValueError(BAD_RADIUS)
+    return raw
+
+
+def _addresses(points: Vec2Array) -> tuple[int, int, int]:
+    """Where the x and the y values are, and their number."""
+    if not isinstance(points, Vec2Array) or len(points.x.shape) != 1:
+        refuse("expected points, such as world.ships.col(Ship.pos)")
+    return address_of(points.x), address_of(points.y), len(points)
+
+
+def _compiled_grid(points: Vec2Array, reach: Fixed | int) -> Grid:
+    radius = _checked_radius(reach)
+    xs, ys, count = _addresses(points)
+    size = buckets.index_words(count)
+    index = allocate(8 * size)
+    buckets.build(index, xs, ys, count, radius)
+    return assemble(Grid, words(index, size))
+
+
+def _compiled_within(self: Grid, point: Vec2, radius: Fixed | int) -> Any:
+    if not isinstance(point, Vec2):
+        refuse("within takes one Vec2; for many, use pairs_with")
+    return buckets.within(address_of(self._index), point.x.raw, point.y.raw, _checked_radius(radius))
+
+
+def _compiled_nearest(self: Grid, point: Any, radius: Fixed | int) -> Any:
+    limit = _checked_radius(radius)
+    if isinstance(point, Vec2):
+        return buckets.nearest(address_of(self._index), point.x.raw, point.y.raw, limit)
+    found = IntArray.zeros(_addresses(point)[2])
+    for at in range(len(found)):
+        found[at] = buckets.nearest(address_of(self._index), point.x[at].raw, point.y[at].raw, limit)
+    return found
 
 
 # Each query below is machine code where that is ready, and otherwise numpy.
@@ -83,9 +123,13 @@ def _numpy_nearest(grid: Grid, points: Vec2Array, radius: Fixed) -> IntArray:
     return IntArray._of((best, None))
 
 
-@kernel(fill_index)
+def _no_index(index: IntArray, points: Vec2Array, reach: int) -> None:
+    raise Mismatch  # only compiled code can build an index, so the query that needs one goes to numpy
+
+
+@kernel(_no_index)
 def _build(index: IntArray, points: Vec2Array, reach: int) -> None:
-    fill_index(index, points, reach)
+    buckets.build(address_of(index), *_addresses(points), int(reach))
 
 
 @kernel(_numpy_pairs)
@@ -113,6 +157,8 @@ def _nearest_to_one(grid: Grid, point: Vec2, radius: Fixed) -> int:
     return grid.nearest(point, radius)
 
 
+@compiled_as(_compiled_grid)
+@declared(None, _index=IntArray)
 class Grid:
     """An index of points as they are now: `rt.Grid(world.ships.col(Ship.pos), 16)`. Make one in each step.
 
@@ -126,17 +172,16 @@ class Grid:
         self._reach = _radius(reach)
         self._x, self._y = (part.copy() for part in _coordinates(points))
         self._levels: dict[int, Cells] = {}
-        self._built: Ints | None = None
+        self._built: IntArray | None = None
 
-    def _index(self) -> Ints:
+    @property
+    def _index(self) -> IntArray:
         """The index that compiled code searches."""
         if self._built is None:
-            from ..compiler.runtime.buckets import index_words
-
-            memory = np.empty(index_words(len(self._x)), np.int64)
+            index = IntArray._of((np.empty(buckets.index_words(len(self._x)), np.int64), None))
             points = vectors(FixedArray._of((self._x, None)), FixedArray._of((self._y, None)))
-            _build(IntArray._of((memory, None)), points, self._reach)
-            self._built = memory
+            _build(index, points, self._reach)
+            self._built = index
         return self._built
 
     def _cells(self, radius: int) -> Cells:
@@ -148,14 +193,17 @@ class Grid:
     def _near(self, x: Ints, y: Ints, radius: int) -> tuple[Ints, Ints, Ints]:
         return self._cells(radius).near(x, y, radius) if len(self._x) else (self._x,) * 3
 
+    @compiled_as(lambda self: buckets.pairs(address_of(self._index)))
     def pairs(self) -> tuple[IntArray, IntArray]:
         """Every two points that are near each other, as two arrays of indices, the lower index first."""
         return _pairs(self)
 
+    @compiled_as(lambda self, others: buckets.pairs_with(address_of(self._index), *_addresses(others)))
     def pairs_with(self, others: Vec2Array) -> tuple[IntArray, IntArray]:
         """Every point with every other point that is near it: indices into the grid, and into `others`."""
         return _pairs_with(self, _many(others))
 
+    @compiled_as(_compiled_within)
     def within(self, point: Vec2, radius: Fixed | int) -> IntArray:
         """The points that are closer to this one than the radius."""
         if not isinstance(point, Vec2):
@@ -166,6 +214,7 @@ class Grid:
     def nearest(self, point: Vec2, radius: Fixed | int) -> int: ...
     @overload
     def nearest(self, point: Vec2Array, radius: Fixed | int) -> IntArray: ...
+    @compiled_as(_compiled_nearest)
     def nearest(self, point: Any, radius: Fixed | int) -> Any:
         """The nearest point closer than the radius, or -1 if there is none. A tie goes to the lower index."""
         limit = make(_radius(radius))

@@ -8,9 +8,10 @@ from ..numbers.checked import broadcast
 from ..numbers.fixed import Fixed
 from ..numbers.kernels import Raw
 from ..numbers.vec2 import Vec2, Vec2Array
+from ..subset import compiled_as
 from . import contacts
 from .contacts import MISS, Shape
-from .shapes import Circle, Many, One, TileMap, as_vector, raw_shape, shape_at, tile_size
+from .shapes import Circle, Many, One, TileMap, as_vector, count_of, raw_shape, shape_at, tile_size
 
 COMPILABLE = True
 
@@ -35,6 +36,18 @@ def distance_to(ray: Ray, target: Any, shape: Shape) -> Raw:
     return contacts.ray_to_box(*ray, shape)[0]
 
 
+def _first_in_turn(ray: Ray, targets: Any) -> int:
+    best = -1
+    least = MISS
+    for at in range(count_of(targets)):
+        distance = distance_to(ray, targets, raw_shape(shape_at(targets, at)))
+        if distance < least:
+            best = at
+            least = distance
+    return best
+
+
+@compiled_as(_first_in_turn)
 def first_of_many(ray: Ray, targets: Any) -> int:
     """The index of the first shape hit, or -1."""
     parts: Any = broadcast(*raw_shape(targets))

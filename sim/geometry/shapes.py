@@ -10,10 +10,11 @@ from ..numbers.fixed import ONE, Fixed
 from ..numbers.kernels import Raw
 from ..numbers.masks import Mask
 from ..numbers.vec2 import Vec2, Vec2Array, vector, vectors
+from ..subset import compiled_as
 from . import contacts
 from .contacts import Shape
 
-COMPILABLE = True  # compiled code runs this file's source, but for the helpers in `compiler/spatial.py`
+COMPILABLE = True  # compiled code runs this file's source
 
 V = TypeVar("V", Vec2, Vec2Array)
 
@@ -43,11 +44,13 @@ One: TypeAlias = Circle[Vec2] | Box[Vec2]
 Many: TypeAlias = Circle[Vec2Array] | Box[Vec2Array]
 
 
+@compiled_as(lambda value: Fixed(value).raw)
 def raw(value: Any) -> Raw:
     """A number or an array as raw fixed-point."""
     return value._raw if type(value) is Fixed else checked.fitted(raw_value(value))
 
 
+@compiled_as(vector)
 def as_vector(x: Raw, y: Raw) -> Any:
     if type(x) is int:
         return vector(x, y)
@@ -92,6 +95,7 @@ def tile_size(tiles: TileMap) -> int:
     return size
 
 
+@compiled_as(lambda a, b: (a, b))
 def _alike(a: Shape, b: Shape) -> tuple[Shape, Shape]:
     """Two shapes whose parts are all ints, or all arrays."""
     if all(type(part) is int for part in (*a, *b)):

@@ -11,6 +11,7 @@ from ..compiler.entry import kernel
 from ..numbers.arrays import IntArray
 from ..numbers.masks import Mask
 from ..numbers.vec2 import Vec2, Vec2Array
+from ..subset import compiled_as
 from . import contacts
 from .contacts import Shape
 from .shapes import Box, TileMap, V, as_vector, count_of, raw_shape, shape_at, tile_size
@@ -57,6 +58,7 @@ def _earlier(
     return found if not passed and (found[0] * best[1], found[2]) < (best[0] * found[1], best[2]) else best
 
 
+@compiled_as(lambda boxes, area: range(count_of(boxes)))
 def boxes_near(boxes: Any, area: Shape) -> Iterable[int]:
     """The indices of at least those boxes that touch the area."""
     x, y, wide, high, _ = raw_shape(boxes)

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from ..errors import float_refused, is_float
+from ..subset import compiled_as
 from . import checked
 from .arrays import FixedArray, FixedLike, IntArray, IntLike, operand, raw_value
 from .fixed import Fixed, raw_of
@@ -27,6 +28,17 @@ def _unify(*values: Any) -> tuple[Any, ...]:
     return tuple(map(Fixed, values)) if Fixed in map(type, values) else values
 
 
+def _where(mask: Any, yes: Any, no: Any) -> Any:
+    if not isinstance(mask, bool) and isinstance(yes, (Vec2, Vec2Array)):
+        return vectors(pick(mask, yes.x, no.x), pick(mask, yes.y, no.y))
+    return pick(mask, yes, no)
+
+
+def pick(mask: Any, yes: Any, no: Any) -> Any:
+    """`where`, less the arrays of vectors. The compiler writes the code of this one itself."""
+    return where(mask, yes, no)
+
+
 @overload
 def where(mask: bool, yes: Fixed, no: Fixed | int) -> Fixed: ...
 @overload
@@ -41,6 +53,7 @@ def where(mask: Mask | BoolArray, yes: Fixed | FixedArray, no: FixedLike) -> Fix
 def where(mask: Mask | BoolArray, yes: IntLike, no: Fixed | FixedArray) -> FixedArray: ...
 @overload
 def where(mask: Mask | BoolArray, yes: IntLike, no: IntLike) -> IntArray: ...
+@compiled_as(_where)
 def where(mask: Any, yes: Any, no: Any) -> Any:
     """`yes` where the mask is true and `no` elsewhere. Both are computed first."""
     if isinstance(mask, bool | np.bool_):
@@ -82,6 +95,7 @@ def lerp(a: Vec2, b: Vec2, t: Fixed) -> Vec2: ...
 def lerp(a: Vec2 | Vec2Array, b: Vec2 | Vec2Array, t: Fixed | FixedArray) -> Vec2Array: ...
 @overload
 def lerp(a: FixedLike, b: FixedLike, t: Fixed | FixedArray) -> FixedArray: ...
+@compiled_as(lambda a, b, t: a + (b - a) * t)
 def lerp(a: Any, b: Any, t: Any) -> Any:
     """`a + (b - a) * t`: exactly `a` at 0 and `b` at 1, and not clamped."""
     if is_float(a) or is_float(b) or is_float(t):
@@ -101,6 +115,12 @@ def sign(x: Any) -> Any:
     return (raw > 0) - (raw < 0)
 
 
+def _moved_toward(x: Any, target: Any, step: Any) -> Any:
+    if step < 0:
+        raise ValueError("move_toward needs a step that is not negative")
+    return clamp(target, x - step, x + step)
+
+
 @overload
 def move_toward(x: int, target: int, step: int) -> int: ...
 @overload
@@ -109,6 +129,7 @@ def move_toward(x: Fixed | int, target: Fixed | int, step: Fixed | int) -> Fixed
 def move_toward(x: IntArray, target: IntLike, step: IntLike) -> IntArray: ...
 @overload
 def move_toward(x: FixedArray | IntArray, target: FixedLike, step: FixedLike) -> FixedArray: ...
+@compiled_as(_moved_toward)
 def move_toward(x: Any, target: Any, step: Any) -> Any:
     """x moved by `step` toward `target`, and exactly onto it from there on."""
     if np.any(step < 0):

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, final, overl
 import numpy as np
 from numpy.typing import NDArray
 
-from ..subset import declared
+from ..subset import assemble, compiled_as, declared, inlined, refuse
 from . import kernels
 from .arrays import FixedArray, FixedLike, IntArray, Selection, operand, selector
 from .fixed import ONE, RAW_MAX, RAW_MIN, Fixed, divide, make, multiply, overflow
@@ -18,8 +18,10 @@ from .maths import atan2, cos, hypot, sin
 
 S = TypeVar("S", Fixed, FixedArray)
 _new = object.__new__
+_FACTORS = Fixed, int, FixedArray, IntArray
 
 
+@compiled_as(lambda x, y: assemble(Vec2, Fixed.from_raw(x), Fixed.from_raw(y)))
 def vector(x: int, y: int) -> Vec2:
     """A `Vec2` from two raw Python ints, checked for range only."""
     if not (RAW_MIN <= x <= RAW_MAX and RAW_MIN <= y <= RAW_MAX):
@@ -29,6 +31,7 @@ def vector(x: int, y: int) -> Vec2:
     return out
 
 
+@compiled_as(lambda x, y: assemble(Vec2Array, x, y))
 def vectors(x: FixedArray, y: FixedArray) -> Vec2Array:
     """A `Vec2Array` that takes over two arrays, without copying them."""
     out = _new(Vec2Array)
@@ -36,6 +39,7 @@ def vectors(x: FixedArray, y: FixedArray) -> Vec2Array:
     return out
 
 
+@compiled_as(lambda x, y: Vec2(x, y) if isinstance(x, Fixed) and isinstance(y, Fixed) else vectors(x, y))
 def join(x: Any, y: Any) -> Any:
     """A vector or an array of vectors, whichever two newly computed parts call for."""
     if type(x) is Fixed and type(y) is Fixed:
@@ -103,17 +107,48 @@ class _Geometry(Generic[S]):
 
 
 def _immutable(axis: str) -> Callable[[Vec2, object], NoReturn]:
-    def refuse(self: Vec2, value: object) -> NoReturn:
-        raise AttributeError(f"a Vec2 is immutable; write `ship.pos = ship.pos.with_{axis}(...)`")
+    message = f"a Vec2 is immutable; write `ship.pos = ship.pos.with_{axis}(...)`"
 
-    return refuse
+    @compiled_as(lambda self, value: refuse(message))
+    def assign(self: Vec2, value: object) -> NoReturn:
+        raise AttributeError(message)
+
+    return assign
 
 
 def _from_parts(x: Fixed, y: Fixed) -> Vec2:
     return vector(x._raw, y._raw)
 
 
+# The methods of a `Vec2` work on raw ints, for the interpreter's sake. These say the same for the compiler.
+
+
+def _made(x: Any = 0, y: Any = 0) -> Vec2:
+    return assemble(Vec2, Fixed(x), Fixed(y))
+
+
+def _sum(a: Vec2, b: Any) -> Any:
+    return assemble(Vec2, a.x + b.x, a.y + b.y) if isinstance(b, Vec2) else NotImplemented
+
+
+def _difference(a: Vec2, b: Any) -> Any:
+    return assemble(Vec2, a.x - b.x, a.y - b.y) if isinstance(b, Vec2) else NotImplemented
+
+
+def _product(a: Vec2, b: Any) -> Any:
+    return join(a.x * b, a.y * b) if isinstance(b, _FACTORS) else NotImplemented
+
+
+def _quotient(a: Vec2, b: Any) -> Any:
+    return join(a.x / b, a.y / b) if isinstance(b, _FACTORS) else NotImplemented
+
+
+def _equal(a: Vec2, b: Any) -> Any:
+    return (a.x == b.x) & (a.y == b.y) if isinstance(b, Vec2) else NotImplemented
+
+
 @final
+@compiled_as(_made)
 @declared(_from_parts, x=Fixed, y=Fixed)
 class Vec2(_Geometry[Fixed]):
     """An immutable pair of `Fixed` numbers, with `+`, `-`, and `*` or `/` by a number."""
@@ -166,6 +201,7 @@ class Vec2(_Geometry[Fixed]):
             return target
         return self + (target - self) * step / distance
 
+    @compiled_as(lambda self: vector(*kernels.normalize(self.x.raw, self.y.raw)))
     def normalized(self) -> Vec2:
         """The unit vector in this direction, never longer than 1; (0, 0) stays (0, 0)."""
         return vector(*kernels.normalize(self._x, self._y))
@@ -174,9 +210,11 @@ class Vec2(_Geometry[Fixed]):
         """The nearest floats, for drawing."""
         return self._x / ONE, self._y / ONE
 
+    @compiled_as(_sum)
     def __add__(self, other: Vec2) -> Vec2:
         return vector(self._x + other._x, self._y + other._y) if type(other) is Vec2 else NotImplemented
 
+    @compiled_as(_difference)
     def __sub__(self, other: Vec2) -> Vec2:
         return vector(self._x - other._x, self._y - other._y) if type(other) is Vec2 else NotImplemented
 
@@ -189,6 +227,7 @@ class Vec2(_Geometry[Fixed]):
     def __mul__(self, other: Fixed | int) -> Vec2: ...
     @overload
     def __mul__(self, other: FixedArray | IntArray) -> Vec2Array: ...
+    @compiled_as(_product)
     def __mul__(self, other: Any) -> Any:
         if type(other) is Fixed:
             return vector(multiply(self._x, other._raw), multiply(self._y, other._raw))
@@ -200,23 +239,28 @@ class Vec2(_Geometry[Fixed]):
     def __truediv__(self, other: Fixed | int) -> Vec2: ...
     @overload
     def __truediv__(self, other: FixedArray | IntArray) -> Vec2Array: ...
+    @compiled_as(_quotient)
     def __truediv__(self, other: Any) -> Any:
         if type(other) is Fixed:
             return vector(divide(self._x, other._raw), divide(self._y, other._raw))
         return self._scale(operator.truediv, other)
 
+    @compiled_as(lambda self: assemble(Vec2, -self.x, -self.y))
     def __neg__(self) -> Vec2:
         return vector(-self._x, -self._y)
 
+    @compiled_as(_equal)
     def __eq__(self, other: object) -> bool:
         return self._x == other._x and self._y == other._y if type(other) is Vec2 else NotImplemented
 
     def __hash__(self) -> int:
         return hash((self._x, self._y))
 
+    @compiled_as(lambda self: self.x.raw | self.y.raw != 0)
     def __bool__(self) -> bool:
         return bool(self._x or self._y)
 
+    @compiled_as(lambda self: (self.x, self.y))
     def __iter__(self) -> Iterator[Fixed]:
         return iter((self.x, self.y))
 
@@ -228,13 +272,35 @@ class Vec2(_Geometry[Fixed]):
         return "Vec2({}, {})".format(*parts)
 
 
+@compiled_as(
+    lambda value: value if isinstance(value, _Geometry) else refuse("expected a Vec2 or a Vec2Array")
+)
 def _expect_vectors(value: object) -> Vec2 | Vec2Array:
     if not isinstance(value, Vec2 | Vec2Array):
         raise TypeError(f"expected a Vec2 or a Vec2Array, not {type(value).__name__}")
     return value
 
 
+@inlined
+def _made_array(x: Any = (), y: Any = None) -> Vec2Array:
+    if y is None:
+        items = list(x)
+        return vectors(FixedArray([item.x for item in items]), FixedArray([item.y for item in items]))
+    xs: Any = x if isinstance(x, _FACTORS) else FixedArray(x)
+    ys: Any = y if isinstance(y, _FACTORS) else FixedArray(y)
+    zeros = xs * 0 + ys * 0 + Fixed(0)  # as many as the longer one has
+    return vectors(xs + zeros, ys + zeros)
+
+
+def _each_normalized(many: Vec2Array) -> Vec2Array:
+    units = Vec2Array.zeros(len(many))
+    for at in range(len(many)):
+        units[at] = many[at].normalized()
+    return units
+
+
 @final
+@compiled_as(_made_array)
 @declared(vectors, x=FixedArray, y=FixedArray, column_of=Vec2)
 class Vec2Array(_Geometry[FixedArray]):
     """Many `Vec2` values at once: `Vec2Array(xs, ys)`, or `Vec2Array(vectors)`. Its parts are `x` and `y`."""
@@ -251,10 +317,12 @@ class Vec2Array(_Geometry[FixedArray]):
         xs, ys = np.broadcast_arrays(*map(np.atleast_1d, raws))
         self._x, self._y = FixedArray.from_raw(xs), FixedArray.from_raw(ys)
 
+    @compiled_as(lambda self, value: operator.setitem(self.x, ..., value))
     def _set_x(self, value: FixedLike) -> None:
         if value is not self._x:
             self._x[...] = value
 
+    @compiled_as(lambda self, value: operator.setitem(self.y, ..., value))
     def _set_y(self, value: FixedLike) -> None:
         if value is not self._y:
             self._y[...] = value
@@ -269,8 +337,9 @@ class Vec2Array(_Geometry[FixedArray]):
 
     def copy(self) -> Vec2Array:
         """The same values in memory of their own, which a later change to the state leaves alone."""
-        return vectors(self._x.copy(), self._y.copy())
+        return vectors(self.x.copy(), self.y.copy())
 
+    @compiled_as(_each_normalized)
     def normalized(self) -> Vec2Array:
         """Each vector's `Vec2.normalized`."""
         x, y = kernels.normalize(self._x._read(), self._y._read())
@@ -278,36 +347,39 @@ class Vec2Array(_Geometry[FixedArray]):
 
     def sum(self) -> Vec2:
         """The exact total."""
-        return Vec2(self._x.sum(), self._y.sum())
+        return Vec2(self.x.sum(), self.y.sum())
 
     def add_at(self, rows: Selection, values: Vec2 | Vec2Array) -> None:
         """Add each value to its row. Unlike `a[rows] += values`, a repeated row gets every value."""
         total, values = self.copy(), _expect_vectors(values)
-        total._x.add_at(rows, values.x)
-        total._y.add_at(rows, values.y)
+        total.x.add_at(rows, values.x)
+        total.y.add_at(rows, values.y)
         self[...] = total
 
     def to_float(self) -> NDArray[np.float64]:
         """The nearest floats, one (x, y) row each, for drawing."""
-        return np.stack((self._x.to_float(), self._y.to_float()), axis=-1)
+        return np.stack((self.x.to_float(), self.y.to_float()), axis=-1)
 
+    @inlined
     def tolist(self) -> list[Vec2]:
         """The values as `Vec2` objects."""
         return list(self)
 
     def __len__(self) -> int:
-        return len(self._x)
+        return len(self.x)
 
     def __bool__(self) -> bool:
-        return bool(self._x)
+        return bool(self.x)
 
+    @inlined
     def __iter__(self) -> Iterator[Vec2]:
-        return map(Vec2, self._x, self._y)
+        return map(Vec2, self.x, self.y)
 
     @overload
     def __getitem__(self, key: int) -> Vec2: ...
     @overload
     def __getitem__(self, key: Selection) -> Vec2Array: ...
+    @compiled_as(lambda self, key: join(self.x[key], self.y[key]))
     def __getitem__(self, key: Any) -> Any:
         if type(key) is int:
             return vector(self._x._read().item(key), self._y._read().item(key))
@@ -318,26 +390,26 @@ class Vec2Array(_Geometry[FixedArray]):
 
     def __setitem__(self, key: Any, value: Vec2 | Vec2Array | list[Vec2]) -> None:
         value = Vec2Array(value) if isinstance(value, list) else _expect_vectors(value)
-        self._x[key], self._y[key] = value.x, value.y
+        self.x[key], self.y[key] = value.x, value.y
 
     def __add__(self, other: Vec2 | Vec2Array) -> Vec2Array:
-        return vectors(self._x + _expect_vectors(other).x, self._y + other.y)
+        return vectors(self.x + _expect_vectors(other).x, self.y + other.y)
 
     __radd__ = __add__
 
     def __sub__(self, other: Vec2 | Vec2Array) -> Vec2Array:
-        return vectors(self._x - _expect_vectors(other).x, self._y - other.y)
+        return vectors(self.x - _expect_vectors(other).x, self.y - other.y)
 
     def __rsub__(self, other: Vec2) -> Vec2Array:
-        return vectors(_expect_vectors(other).x - self._x, other.y - self._y)
+        return vectors(_expect_vectors(other).x - self.x, other.y - self.y)
 
     def __mul__(self, other: FixedLike) -> Vec2Array:
-        return NotImplemented if isinstance(other, _Geometry) else vectors(self._x * other, self._y * other)
+        return NotImplemented if isinstance(other, _Geometry) else vectors(self.x * other, self.y * other)
 
     __rmul__ = __mul__
 
     def __truediv__(self, other: FixedLike) -> Vec2Array:
-        return NotImplemented if isinstance(other, _Geometry) else vectors(self._x / other, self._y / other)
+        return NotImplemented if isinstance(other, _Geometry) else vectors(self.x / other, self.y / other)
 
     def _become(self, value: Vec2Array) -> Vec2Array:
         self[...] = value
@@ -356,15 +428,15 @@ class Vec2Array(_Geometry[FixedArray]):
         return self._become(self / other)
 
     def __neg__(self) -> Vec2Array:
-        return vectors(-self._x, -self._y)
+        return vectors(-self.x, -self.y)
 
     def __eq__(self, other: Vec2 | Vec2Array) -> Mask:  # type: ignore[override]
         if not isinstance(other, _Geometry):
             return NotImplemented
-        return (self._x == other.x) & (self._y == other.y)
+        return (self.x == other.x) & (self.y == other.y)
 
     def __ne__(self, other: Vec2 | Vec2Array) -> Mask:  # type: ignore[override]
         return ~(self == other) if isinstance(other, _Geometry) else NotImplemented
 
     def __repr__(self) -> str:
-        return f"Vec2Array({self._x!r}, {self._y!r})"
+        return f"Vec2Array({self.x!r}, {self.y!r})"

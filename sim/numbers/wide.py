@@ -13,6 +13,8 @@ from typing import final
 from ..subset import assemble, compiled_as, declared
 from .fixed import RAW_MAX, RAW_MIN, Fixed, overflow
 
+MAX_SHIFT = 62
+BAD_SHIFT = f"a shift is from 0 to {MAX_SHIFT}"
 FINE_BITS = 32
 _EXTRA_BITS = FINE_BITS - 16  # that a `Fine` has beyond a `Fixed`
 
@@ -24,8 +26,8 @@ def _fitted(raw: int) -> int:
 
 
 def _check_shift(shift: int) -> None:
-    if not 0 <= shift < 64:
-        raise ValueError("a shift is from 0 to 63")
+    if not 0 <= shift <= MAX_SHIFT:
+        raise ValueError(BAD_SHIFT)
 
 
 def wide_multiply(a: int, b: int, shift: int) -> int:
@@ -58,7 +60,12 @@ def fine(raw: int) -> Fine:
     return made
 
 
+def _widened(value: Fixed | int = 0) -> Fine:
+    return fine(Fixed(value).raw << _EXTRA_BITS)
+
+
 @final
+@compiled_as(_widened)
 @declared(fine, raw=int)
 class Fine:
     """An immutable Q32.32 number, for values such as rotations, where the error of a `Fixed` builds up."""
@@ -67,7 +74,7 @@ class Fine:
     _raw: int
 
     def __new__(cls, value: Fixed | int = 0) -> Fine:
-        return fine(Fixed(value).raw << _EXTRA_BITS)
+        return _widened(value)
 
     @property
     def raw(self) -> int:

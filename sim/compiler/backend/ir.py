@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeAlias
 
@@ -17,7 +17,9 @@ class Dead(Exception):
 
 def shown(part: Part) -> str:
     """A part as an LLVM operand."""
-    return part.name if type(part) is Word else str((int(part) + (1 << 63)) % (1 << 64) - (1 << 63))
+    if type(part) is Word:
+        return part.name
+    return str((int(part) + (1 << 63)) % (1 << 64) - (1 << 63))
 
 
 def _binary(instruction: str) -> tuple[Any, Any]:
@@ -37,10 +39,12 @@ def _comparison(predicate: str) -> Callable[[Word, Part], Part]:
 class Word:
     """A register. Its operators write instructions that wrap, and its comparisons give 0 or 1."""
 
-    __slots__ = ("code", "name")
+    __slots__ = ("bit", "code", "name")
 
     def __init__(self, code: Code, name: str) -> None:
-        self.code, self.name = code, name
+        self.code = code
+        self.name = name
+        self.bit = ""  # the register of one bit that this was widened from, if it was
 
     def __str__(self) -> str:
         return self.name
@@ -91,9 +95,10 @@ class Code:
         self.here.lines.append(line)
 
     def value(self, line: str) -> Part:
-        word = Word(self, self._fresh("%v"))
-        self.emit(f"{word} = {line}")
-        return word
+        self.size += 1
+        name = f"%v{self.size}"
+        self.here.lines.append(f"{name} = {line}")
+        return Word(self, name)
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[None]:
@@ -108,6 +113,8 @@ class Code:
         self.emit(f"br label %{block.name}")
 
     def _bit(self, condition: Part) -> Part:
+        if type(condition) is Word and condition.bit:
+            return condition.bit
         return self.value(f"icmp ne i64 {shown(condition)}, 0")
 
     def fork(self, condition: Part, *, likely: bool = False) -> tuple[Block, Block]:
@@ -139,19 +146,25 @@ class Code:
         self.here = top
         index = self.get(place)
         self.here, end = self.fork(index < count)
-        body(index)
-        self.put(place, index + 1)
-        self.goto(top)
+        with suppress(Dead):
+            body(index)
+            self.put(place, index + 1)
+            self.goto(top)
         self.here = end
 
     def compare(self, predicate: str, a: Part, b: Part) -> Part:
-        return self.value(f"zext i1 {self.value(f'icmp {predicate} i64 {shown(a)}, {shown(b)}')} to i64")
+        return self.widened(self.value(f"icmp {predicate} i64 {shown(a)}, {shown(b)}"))
+
+    def widened(self, bit: Word) -> Part:
+        word = self.value(f"zext i1 {bit.name} to i64")
+        word.bit = bit.name
+        return word
 
     def eq(self, a: Part, b: Part) -> Part:
         return a == b if known(a) and known(b) else self.compare("eq", a, b)
 
     def ne(self, a: Part, b: Part) -> Part:
-        return 1 ^ self.eq(a, b)
+        return a != b if known(a) and known(b) else self.compare("ne", a, b)
 
     def below(self, a: Part, limit: Part) -> Part:
         """Whether `0 <= a < limit`, for a limit that is not negative."""
@@ -170,8 +183,9 @@ class Code:
         pair = self.value(
             f"call {{i64, i1}} @llvm.s{operation}.with.overflow.i64(i64 {shown(a)}, i64 {shown(b)})"
         )
-        wrapped = self.value(f"zext i1 {self.value(f'extractvalue {{i64, i1}} {pair}, 1')} to i64")
-        return self.value(f"extractvalue {{i64, i1}} {pair}, 0"), 1 ^ wrapped
+        wrapped = self.value(f"extractvalue {{i64, i1}} {pair.name}, 1")
+        exact = self.widened(self.value(f"xor i1 {wrapped.name}, true"))
+        return self.value(f"extractvalue {{i64, i1}} {pair.name}, 0"), exact
 
     def slot(self, words: int = 1) -> Part:
         """Room on the stack. The optimiser turns single words back into registers."""
@@ -187,6 +201,8 @@ class Code:
 
     def _pointer(self, address: Part, index: Part, size: int) -> Part:
         base = self.value(f"inttoptr i64 {shown(address)} to ptr")
+        if known(index) and not index:
+            return base
         return self.value(f"getelementptr i{8 * size}, ptr {base}, i64 {shown(index)}")
 
     def _metadata(self, tag: str | None) -> str:

@@ -10,8 +10,10 @@ import numpy as np
 
 from ...numbers.checked import Ints
 
-# The block starts with these words. The arguments follow, and later the results or an error's details.
-FAILED_AT, CALLED_AT, CURSOR, LIMIT, CALLBACK, CHECK_SIGNALS, ADDRESSES, VALUES = range(8)
+# The block starts with the trail of a failure: a count, the site that failed, and those of its callers.
+TRAIL, MAX_TRAIL = 0, 62
+# Then come these words. The arguments follow, and later the results or an error's details.
+CURSOR, LIMIT, CALLBACK, CHECK_SIGNALS, ADDRESSES, VALUES = range(MAX_TRAIL + 2, MAX_TRAIL + 8)
 MAX_VALUES = 4096
 MAX_SCRATCH_BYTES = 2 << 30
 _FIRST_SCRATCH_BYTES = 64 << 10
@@ -23,7 +25,7 @@ class Address(int):
 
 
 def address_of(memory: Any) -> int:
-    return Address(np.asarray(memory).__array_interface__["data"][0])
+    return Address(np.asarray(memory).ctypes.data)
 
 
 def words_at(address: int, count: int) -> Ints:

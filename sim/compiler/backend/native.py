@@ -49,6 +49,10 @@ define internal i64 @unsigned_below(i64 %a, i64 %b) {
   %out = zext i1 %less to i64
   ret i64 %out
 }
+define internal i64 @unsigned_divide(i64 %a, i64 %b) {
+  %out = udiv i64 %a, %b
+  ret i64 %out
+}
 define internal i64 @move_bytes(i64 %target, i64 %source, i64 %count) {
   %to = inttoptr i64 %target to ptr
   %from = inttoptr i64 %source to ptr
@@ -59,6 +63,21 @@ define internal i64 @zero_bytes(i64 %target, i64 %count) {
   %to = inttoptr i64 %target to ptr
   call void @llvm.memset.p0.i64(ptr %to, i8 0, i64 %count, i1 false)
   ret i64 0
+}
+define internal void @note_site(i64 %workspace, i64 %site, i64 %room) noinline cold {
+  %trail = inttoptr i64 %workspace to ptr
+  %count = load i64, ptr %trail
+  %next = add i64 %count, 1
+  %full = icmp sge i64 %count, %room
+  %kept = select i1 %full, i64 %count, i64 %next
+  %place = getelementptr i64, ptr %trail, i64 %next
+  store i64 %site, ptr %place
+  store i64 %kept, ptr %trail
+  ret void
+}
+; The same address, but no load from it can be moved above this call.
+define internal i64 @published(i64 %address) noinline optnone {
+  ret i64 %address
 }
 """
 

@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...errors import float_refused, is_float
+from ..backend.ir import Part
+from ..errors import Place, Unsupported
 from ..lowering.emitter import Emitter, Join
-from ..lowering.program import Place, Program
-from ..lowering.sequences import empty_list
-from ..source import is_ours, names
+from ..lowering.program import Program
+from ..source import Definition, is_ours, names
 from ..types import values as t
-from ..types.values import Unsupported, Value
+from ..types.values import Value
 
 _BUILTINS = vars(builtins)
 
@@ -35,21 +35,42 @@ class Scope:
     returns: Join | None = None
     loops: list[tuple[Join, Join]] = field(default_factory=list)  # for `break` and `continue`
 
-
-def checked_constant(obj: object) -> Value:
-    if is_float(obj) or isinstance(obj, complex):
-        raise Unsupported(str(float_refused(obj)))
-    return t.const(obj)
+    def __post_init__(self) -> None:
+        self.is_ours = is_ours(self.function)
 
 
-class Scopes(Emitter):
-    def __init__(self, program: Program) -> None:
+@dataclass(eq=False)
+class LocalFunction(t.Transient):
+    node: Definition
+    parent: Scope
+    defaults: dict[str, Value]
+
+
+class Frontend(Emitter):
+    """An emitter with the scopes of the source that it translates. `Translator` walks the trees."""
+
+    def __init__(self, program: Program, key: object = None) -> None:
         super().__init__(program)
+        self.key = key  # tells this function's lists from those of the same source for other types
+        self.depth: Part = 0  # of calls, at run time
         self.stack: list[Scope] = []
+
+    def evaluate(self, node: ast.expr) -> Value:
+        raise NotImplementedError
+
+    def run(self, statements: list[ast.stmt]) -> None:
+        raise NotImplementedError
+
+    def bind(self, target: ast.expr, value: Value) -> None:
+        raise NotImplementedError
 
     @property
     def scope(self) -> Scope:
         return self.stack[-1]
+
+    @property
+    def in_our_source(self) -> bool:
+        return bool(self.stack) and self.scope.is_ours
 
     def trace(self) -> tuple[Place, ...]:
         return tuple(
@@ -57,35 +78,35 @@ class Scopes(Emitter):
                 scope.function.__code__.co_filename, (scope.at or scope.node).lineno, scope.function.__name__
             )
             for scope in self.stack
-            if not is_ours(scope.function)
+            if not scope.is_ours
         )
 
     @contextmanager
     def entered(self, scope: Scope) -> Iterator[None]:
-        before = self.variables, self.trusted
+        variables, trusted = self.variables, self.trusted
         if self.stack:
-            self.scope.variables = self.variables
+            self.scope.variables = variables
         self.stack.append(scope)
         self.variables = scope.variables
-        self.trusted = is_ours(scope.function) and scope.function.__globals__.get("TRUSTED", False)
+        self.trusted = scope.is_ours and scope.function.__globals__.get("TRUSTED", False)
         try:
             yield
         except Unsupported as error:
-            vars(error).setdefault("trace", self.trace())
+            if error.trace is None:
+                error.trace = self.trace()
             raise
         finally:
             self.stack.pop()
-            self.variables, self.trusted = before
+            self.variables = variables
+            self.trusted = trusted
 
     def inner_scope(self, node: ast.AST, targets: list[ast.expr]) -> Scope:
         assigned = frozenset(name for target in targets for name in names(target, ast.Store))
         return Scope(self.scope.function, node, self.scope, assigned)
 
-    def new_list(self) -> Value:
-        kind = self.program.lists.setdefault(tuple(scope.at for scope in self.stack), t.List())
-        while kind.merged:
-            kind = kind.merged
-        return empty_list(self, kind)
+    def list_type(self) -> t.List:
+        place = self.key, *(scope.at for scope in self.stack)
+        return self.program.findings.lists.setdefault(place, t.List()).root
 
     def lookup(self, name: str) -> Value:
         scope: Scope | None = self.scope
@@ -94,10 +115,10 @@ class Scopes(Emitter):
         if scope is None:
             return self._outside(name)
         if not scope.open:
-            raise Unsupported(f"{name} belongs to a function that has returned")
-        value = (self.variables if scope is self.scope else scope.variables).get(name, Value(t.UNBOUND))
+            raise Unsupported(f"{name} belongs to a function that has returned; return a list instead")
+        value = (self.variables if scope is self.scope else scope.variables).get(name) or Value(t.UNBOUND)
         kind = value.type
-        if kind == t.UNBOUND or (isinstance(kind, t.Maybe) and kind.absent == t.UNBOUND):
+        if kind is t.UNBOUND or (isinstance(kind, t.Maybe) and kind.absent is t.UNBOUND):
             scope.read_unassigned.add(name)
             assigned = value.word if value.parts else 0
             self.require(assigned, lambda: UnboundLocalError(f"{name} is used before it is assigned"))
@@ -107,16 +128,14 @@ class Scopes(Emitter):
 
     def _outside(self, name: str) -> Value:
         function = self.scope.function
-        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+        free, space = function.__code__.co_freevars, function.__globals__
+        cell = function.__closure__[free.index(name)] if name in free else None
         try:
-            space = function.__globals__
-            found = (
-                cells[name].cell_contents if name in cells else (space if name in space else _BUILTINS)[name]
-            )
+            found = cell.cell_contents if cell is not None else (space if name in space else _BUILTINS)[name]
         except (KeyError, ValueError):
             raise Unsupported(f"the name {name} is not defined") from None
-        if name in cells:
-            self.program.assumptions.attribute(cells[name], "cell_contents")
-        elif not is_ours(function):
+        if cell is not None:
+            self.program.assumptions.attribute(cell, "cell_contents")
+        elif not self.scope.is_ours:
             self.program.assumptions.name(space, name)
-        return checked_constant(found)
+        return t.checked_const(found)

@@ -1,36 +1,38 @@
-"""The operators on numbers and vectors. Each gives the interpreter's result, or fails."""
+"""The operators on numbers. Each gives the interpreter's result, or fails."""
 
 from __future__ import annotations
 
-import ast
 import operator
+from enum import KEEP, IntFlag
+from functools import reduce
 from typing import Any
 
 from ...numbers import kernels
 from ...numbers.fixed import ONE, RAW_MAX, RAW_MIN, overflow
 from ..backend.ir import Part, known, shown
-from ..runtime import powers as runtime
-from ..runtime import unchecked
+from ..errors import Unsupported
+from ..runtime import functions, wide
 from ..types import values as t
-from ..types.values import FIXED, INT, NUMBER, VEC2, Unsupported, Value, is_number, is_whole, scalar
+from ..types.values import FIXED, INT, NUMBER, Value, is_number, is_whole, scalar
 from .emitter import Emitter
 
-# For each operator: its sign, its name in `operator`, and so in the special methods.
-OPERATORS: dict[type, tuple[str, str]] = {
-    ast.Add: ("+", "add"),
-    ast.Sub: ("-", "sub"),
-    ast.Mult: ("*", "mul"),
-    ast.Div: ("/", "truediv"),
-    ast.FloorDiv: ("//", "floordiv"),
-    ast.Mod: ("%", "mod"),
-    ast.Pow: ("**", "pow"),
-    ast.LShift: ("<<", "lshift"),
-    ast.RShift: (">>", "rshift"),
-    ast.BitAnd: ("&", "and"),
-    ast.BitOr: ("|", "or"),
-    ast.BitXor: ("^", "xor"),
-    ast.MatMult: ("@", "matmul"),
+# The sign of each operator, by its name in `operator`, and so in the special methods.
+SIGNS = {
+    "add": "+",
+    "sub": "-",
+    "mul": "*",
+    "truediv": "/",
+    "floordiv": "//",
+    "mod": "%",
+    "pow": "**",
+    "lshift": "<<",
+    "rshift": ">>",
+    "and": "&",
+    "or": "|",
+    "xor": "^",
+    "matmul": "@",
 }
+BITWISE = "and", "or", "xor"
 _FLOAT_RESULT = "int {} int can give a float; use // or *, or make one side Fixed"
 
 
@@ -41,13 +43,14 @@ def _by_zero() -> Exception:
 def number(e: Emitter, value: Value) -> Value:
     value = e.ready(value)
     if not is_number(value.type):
-        raise Unsupported(f"expected a Fixed or an int, not {value.type}{_row_advice(value)}")
+        raise Unsupported(f"expected a Fixed or an int, not {value.type}{advice_for(value)}")
     return value
 
 
-def _row_advice(*values: Value) -> str:
-    whole_arrays = any(value.type.cls.__name__.endswith("Array") for value in values)
-    return "; compiled code takes arrays one item at a time" if whole_arrays else ""
+def advice_for(*values: Value) -> str:
+    if any(isinstance(value.type, t.Numpy) for value in values):
+        return "; convert it with int() or bool()"
+    return "; take one item of it" if any(isinstance(value.type, t.Array) for value in values) else ""
 
 
 def raw(e: Emitter, value: Value) -> Part:
@@ -63,7 +66,7 @@ def whole(e: Emitter, value: Value) -> Part:
         e.require(value.parts[1], lambda: TypeError("expected an int, not a Fixed"))
         return value.word >> 16
     if not is_whole(value.type):
-        advice = "; use rt.floor or rt.round" if value.type == FIXED else ""
+        advice = "; use rt.floor or rt.round" if value.type == FIXED else advice_for(value)
         raise Unsupported(f"expected an int, not {value.type}{advice}")
     return value.word
 
@@ -83,7 +86,7 @@ def like(result: Part, *operands: Value) -> Value:
 
 
 def _wide(e: Emitter, a: Part, b: Part, c: Part) -> Part:
-    return e.kernel(unchecked.scaled_ratio, a, b, c)
+    return e.kernel(wide.scaled_ratio, a, b, c)
 
 
 def multiply(e: Emitter, a: Part, b: Part) -> Part:
@@ -138,7 +141,7 @@ def _ints(e: Emitter, sign: str, name: str, a: Part, b: Part) -> Part:
         return getattr(operator, f"__{name}__")(a, b)
     if name == "pow" and not (known(b) and b < 0):
         e.require(b >= 0, lambda: TypeError(_FLOAT_RESULT.format(sign)))
-        return e.routine(runtime.whole_power, scalar(INT, a), scalar(INT, b), scalar(INT, 1)).word
+        return e.kernel(functions.whole_power, a, b, 1)
     raise Unsupported(_FLOAT_RESULT.format(sign))
 
 
@@ -147,15 +150,20 @@ def power(e: Emitter, base: Part, exponent: Part) -> Part:
         return multiply(e, base, base)
 
     def repeated() -> Part:
-        return e.routine(
-            runtime.whole_power, scalar(FIXED, base), scalar(INT, exponent >> 16), scalar(FIXED, ONE)
+        return e.call(
+            functions.whole_power, scalar(FIXED, base), scalar(INT, exponent >> 16), scalar(FIXED, ONE)
         ).word
 
     natural = (exponent >= 0) & e.eq(exponent & 0xFFFF, 0)
     return e.usually(natural, repeated, lambda: e.kernel(kernels.power, base, exponent))
 
 
-def _numbers(e: Emitter, sign: str, name: str, a: Value, b: Value) -> Value:
+def binary(e: Emitter, name: str, a: Value, b: Value) -> Value:
+    a, b, sign = e.ready(a), e.ready(b), SIGNS[name]
+    if not is_number(a.type) or not is_number(b.type) or name == "matmul":
+        raise Unsupported(f"compiled code cannot do {a.type} {sign} {b.type}{advice_for(a, b)}")
+    if name in BITWISE and (flag := _flag_class(a, b)):
+        return as_flag(e, flag, _ints(e, sign, name, a.word, b.word))
     bits = name in ("and", "or", "xor", "lshift", "rshift")
     if (is_whole(a.type) and is_whole(b.type)) or (bits and FIXED not in (a.type, b.type)):
         logical = name in ("and", "or", "xor") and a.type == b.type == t.BOOL
@@ -177,28 +185,44 @@ def _numbers(e: Emitter, sign: str, name: str, a: Value, b: Value) -> Value:
     return like(multiply(e, x, y) if name == "mul" else _ints(e, sign, name, x, y), a, b)
 
 
-def binary(e: Emitter, node: type, a: Value, b: Value) -> Value:
-    sign, name = OPERATORS[node]
-    a, b = e.ready(a), e.ready(b)
-    if is_number(a.type) and is_number(b.type) and name != "matmul":
-        return _numbers(e, sign, name, a, b)
-    pairs: Any = None
-    if a.type == b.type == VEC2 and name in ("add", "sub"):
-        pairs = zip(t.members(a), t.members(b), strict=True)
-    elif a.type == VEC2 and is_number(b.type) and name in ("mul", "truediv"):
-        pairs = [(axis, b) for axis in t.members(a)]
-    elif b.type == VEC2 and is_number(a.type) and name == "mul":
-        pairs = [(axis, a) for axis in t.members(b)]
-    if pairs is None:
-        raise Unsupported(f"compiled code cannot do {a.type} {sign} {b.type}{_row_advice(a, b)}")
-    return Value(VEC2, tuple(_numbers(e, sign, name, *pair).word for pair in pairs))
+def declared_bits(flag: Any) -> int:
+    return int(reduce(operator.or_, map(int, flag.__members__.values()), 0))
+
+
+def _flag_class(a: Value, b: Value) -> Any:
+    """The `IntFlag` that a bitwise operator gives. A flag on the right is asked first only by a plain int."""
+    asked = b if a.type == INT else a
+    return (
+        asked.type.cls
+        if is_whole(a.type) and is_whole(b.type) and issubclass(asked.type.cls, IntFlag)
+        else None
+    )
+
+
+def as_flag(e: Emitter, flag: Any, bits: Part) -> Value:
+    """Python's versions differ over negative flags, so compiled code has none."""
+    allowed = bits >= 0 if flag._boundary_ is KEEP else e.eq(bits & ~declared_bits(flag), 0)
+    e.require(allowed, lambda n: ValueError(f"compiled code cannot make a {flag.__name__} of {n}"), bits)
+    return scalar(t.Scalar(flag), bits)
+
+
+def inverted(e: Emitter, value: Value) -> Value:
+    flag, bits = value.type.cls, whole(e, value)
+    if not issubclass(flag, IntFlag):
+        return scalar(INT, -1 ^ bits)
+    every = int(~flag(0))
+    if any(int(~member) != every & ~int(member) for member in flag.__members__.values()):
+        raise Unsupported(f"compiled code cannot invert a {flag.__name__}; use ^ with the flags to change")
+    declared = e.eq(bits & ~every, 0)
+    e.require(
+        declared, lambda: ValueError(f"compiled code inverts only the declared bits of a {flag.__name__}")
+    )
+    return scalar(t.Scalar(flag), every ^ bits)
 
 
 def negative(e: Emitter, value: Value) -> Value:
-    value = e.ready(value)
-    if value.type == VEC2:
-        return Value(VEC2, tuple(e.checked("sub", 0, part) for part in value.parts))
-    return _same_kind(number(e, value), e.checked("sub", 0, value.word))
+    value = number(e, value)
+    return _same_kind(value, e.checked("sub", 0, value.word))
 
 
 def _same_kind(value: Value, result: Part) -> Value:
@@ -223,8 +247,8 @@ def compare(e: Emitter, name: str, a: Value, b: Value) -> Part:
     if not mixed or (known(n := x if is_whole(a.type) else y) and RAW_MIN <= n << 16 <= RAW_MAX):
         x, y = (raw(e, a), raw(e, b)) if mixed else (x, y)
         return e.eq(x, y) if name == "eq" else getattr(operator, name)(x, y)
-    wide = [e.value(f"sext i64 {shown(side.word)} to i128") for side in (a, b)]
+    sides = [e.value(f"sext i64 {shown(side.word)} to i128") for side in (a, b)]
     at = int(is_whole(b.type))
-    wide[at] = e.value(f"shl i128 {wide[at]}, 16")
-    bit = e.value(f"icmp {'s' * (name != 'eq')}{name} i128 {wide[0]}, {wide[1]}")
-    return e.value(f"zext i1 {bit} to i64")
+    sides[at] = e.value(f"shl i128 {sides[at]}, 16")
+    predicate = name if name == "eq" else f"s{name}"
+    return e.widened(e.value(f"icmp {predicate} i128 {sides[0]}, {sides[1]}"))

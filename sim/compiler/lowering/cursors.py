@@ -7,13 +7,15 @@ from dataclasses import dataclass
 
 from ...numbers.masks import BoolArray
 from ...storage.pools import USED, Pool
-from ..backend.ir import Dead, Part
-from ..runtime import unchecked
+from ..backend.ir import Dead, Part, known
+from ..errors import Unsupported
+from ..runtime import dicts, unchecked
 from ..types import values as t
-from ..types.values import Unsupported, Value
-from . import rows, sequences
+from ..types.values import Value
+from . import fields, logic, rowsets, sequences
 from .arithmetic import whole
 from .emitter import Emitter, Join
+from .protocols import iterated
 from .rules import rule
 
 
@@ -46,10 +48,12 @@ def _over_pool(e: Emitter, pool: Value) -> Cursor:
         e.goto(again)
         e.here = again
         at, before = e.get(place), e.get(last)
-        steady = e.usually(at > 0, lambda: e.eq(rows.handle_at(e, store, at - 1) | 1, before | 1), lambda: 1)
+        steady = e.usually(
+            at > 0, lambda: e.eq(fields.handle_at(e, store, at - 1) | 1, before | 1), lambda: 1
+        )
         index = e.usually(steady, lambda: at, lambda: e.kernel(unchecked.position, store, (before | 1) + 1))
-        leave_unless(e, index < rows.counter(e, store, USED), done)
-        row = rows.row_at(e, pool, index)
+        leave_unless(e, index < fields.counter(e, store, USED), done)
+        row = rowsets.row_at(e, pool, index)
         leave_unless(e, row.parts[3] < end, done)
         e.put(place, index + 1)
         e.put(last, row.parts[3])
@@ -83,10 +87,11 @@ def _nothing(done: Join) -> Value:
 
 
 def cursor(e: Emitter, value: Value) -> Cursor:
+    value = iterated(e, value)
     if isinstance(found := getattr(value.type, "obj", None), Cursor):
         return found
     if value.type.cls in (set, frozenset):
-        raise Unsupported("the order of a set differs between processes; use a tuple")
+        raise Unsupported(dicts.SET_ORDER)
     if sequences.items_of(value) == []:
         return Cursor(_nothing)
     items = sequences.sequence(e, value)
@@ -98,13 +103,57 @@ def cursor(e: Emitter, value: Value) -> Cursor:
 
     def advance(done: Join) -> Value:
         index = e.get(place)
-        leave_unless(e, index < (sequences.length(e, items) if items.type.cls is list else count), done)
+        leave_unless(e, index < (sequences.length(e, items) if t.is_list(items.type) else count), done)
         e.put(place, index + 1)
-        if items.type.cls.__name__.endswith("Array"):
+        if isinstance(items.type, t.Array):
             sequences.length(e, items)  # a pool's column may have gone stale
         return sequences.item_at(e, items, index)
 
     return Cursor(advance)
+
+
+def filtered(e: Emitter, items: Cursor, wanted: Callable[[Value], Part]) -> Cursor:
+    def advance(done: Join) -> Value:
+        again = e.block()
+        e.goto(again)
+        e.here = again
+        item = items.advance(done)
+        if not known(holds := wanted(item)) or not holds:
+            e.here, skipped = e.fork(holds)
+            with e.inside(skipped):
+                e.goto(again)
+        return item
+
+    return Cursor(advance)
+
+
+@rule(iter)
+def _iter(e: Emitter, iterable: Value, /) -> Value:
+    return t.const(cursor(e, iterable))
+
+
+@rule(next)
+def _next(e: Emitter, iterator: Value, default: Value | None = None, /) -> Value:
+    if not isinstance(items := getattr(iterator.type, "obj", None), Cursor):
+        raise Unsupported(f"next takes an iterator, not a {iterator.type}; write next(iter(...))")
+    done, result = Join(e), Join(e)
+    _otherwise(None, lambda: result.arrive(items.advance(done)))
+    _otherwise(done, lambda: result.arrive(default or e.fail(StopIteration)))
+    return result.land()
+
+
+@rule(filter)
+def _filter(e: Emitter, function: Value, iterable: Value, /) -> Value:
+    def wanted(item: Value) -> Part:
+        return logic.truth(e, item if function.type == t.NONE else e.call(function, item))
+
+    return t.const(filtered(e, cursor(e, iterable), wanted))
+
+
+@rule(map)
+def _map(e: Emitter, function: Value, first: Value, /, *others: Value) -> Value:
+    cursors = [cursor(e, iterable) for iterable in (first, *others)]
+    return t.const(Cursor(lambda done: e.call(function, *[inner.advance(done) for inner in cursors])))
 
 
 @rule(enumerate)
@@ -149,9 +198,11 @@ def _zip(e: Emitter, first: Value, /, *others: Value, strict: Value | None = Non
     return t.const(Cursor(advance))
 
 
-def _otherwise(join: Join, then: Callable[[], object]) -> None:
+def _otherwise(join: Join | None, then: Callable[[], object]) -> None:
+    """Write a path that may turn out never to be taken, or never to end."""
     try:
-        join.land()
+        if join:
+            join.land()
         then()
     except Dead:
         return

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 from ...numbers.fixed import RAW_MAX, RAW_MIN, overflow
 from ..backend import memory
 from ..backend.ir import CONSTANT, Block, Code, Dead, Part, Word, known, shown
-from ..entry import Mismatch
+from ..errors import Mismatch, Place, Unsupported
+from ..runtime import unchecked
 from ..source import unsupported_special
 from ..types import values as t
-from ..types.boundary import Packer, check_leaving, type_of, unpack
-from ..types.unify import lifted, options, unify
-from ..types.values import Unsupported, Value
-from .program import Place, Program, Site
+from ..types.boundary import Packer, leaving, unpack
+from ..types.classes import type_of
+from ..types.unify import options, unify
+from ..types.values import Value
+from .program import Program, Site
 
-_WORKSPACE = "workspace"  # the tag of its words
+Arm = Callable[[], Value | None]
+_UNBOUND = Value(t.UNBOUND)
+WORKSPACE = "workspace"  # the tag of its words
+ITEMS = "items"  # the tag of the items of lists and spans
 
 
 class Emitter(Code):
@@ -24,49 +31,53 @@ class Emitter(Code):
 
     def __init__(self, program: Program) -> None:
         super().__init__(program.tags)
-        self.program, self.workspace, self.can_fail = program, Word(self, "%workspace"), False
+        self.program = program
+        self.workspace = Word(self, "%workspace")
+        self.can_fail = False
         self.variables: dict[str, Value] = {}  # of the Python function being translated
         self._addresses: dict[int, Part] = {}
         self.trusted = False  # in retick's own kernels, arithmetic wraps and indices are not checked
+
+    # The frontend gives these three, since they need to know which source is being translated.
 
     def trace(self) -> tuple[Place, ...]:
         raise NotImplementedError
 
     def call(self, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
-        """Call a value, or a Python function, which is compiled in place."""
+        """Call a value, or a Python function."""
         raise NotImplementedError
 
-    def routine(self, function: Any, *arguments: Value) -> Value:
-        """Call one of retick's functions, which is compiled once for these types."""
-        raise NotImplementedError
-
-    def new_list(self) -> Value:
+    def list_type(self) -> t.List:
+        """The type of the lists that are made at this place in the source."""
         raise NotImplementedError
 
     def kernel(self, function: Any, *parts: Part) -> Part:
-        """`routine`, from ints to an int."""
-        result = self.routine(function, *(t.scalar(t.INT, part) for part in parts))
+        """`call`, from ints to an int."""
+        result = self.call(function, *(t.scalar(t.INT, part) for part in parts))
         return 0 if result.type == t.NONE else self.ready(result).word
 
     def read(self, index: int) -> Part:
-        return self.load(self.workspace, index, _WORKSPACE)
+        return self.load(self.workspace, index, WORKSPACE)
 
     def write(self, index: int, *parts: Part) -> None:
         if len(parts) > memory.MAX_VALUES:
             raise Unsupported(f"at most {memory.MAX_VALUES} numbers pass to or from compiled code at once")
         for at, part in enumerate(parts, index):
-            self.store(self.workspace, at, part, _WORKSPACE)
+            self.store(self.workspace, at, part, WORKSPACE)
 
-    def leave(self, word: int, error: Callable[..., BaseException] | None, details: Sequence[Part]) -> None:
+    def leave(self, error: Callable[..., BaseException] | None, details: Sequence[Part]) -> None:
+        """Return with a failure, and add this place to its trail."""
         self.write(memory.VALUES, *details)
-        self.write(word, len(self.program.sites))
+        self.emit(
+            f"call void @note_site(i64 %workspace, i64 {len(self.program.sites)}, i64 {memory.MAX_TRAIL})"
+        )
         self.program.sites.append(Site(self.trace(), error, len(details)))
         self.emit("ret i64 1")
         self.can_fail = True
 
     def fail(self, error: Callable[..., BaseException] | None, *details: Part) -> NoReturn:
         """Raise `error(*details)` when the code gets here."""
-        self.leave(memory.FAILED_AT, error, details)
+        self.leave(error, details)
         raise Dead
 
     def require(self, condition: Part, error: Callable[..., BaseException] | None, *details: Part) -> None:
@@ -74,9 +85,9 @@ class Emitter(Code):
             if not condition:
                 self.fail(error, *details)
             return
-        self.here, failed = self.fork(condition, likely=True)
-        with self.inside(failed):
-            self.leave(memory.FAILED_AT, error, details)
+        passed, self.here = self.fork(condition, likely=True)
+        self.leave(error, details)
+        self.here = passed
 
     def checked(self, operation: str, a: Part, b: Part) -> Part:
         result, exact = self.overflowing(operation, a, b)
@@ -88,7 +99,7 @@ class Emitter(Code):
         """Call `function(workspace, *values)` in the interpreter."""
         kinds = [value.type for value in values]
         for value in values:
-            check_leaving(value.type)
+            leaving(value.type, self.program.leaving)
         end = memory.VALUES + sum(kind.width for kind in kinds)
 
         def serve(workspace: memory.Workspace) -> None:
@@ -107,23 +118,13 @@ class Emitter(Code):
 
     def give_back(self, value: Value) -> None:
         """End the entry function with a result for Python."""
-        check_leaving(value.type)
+        leaving(value.type, self.program.leaving)
         self.write(memory.VALUES, *value.parts)
         self.emit("ret i64 0")
 
     def allocate(self, size: Part) -> Part:
         """The address of this many bytes, which last until the call ends."""
-        size = (size + 7) & -8
-        room = self.read(memory.LIMIT) - self.read(memory.CURSOR)
-
-        def grow() -> int:
-            self.python(memory.Workspace.grow, [t.scalar(t.INT, size)])
-            return 0
-
-        self.usually(self.below(size, room), lambda: 0, grow)
-        address = self.read(memory.CURSOR)
-        self.write(memory.CURSOR, address + size)
-        return address
+        return self.kernel(unchecked.reserve, size)
 
     def check_signals(self) -> None:
         """Let Ctrl-C through. A raised exception is pending in Python when the call returns."""
@@ -149,24 +150,38 @@ class Emitter(Code):
             self.fail(lambda: TypeError("expected a value, not None"))
         return self.usable(value)
 
-    def each(self, value: Value, use: Callable[[Value], Value]) -> Value:
-        """Use a value that is there, once for each constant that it may be."""
+    def alternatives(self, value: Value) -> list[tuple[Part, Value]]:
+        """For each class or constant that a value may be: whether it is, and the value as just that."""
+        kind, parts = value.type, value.parts
+        if kind is t.NUMBER:
+            return [(1 ^ parts[1], t.scalar(t.FIXED, parts[0])), (parts[1], t.scalar(t.INT, parts[0] >> 16))]
+        if not isinstance(kind, t.Whole | t.Choice | t.Either):
+            return [(1, value)]
+        which, rest = (parts[1], parts[:1]) if isinstance(kind, t.Whole) else (parts[0], parts[1:])
+        return [(self.eq(which, at), Value(one, rest[: one.width])) for at, one in enumerate(options(kind))]
+
+    def split(self, value: Value, use: Callable[[Value], Value | None]) -> Value:
+        """Use a value once for each of its alternatives."""
+        *first, (_, last) = self.alternatives(value)
+        return self.cases(
+            [(partial(_itself, holds), partial(use, one)) for holds, one in first], lambda: use(last)
+        )
+
+    def each(self, value: Value, use: Callable[[Value], Value | None]) -> Value:
+        """Use a value that is there, once for each constant or command that it may be."""
         value = self.present(value)
-
-        def among(choices: tuple[t.Const, ...], at: int) -> Value:
-            if at + 1 == len(choices):
-                return use(Value(choices[at]))
-            return self.branch(
-                self.eq(value.word, at), lambda: use(Value(choices[at])), lambda: among(choices, at + 1)
-            )
-
-        return among(value.type.options, 0) if isinstance(value.type, t.Choice) else use(value)
+        if isinstance(value.type, t.Choice | t.Either):
+            return self.split(value, lambda one: use(self.usable(one)))
+        return use(value) or t.const(None)
 
     def ready(self, value: Value) -> Value:
-        """A usable value, with a constant turned into parts."""
+        """A usable value, with a constant turned into parts, and any mix of numbers as one."""
         value = self.present(value)
-        if isinstance(value.type, t.Const) and not isinstance(value.type.obj, t.Transient):
-            return self.coerce(value, type_of(value.type.obj, literal=True))
+        kind = value.type
+        if isinstance(kind, t.Const) and not isinstance(kind.obj, t.Transient):
+            return self.coerce(value, type_of(kind.obj, literal=True))
+        if isinstance(kind, t.Either) and t.is_number(kind.options[0]):
+            return self.coerce(value, t.NUMBER)
         return value
 
     def scaled(self, part: Part) -> Part:
@@ -178,7 +193,7 @@ class Emitter(Code):
     def coerce(self, value: Value, kind: t.Type) -> Value:
         """A value as a type that `unify` gave for it."""
         source = value.type
-        if source == kind or not kind.width:
+        if source is kind or source == kind or not kind.width:
             return Value(kind, value.parts[: kind.width])
         if isinstance(source, t.Const):
             if source.obj is not t.UNBOUND.obj and isinstance(kind, t.Maybe) and kind.absent == t.UNBOUND:
@@ -197,15 +212,30 @@ class Emitter(Code):
             )
         if isinstance(kind, t.Struct):
             return Value(kind, t.struct(kind.cls, map(self.coerce, t.members(value), kind.items)).parts)
-        if isinstance(kind, t.Whole | t.Choice):
-            which: Part = 0
-            for at, option in enumerate(options(source)):
-                now = kind.options.index(option)
-                which = self.select(self.eq(value.parts[-1], at), now, which) if at else now
-            return Value(kind, (value.word, which)[-kind.width :])
+        if isinstance(kind, t.Span):
+            address = self.allocate(8 * kind.item.width * len(items := t.members(value)))
+            for at, part in enumerate(part for item in items for part in self.coerce(item, kind.item).parts):
+                self.store(address, at, part, ITEMS)
+            return Value(kind, (address, len(items)))
+        if isinstance(source, t.Whole | t.Choice | t.Either) or source is t.NUMBER:
+            return self._from_several(value, kind)
+        if isinstance(kind, t.Whole):
+            return Value(kind, (value.word, kind.options.index(source.cls)))
+        if isinstance(kind, t.Either):
+            return Value(
+                kind, (kind.options.index(source), *value.parts) + (0,) * (kind.width - 1 - source.width)
+            )
         if kind is t.NUMBER:
             return Value(kind, (value.word, 0) if source == t.FIXED else (self.scaled(value.word), 1))
         return Value(kind, value.parts)
+
+    def _from_several(self, value: Value, kind: t.Type) -> Value:
+        parts: tuple[Part, ...] = (0,) * kind.width
+        for holds, one in self.alternatives(value):
+            harmless = Value(one.type, tuple(self.select(holds, part, 0) for part in one.parts))
+            converted = self.coerce(harmless, kind).parts
+            parts = tuple(self.select(holds, new, old) for new, old in zip(converted, parts, strict=True))
+        return Value(kind, parts)
 
     def _lasting(self, part: int) -> Part:
         """A constant as it is, or if it is an address, as read from the table that each call is given."""
@@ -222,20 +252,35 @@ class Emitter(Code):
         pairs = zip(self.coerce(yes, kind).parts, self.coerce(no, kind).parts, strict=True)
         return Value(kind, tuple(self.select(condition, a, b) for a, b in pairs))
 
-    def branch(
-        self, condition: Part, yes: Callable[[], Value | None], no: Callable[[], Value | None]
-    ) -> Value:
+    def branch(self, condition: Part, yes: Arm, no: Arm) -> Value:
         """An `if` whose arms may assign variables, give a value, or not return at all."""
         if known(condition):
             return (yes if condition else no)() or t.const(None)
-        join, before = Join(self), self.variables
-        for block, arm in zip(self.fork(condition), (yes, no), strict=True):
-            self.here, self.variables = block, dict(before)
-            try:
-                join.arrive(arm() or t.const(None))
-            except Dead:
-                continue
+        return self.cases([(lambda: condition, yes)], no)
+
+    def cases(self, arms: Iterable[tuple[Callable[[], Part], Arm]], otherwise: Arm) -> Value:
+        """The same with any number of `elif`: each arm comes with what writes its test."""
+        join = Join(self)
+        with suppress(Dead):
+            for test, arm in arms:
+                condition = test()
+                if not known(condition):
+                    before = self.variables
+                    self.here, other = self.fork(condition)
+                    self.variables = dict(before)
+                    with suppress(Dead):
+                        join.arrive(arm())
+                    self.here = other
+                    self.variables = dict(before)
+                elif condition:
+                    otherwise = arm
+                    break
+            join.arrive(otherwise())
         return join.land()
+
+
+def _itself(part: Part) -> Part:
+    return part
 
 
 class Slots:
@@ -251,11 +296,6 @@ class Slots:
 
     def get(self) -> Value:
         return Value(self.type, tuple(map(self._emitter.get, self._slots)))
-
-
-def variable_type(kind: t.Type) -> t.Type:
-    """The type for a variable that starts as this one and is assigned in a loop."""
-    return lifted(kind) if kind.cls is not tuple else kind
 
 
 class Join:
@@ -275,23 +315,35 @@ class Join:
         e = self._emitter
         if not self.paths:
             raise Dead
-        waiting: dict[str, Any] = {}
-        for name in dict.fromkeys(name for _, variables in self.paths for name in variables):
-            values = [variables.get(name, Value(t.UNBOUND)) for _, variables in self.paths]
-            kind = values[0].type
-            for value in values[1:]:
-                kind = unify(kind, value.type)
-            same = len({(value.type, *map(shown, value.parts)) for value in values}) == 1
-            waiting[name] = values[0] if same else Slots(e, kind)
-        end = e.block()
-        for e.here, variables in self.paths:
-            for name, slots in waiting.items():
-                if isinstance(slots, Slots):
-                    slots.put(variables.get(name, Value(t.UNBOUND)))
-            e.goto(end)
-        e.here = end
-        merged = {name: held.get() if isinstance(held, Slots) else held for name, held in waiting.items()}
-        result: Value = merged.pop("")
+        if len(self.paths) == 1:
+            e.here, variables = self.paths[0]
+            merged = dict(variables)
+        else:
+            merged = self._merged()
+        result = merged.pop("")
         if self._variables:
             e.variables = merged
         return result
+
+    def _merged(self) -> dict[str, Value]:
+        e = self._emitter
+        same: dict[str, Value] = {}
+        waiting: dict[str, Slots] = {}
+        for name in dict.fromkeys(name for _, variables in self.paths for name in variables):
+            first, *others = [variables.get(name, _UNBOUND) for _, variables in self.paths]
+            others = [value for value in others if value is not first and not _alike(value, first)]
+            if others:
+                waiting[name] = Slots(e, reduce(unify, [value.type for value in others], first.type))
+            else:
+                same[name] = first
+        end = e.block()
+        for e.here, variables in self.paths:
+            for name, slots in waiting.items():
+                slots.put(variables.get(name, _UNBOUND))
+            e.goto(end)
+        e.here = end
+        return same | {name: slots.get() for name, slots in waiting.items()}
+
+
+def _alike(a: Value, b: Value) -> bool:
+    return a.type == b.type and list(map(shown, a.parts)) == list(map(shown, b.parts))

@@ -1,36 +1,42 @@
-"""Length and indexing: tuples, lists, ranges, arrays and tables."""
+"""Length and indexing: tuples, lists, ranges, arrays, tables, and declared classes."""
 
 from __future__ import annotations
 
+import operator
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 from ...errors import StaleError
-from ...numbers.vec2 import Vec2, Vec2Array
-from ...schema.fields import Kind
-from ...schema.handles import Handle
+from ...schema.leaves import Kind
 from ...storage.pools import Pool
 from ..backend.ir import Part, known
-from ..runtime import unchecked
+from ..errors import Unsupported
+from ..runtime import arrays as array_source
+from ..runtime import dicts, primitives
+from ..runtime import lists as list_source
 from ..types import values as t
-from ..types.boundary import FROZEN, store_at
+from ..types.classes import RANGE, class_type
+from ..types.descriptors import store_at
 from ..types.unify import lifted, options, unify
-from ..types.values import INT, Unsupported, Value, scalar
-from . import rows
+from ..types.values import INT, Value, scalar
+from . import fields, lists, rows, rowsets
 from .arithmetic import floor_divide, whole
 from .emitter import Emitter
+from .protocols import plain_constants, special
+from .rules import rule
 
-_ITEMS, _HEADER = "items", "list"  # tags
+_LONG_TABLE = 32  # items
 
 
 def items_of(value: Value) -> list[Value] | None:
     """The items of a sequence whose length is known while compiling."""
     kind = value.type
     if isinstance(kind, t.Const) and (
-        issubclass(kind.cls, tuple | Vec2) or kind.cls in (list, dict) or t.is_enum(kind.obj)
+        issubclass(kind.cls, tuple) or kind.cls in (list, dict) or t.is_enum(kind.obj)
     ):
         return list(map(t.const, kind.obj))
-    if isinstance(kind, t.Struct) and issubclass(kind.cls, tuple | Vec2):
+    if isinstance(kind, t.Struct) and issubclass(kind.cls, tuple):
         return t.members(value)
     return None
 
@@ -46,144 +52,215 @@ def _as_span(e: Emitter, value: Value, items: list[Value]) -> Value:
     kind = common_type(items)
     if isinstance(kind, t.Clash):
         raise Unsupported(f"this sequence mixes {kind.first} and {kind.second}; index it with constants")
-    if isinstance(value.type, t.Const):
-        return e.coerce(t.const(tuple(value.type.obj)), t.Span(kind))
-    address = e.allocate(8 * kind.width * len(items))
-    for at, item in enumerate(items):
-        _store_item(e, address, at, e.coerce(item, kind))
-    return Value(t.Span(kind), (address, len(items)))
+    return e.coerce(
+        t.const(tuple(value.type.obj)) if isinstance(value.type, t.Const) else value, t.Span(kind)
+    )
+
+
+def _long_table(e: Emitter, value: Value) -> Value | None:
+    """A long constant whose items have one class, without a look at each of them."""
+    table: Any = getattr(value.type, "obj", None)
+    if type(table) not in (tuple, list) or len(table) < _LONG_TABLE or len(set(map(type, table))) > 1:
+        return None
+    kind = class_type(type(table[0]))
+    return e.coerce(value, t.Span(kind, type(table))) if kind else None
 
 
 def sequence(e: Emitter, value: Value) -> Value:
     """A value in a form that `length` and `item_at` take."""
     value = e.present(value)
-    items = items_of(value)
-    value = e.ready(value) if items is None else _as_span(e, value, items)
-    if not isinstance(value.type, t.Span | t.List | t.Array | t.Rowset) and value.type.cls not in (
-        range,
-        Vec2Array,
-    ):
+    if isinstance(value.type, t.Span | t.List | t.StoredList | t.Array | t.Rowset) or value.type == RANGE:
+        return value
+    if table := _long_table(e, value):
+        return table
+    if (items := items_of(value)) is not None:
+        return _as_span(e, value, items)
+    value = e.ready(value)
+    is_declared = special(e, value, "getitem") and not special(e, value, "contains")  # and so not a dict
+    if not (isinstance(value.type, t.Array) or is_declared or value.type.cls is range):
         raise Unsupported(f"compiled code cannot index or loop over {value.type}")
     return value
 
 
-def _store_item(e: Emitter, address: Part, index: Part, item: Value) -> None:
-    for at, part in enumerate(item.parts):
-        e.store(address, index * len(item.parts) + at, part, _ITEMS)
-
-
-def _check_fresh(e: Emitter, array: Value) -> None:
-    def stale(pool: int) -> Exception:
-        return StaleError(f"{store_at(pool)._path} has changed since this column was taken; take it again")
-
-    _, guarded, pool, stamp = array.parts[:4]
-    e.require(e.usually(guarded, lambda: e.eq(rows.version(e, pool), stamp), lambda: 1), stale, pool)
+def _stale(pool: int) -> Exception:
+    return StaleError(f"{store_at(pool)._path} has changed since this column was taken; take it again")
 
 
 def length(e: Emitter, value: Value) -> Part:
     kind = value.type
     if isinstance(kind, t.Rowset):
-        return rows.length(e, value)
+        return rowsets.length(e, value)
     if isinstance(kind, t.Array):
-        _check_fresh(e, value)
+        if kind.tag not in (t.SCRATCH, t.FROZEN):
+            _, guarded, pool, stamp = value.parts[:4]
+            e.require(
+                e.usually(guarded, lambda: e.eq(fields.version(e, pool), stamp), lambda: 1), _stale, pool
+            )
         return value.parts[4]
-    if isinstance(kind, t.List):
-        return e.load(value.word, 1, _HEADER)
+    if isinstance(kind, t.List | t.StoredList):
+        return lists.length(e, value)
+    if isinstance(kind, t.Span):
+        return value.parts[1]
     if kind.cls is range:
         start, stop, step = value.parts
-        reach = e.checked("sub", stop, start)
+        reach = stop if known(start) and not start else e.checked("sub", stop, start)
         count = (
             reach if known(step) and step == 1 else 0 - floor_divide(e, e.checked("sub", 0, reach), step)[0]
         )
         return e.select(count > 0, count, 0)
-    return length(e, t.members(value)[0]) if kind.cls is Vec2Array else value.parts[1]
+    return whole(e, e.call(special(e, value, "len"), value))
 
 
 def item_at(e: Emitter, value: Value, index: Part) -> Value:
     """An item whose index is in range."""
     kind = value.type
     if isinstance(kind, t.Rowset):
-        return rows.row_at(e, value, index)
+        return rowsets.row_at(e, value, index)
     if isinstance(kind, t.Array) and kind.ndim > 1:
-        stride = reduce(lambda size, side: size * side, value.parts[5:], kind.leaf.dtype.itemsize)
+        stride = reduce(operator.mul, value.parts[5:], kind.leaf.dtype.itemsize)
         parts = (value.word + index * stride, *value.parts[1:4], *value.parts[5:])
         return Value(replace(kind, ndim=kind.ndim - 1), parts)
     if isinstance(kind, t.Array):
-        cell = rows.load_cell(e, value.word, index, kind.leaf, kind.tag)
-        return scalar(INT if kind.leaf.enum else t.leaf_type(kind.leaf), cell)
-    if isinstance(kind, t.Span | t.List):
-        if kind.item is None:
-            e.fail(lambda: IndexError("the list is empty"))
-        address, width = (
-            value.word if isinstance(kind, t.Span) else e.load(value.word, 0, _HEADER),
-            kind.item.width,
-        )
-        return Value(kind.item, tuple(e.load(address, index * width + at, _ITEMS) for at in range(width)))
+        cell = fields.load_cell(e, value.word, index, kind.leaf, kind.tag)
+        return scalar(t.NUMPY_BOOL if t.is_mask(kind) else t.leaf_type(kind.leaf), cell)
+    if isinstance(kind, t.List | t.StoredList):
+        return lists.item_at(e, value, index)
+    if isinstance(kind, t.Span):
+        return lists.load_item(e, kind.item, value.word, index)
     if kind.cls is range:
-        return scalar(INT, value.word + index * value.parts[2])
-    return Value(t.VEC2, tuple(item_at(e, axis, index).word for axis in t.members(value)))
+        start, _, step = value.parts
+        return scalar(INT, start + (index if known(step) and step == 1 else index * step))
+    return e.call(special(e, value, "getitem"), value, scalar(INT, index))
 
 
-def _checked_index(e: Emitter, value: Value, key: Value) -> Part:
+def _no_item(at: int, count: int) -> Exception:
+    return IndexError(f"there is no item {at} among {count}")
+
+
+def _refuse_class(e: Emitter, key: Value, kind: t.Type, message: str) -> None:
+    if kind in options(lifted(key.type)):
+        for holds, one in e.alternatives(e.ready(key)):
+            if one.type == kind and known(holds):
+                raise Unsupported(message)
+            if one.type == kind:
+                e.require(1 ^ holds, lambda: TypeError(message))
+
+
+def checked_index(e: Emitter, value: Value, key: Value) -> Part:
+    key = e.present(key)
     if value.type.cls is Pool:
         raise Unsupported("a pool has no indices; loop over it, or use get(handle)")
-    if isinstance(value.type, t.Rowset) and Handle in options(key.type):
-        advice = "follow a handle with get(handle), not with [handle]"
-        if key.type == t.HANDLE:
-            raise Unsupported(advice)
-        e.require(e.ne(key.parts[1], options(key.type).index(Handle)), lambda: TypeError(advice))
-    if key.type.cls is bool and value.type.cls.__name__.endswith("Array"):
-        raise Unsupported("an array takes an int as its index, not a bool")
+    if isinstance(value.type, t.Rowset):
+        _refuse_class(e, key, t.HANDLE, "follow a handle with get(handle), not with [handle]")
+    if isinstance(value.type, t.Array):
+        _refuse_class(e, key, t.BOOL, "an array takes an int as its index, not a bool")
     index = whole(e, key)
     if e.trusted:
         return index
     count = length(e, value)
 
-    def from_the_end() -> Part:
-        wrapped = index + count
-        e.require(
-            e.below(wrapped, count),
-            lambda at, n: IndexError(f"there is no item {at} among {n}"),
-            index,
-            count,
-        )
-        return wrapped
+    def within(place: Part) -> Part:
+        e.require(e.below(place, count), _no_item, index, count)
+        return place
 
-    return e.usually(e.below(index, count), lambda: index, from_the_end)
+    if known(index):
+        return within(index + count if index < 0 else index)
+    return e.usually(e.below(index, count), lambda: index, lambda: within(index + count))
 
 
 def _last_axis(e: Emitter, value: Value, key: Value) -> tuple[Value, Part]:
     """Follow all but the last index of `tiles[y, x]`."""
     value = sequence(e, value)
-    keys = items_of(key) if isinstance(value.type, t.Array) and key.type.cls is tuple else None
+    keys = items_of(key) if isinstance(value.type, t.Array) and issubclass(key.type.cls, tuple) else None
     *outer, last = keys or [key]
     for part in outer:
-        value = sequence(e, item_at(e, value, _checked_index(e, value, part)))
-    return value, _checked_index(e, value, last)
+        value = sequence(e, item_at(e, value, checked_index(e, value, part)))
+    return value, checked_index(e, value, last)
 
 
+def _picks_many(key: Value) -> bool:
+    return isinstance(key.type, t.Array) or key.type.cls in (list, slice, type(...))
+
+
+def _constant_item(e: Emitter, table: Value, key: Value) -> Value:
+    entries = getattr(table.type, "obj", {})
+    if isinstance(key.type, t.Const) and key.type.cls.__hash__ and key.type.obj in entries:
+        return t.checked_const(entries[key.type.obj])
+    keys, values = (e.call(part, table) for part in (dict.keys, dict.values))
+    return e.call(dicts.look_up, keys, values, key)
+
+
+def _slice_of(e: Emitter, value: Value, key: Value) -> Value:
+    kind = value.type
+    if isinstance(kind, t.Array):
+        start, stop, _ = e.call(list_source.slice_range, key, scalar(INT, length(e, value))).parts
+        if t.members(key)[2].type != t.NONE or kind.ndim > 1:
+            raise Unsupported("compiled code slices an array along its one axis, and without a step")
+        address = value.word + start * kind.leaf.dtype.itemsize
+        return Value(kind, (address, *value.parts[1:4], e.select(stop > start, stop - start, 0)))
+    items, ends = items_of(value), t.members(key)
+    given = [end for end in ends if end.type != t.NONE]
+    if items is not None and issubclass(kind.cls, tuple) and plain_constants(*given) is not None:
+        bounds = [vars(end.type)["obj"] for end in ends]
+        if all(isinstance(bound, int | None) for bound in bounds) and bounds[2] != 0:
+            return t.struct(tuple, items[slice(*bounds)])
+    if not t.is_list(kind) and not issubclass(kind.cls, tuple):
+        raise Unsupported(f"compiled code cannot slice a {kind}; slice a list of it")
+    return e.call(list_source.sliced, value, key)
+
+
+@rule(operator.getitem)
 def subscript(e: Emitter, value: Value, key: Value) -> Value:
-    value = e.usable(value)
-    if value.type.cls is Vec2 or t.is_enum(getattr(value.type, "obj", None)):
-        raise Unsupported(f"a {value.type} has no indices")
-    items, index = items_of(value), getattr(key.type, "obj", None)
-    if items is not None and isinstance(index, int) and -len(items) <= index < len(items):
+    return e.each(value, lambda one: _item_of(e, one, key))
+
+
+def _item_of(e: Emitter, value: Value, key: Value) -> Value:
+    kind = value.type
+    if method := special(e, value, "getitem"):
+        return e.call(method, value, key)
+    if kind.cls is dict:
+        return _constant_item(e, value, key)
+    if isinstance(getattr(kind, "obj", None), type):
+        raise Unsupported(f"compiled code cannot index the class {vars(kind)['obj'].__name__}")
+    if key.type.cls is slice:
+        return _slice_of(e, value, key)
+    if isinstance(kind, t.Array | t.Const) and not issubclass(kind.cls, tuple | list):
+        keys = items_of(key) if key.type.cls is tuple else None
+        if keys and any(isinstance(part.type, t.Array) for part in keys):
+            return e.call(
+                primitives.each_cell, t.struct(t.Method, (t.const(array_source.cell_at), value)), *keys
+            )
+        if _picks_many(key):
+            return value if key.type.cls is type(...) else e.call(array_source.take, value, key)
+    index = getattr(key.type, "obj", None)
+    if isinstance(index, int) and (items := items_of(value)) and -len(items) <= index < len(items):
         return items[index]
     return item_at(e, *_last_axis(e, value, key))
 
 
-def assign_item(e: Emitter, target: Value, key: Value, value: Value) -> None:
-    if isinstance(target.type, t.Const):
-        raise Unsupported(f"this {target.type} is outside the state, and compiled code cannot change it")
-    target, index = _last_axis(e, target, key)
+@rule(operator.setitem)
+def assign_item(e: Emitter, target: Value, key: Value, value: Value) -> Value:
+    target = e.present(target)
     kind = target.type
-    if isinstance(kind, t.List):
-        _store_item(e, e.load(target.word, 0, _HEADER), index, _fitted(e, kind, value))
+    if isinstance(kind, t.Const | t.Choice):
+        raise Unsupported(f"this {kind} is outside the state, and compiled code cannot change it")
+    if method := special(e, target, "setitem"):
+        e.call(method, target, key, value)
+    elif isinstance(kind, t.Array) and _picks_many(key):
+        e.call(array_source.put, target, key, value)
+    elif t.is_list(kind) and key.type.cls is slice:
+        e.call(list_source.assign_slice, target, key, value)
+    else:
+        _assign_at(e, *_last_axis(e, target, key), value)
+    return t.const(None)
+
+
+def _assign_at(e: Emitter, target: Value, index: Part, value: Value) -> None:
+    kind = target.type
+    if t.is_list(kind):
+        lists.assign(e, target, index, value)
     elif isinstance(kind, t.Rowset) and (value := e.ready(value)).type == t.Row(kind.record):
-        rows.copy_row(e, value, rows.row_at(e, target, index))
-    elif kind.cls is Vec2Array and (value := e.ready(value)).type == t.VEC2:
-        for axis, part in zip(t.members(target), t.members(value), strict=True):
-            _store_cell(e, axis, index, part)
+        rows.copy_row(e, value, rowsets.row_at(e, target, index))
     elif isinstance(kind, t.Array) and kind.ndim == 1:
         _store_cell(e, target, index, value)
     else:
@@ -193,67 +270,27 @@ def assign_item(e: Emitter, target: Value, key: Value, value: Value) -> None:
 def _store_cell(e: Emitter, array: Value, index: Part, value: Value) -> None:
     kind = array.type
     assert isinstance(kind, t.Array)
-    if known(array.word) or kind.tag == FROZEN:
+    if kind.tag == t.FROZEN:
         raise Unsupported("this array is outside the state, and compiled code cannot change it")
-    if kind.leaf.kind is Kind.BOOL and e.ready(value).type != t.BOOL:
-        raise Unsupported(f"a column of bools cannot store {value.type}")
+    value = e.ready(value)
+    if kind.leaf.kind is Kind.BOOL and value.type not in (t.BOOL, t.NUMPY_BOOL):
+        raise Unsupported(f"an array of bools cannot store {value.type}")
     e.program.writes |= kind.tag != t.SCRATCH and not e.trusted
-    cell = e.ready(value).word if e.trusted else rows.cell_values(e, kind.leaf, "this array", value)[0]
+    cell = (
+        value.word
+        if e.trusted
+        else fields.checked_cell(e, kind.leaf, kind.leaf.kind is Kind.FIXED, "this array", value)
+    )
     e.store(array.word, index, cell, kind.tag, kind.leaf.dtype.itemsize)
 
 
-def copy_array(e: Emitter, array: Value) -> Value:
-    kind = array.type
-    if not isinstance(kind, t.Array):
-        return t.struct(Vec2Array, [copy_array(e, axis) for axis in t.members(array)], ("x", "y"))
-    if kind.ndim > 1 or kind.leaf.kind is Kind.BOOL:
-        raise Unsupported("compiled code copies only arrays of numbers with one axis")
-    count = length(e, array)
-    address = e.allocate(8 * count)
-    e.repeat(count, lambda at: e.store(address, at, item_at(e, array, at).word, t.SCRATCH))
-    leaf = t.FIXEDS if kind.leaf.kind is Kind.FIXED else t.INTS
-    return Value(t.Array(leaf, tag=t.SCRATCH), (address, 0, 0, 0, count))
-
-
-def empty_list(e: Emitter, kind: t.List) -> Value:
-    header = e.allocate(24)
-    for at in range(3):
-        e.store(header, at, 0, _HEADER)
-    return scalar(kind, header)
-
-
-def _fitted(e: Emitter, kind: t.List, value: Value) -> Value:
-    item = (
-        unify(kind.item, value.type)
-        if kind.item
-        else lifted(value.type)
-        if value.type.cls is not tuple
-        else value.type
-    )
-    if isinstance(item, t.Clash):
-        raise Unsupported(f"a list cannot mix {item.first} and {item.second}")
-    if isinstance(item, t.Const) and isinstance(item.obj, t.Transient):
-        raise Unsupported("a list cannot hold iterators or local functions")
-    if item != kind.item:
-        kind.item = item
-        raise t.Retry
-    return e.coerce(value, item)
-
-
-def append(e: Emitter, target: Value, value: Value) -> Value:
-    if not isinstance(target.type, t.List):
-        raise Unsupported("this list is outside the state, and compiled code cannot change it")
-    item, header, count = _fitted(e, target.type, value), target.word, length(e, target)
-    roomy = count < e.load(header, 2, _HEADER)
-    e.usually(roomy, lambda: 0, lambda: e.kernel(unchecked.grow_list, header, 8 * item.type.width))
-    _store_item(e, e.load(header, 0, _HEADER), count, item)
-    e.store(header, 1, count + 1, _HEADER)
-    return t.const(None)
-
-
-def pop(e: Emitter, target: Value) -> Value:
-    last = subscript(e, target, t.const(-1))
-    if not isinstance(target.type, t.List):
-        raise Unsupported("this list is outside the state, and compiled code cannot change it")
-    e.store(target.word, 1, length(e, target) - 1, _HEADER)
-    return last
+def delete_item(e: Emitter, target: Value, key: Value) -> None:
+    target = e.present(target)
+    if method := special(e, target, "delitem"):
+        e.call(method, target, key)
+    elif t.is_list(target.type):
+        e.call(list_source.delete_slice if key.type.cls is slice else list_source.pop, target, key)
+    else:
+        raise Unsupported(
+            f"compiled code deletes items of its own lists and dicts, not of this {target.type}"
+        )

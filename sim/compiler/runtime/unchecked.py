@@ -1,14 +1,34 @@
-"""Routines that only ever run compiled, on raw addresses. Their arithmetic wraps, and nothing is checked."""
+"""Memory, pools, lists and the generator, on raw addresses. Arithmetic wraps, and nothing is checked."""
 
-from ...numbers.fixed import overflow
 from ...numbers.rng import GAMMA, MIXERS
 from ...schema.handles import SERIAL_SHIFT
 from ...storage.pools import LIVE, SPAWNED, USED
-from ..lowering.rules import allocate, high_product, move_bytes, rough_root, unsigned_below, words, zero_bytes
-from ..types.boundary import COLUMNS, COUNTERS, IDS, LEAVES, ROW_BYTES
+from ..backend.memory import CURSOR, LIMIT
+from ..types.descriptors import COLUMNS, COUNTERS, IDS, LEAVES, ROW_BYTES
+from .primitives import (
+    allocate,
+    grow_scratch,
+    high_product,
+    move_bytes,
+    unsigned_below,
+    words,
+    workspace,
+    zero_bytes,
+)
 
 TRUSTED = True
 _GAMMA, _FIRST, _SECOND = (number - (1 << 64) for number in (GAMMA, *MIXERS))
+
+
+def reserve(size: int) -> int:
+    """What `allocate` does."""
+    size = (size + 7) & -8
+    shared = workspace()
+    if not unsigned_below(size, shared[LIMIT] - shared[CURSOR]):
+        grow_scratch(size)
+    address: int = shared[CURSOR]
+    shared[CURSOR] = address + size
+    return address
 
 
 def position(pool: int, handle: int) -> int:
@@ -77,40 +97,3 @@ def draw(state: int, count: int) -> int:
         raise ValueError("cannot draw from an empty range")
     words(state)[0] += _GAMMA
     return int(high_product(mix(words(state)[0]), count))
-
-
-def scaled_ratio(a: int, b: int, c: int) -> int:
-    """`a * b / c` toward zero, by long division. The magnitudes are read as unsigned."""
-    negative = (a ^ b ^ c) < 0
-    rest, low, c = high_product(abs(a), abs(b)), abs(a) * abs(b), abs(c)
-    if not unsigned_below(rest, c):
-        raise overflow()
-    for _ in range(64):
-        rest, low = rest << 1 | (low < 0), low << 1
-        if not unsigned_below(rest, c):
-            rest, low = rest - c, low | 1
-    if low < 0 and not (negative and low == -low):
-        raise overflow()
-    return -low if negative else low
-
-
-def shifted_root(value: int, shift: int) -> int:
-    root: int = rough_root(value, 1 << shift)
-    rest = (value << shift) - root * root
-    return root + (rest > 2 * root) - (rest < 0)
-
-
-def hypot(x: int, y: int) -> int:
-    x, y = abs(x), abs(y)
-    if not (x | y) >> 31:
-        return shifted_root(x * x + y * y, 0)
-    low = x * x + y * y
-    high, root = high_product(x, x) + high_product(y, y) + unsigned_below(low, x * x), 0
-    if high >> 62:
-        raise overflow()
-    for bit in range(62, -1, -1):
-        trial = root | (1 << bit)
-        top = high_product(trial, trial)
-        if top < high or (top == high and not unsigned_below(low, trial * trial)):
-            root = trial
-    return root

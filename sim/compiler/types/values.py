@@ -2,28 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from enum import IntEnum
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum, IntFlag
+from functools import cached_property, lru_cache
 from typing import Any
 
+import numpy as np
+
+from ...errors import float_refused, is_float
 from ...numbers.arrays import FixedArray, IntArray
 from ...numbers.fixed import Fixed
 from ...numbers.masks import BoolArray
-from ...numbers.vec2 import Vec2
-from ...schema.fields import Kind, Leaf
 from ...schema.handles import Handle
+from ...schema.leaves import Kind, Leaf
+from ...schema.values import cell_value
+from ...storage.lists import List as ListField
 from ...storage.pools import Pool
 from ...storage.tables import Table
 from ..backend.ir import Part
+from ..errors import Unsupported
 
 
-class Unsupported(Exception):
-    """Something cannot be compiled. The translator adds the author's file and line."""
-
-
-class Retry(Exception):
-    """The type of a list has changed, so the code written so far is out of date."""
+def python_class(cls: Any) -> Any:
+    """The class that an author sees: compiled code has classes of its own for dicts and sets."""
+    return vars(cls).get("_stands_for", cls)
 
 
 class Type:
@@ -36,7 +39,7 @@ class Type:
         return 1
 
     def __str__(self) -> str:
-        return str(self.cls.__name__)
+        return str(python_class(self.cls).__name__)
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,31 @@ class Scalar(Type):
     """An int, a bool, a handle, an enum's value, or the raw value of a `Fixed`."""
 
     cls: Any
+
+
+@dataclass(frozen=True)
+class Numpy(Type):
+    """One of numpy's own scalars, from a mask. They add up by other rules, so they must be converted."""
+
+    cls: Any
+
+    def __str__(self) -> str:
+        return f"numpy.{self.cls.__name__}"
+
+
+@dataclass(frozen=True)
+class Either(Type):
+    """One of several commands, or of several classes of number: which it is, and then its parts."""
+
+    options: tuple[Type, ...]
+    cls = object
+
+    @cached_property
+    def width(self) -> int:
+        return 1 + max(option.width for option in self.options)
+
+    def __str__(self) -> str:
+        return " or ".join(map(str, self.options))
 
 
 @dataclass(frozen=True)
@@ -96,7 +124,7 @@ class Transient:
 
 
 class Method:
-    """The class of a struct that holds a function and its first argument."""
+    """The class of a struct that holds a function and its first arguments."""
 
 
 class Text:
@@ -127,17 +155,29 @@ class Struct(Type):
     items: tuple[Type, ...]
     names: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(item.width for item in self.items)
 
 
 @dataclass(frozen=True)
 class Row(Type):
-    """Its store's descriptor, its first column, index and handle, and whether it is pooled and nested."""
+    """Its store's descriptor, its first column, index and handle, and whether it is pooled and nested.
+
+    For a nested group, the last is one more than the place of its first pool among the descriptor's columns.
+    """
 
     cls: Any
     width = 6
+
+
+@dataclass(frozen=True)
+class StoredList(Type):
+    """An `rt.List` field, as the parts of its row."""
+
+    record: Any
+    name: str
+    cls, width = ListField, 6
 
 
 @dataclass(frozen=True)
@@ -158,7 +198,8 @@ class Array(Type):
 
     def __post_init__(self) -> None:
         kind = {Kind.FIXED: FixedArray, Kind.BOOL: BoolArray}.get(self.leaf.kind, IntArray)
-        object.__setattr__(self, "cls", kind)
+        is_mask = kind is BoolArray and self.tag == SCRATCH
+        object.__setattr__(self, "cls", np.ndarray if is_mask else kind)
 
     @property
     def width(self) -> int:
@@ -175,15 +216,50 @@ class Span(Type):
 
 
 @dataclass(eq=False)
-class List(Type):
-    """The address of a list's header. The type of its items widens as the compiler meets them."""
+class Held:
+    """The type of something in memory, which widens as the compiler meets the values that go there."""
 
-    item: Type | None = None
+    type: Type | None = None
+    used: bool = False  # whether code has been written that depends on the type
+    outdated: bool = False  # whether it has changed since, so that the program must be translated again
+
+    def read(self) -> Type | None:
+        self.used = True
+        return self.type
+
+    def widen(self, kind: Type | None) -> None:
+        if kind != self.type:
+            self.outdated |= self.used
+            self.type = kind
+
+
+@dataclass(eq=False)
+class List(Type):
+    """The address of a local list's header."""
+
+    own: Held = field(default_factory=Held)
     merged: List | None = None  # the type that this has become one with
     cls = list
 
+    @property
+    def root(self) -> List:
+        return self.merged.root if self.merged else self
+
+    @property
+    def held(self) -> Held:
+        return self.root.own
+
     def __str__(self) -> str:
-        return f"list of {self.item}" if self.item else "list"
+        item = self.held.type
+        return f"list of {item}" if isinstance(item, Scalar) else "list"
+
+
+@dataclass(eq=False)
+class Object(Type):
+    """The address of a local dataclass that is not frozen. All instances of a class share one type."""
+
+    cls: Any
+    members: dict[str, Held]
 
 
 @dataclass(frozen=True)
@@ -197,15 +273,19 @@ class Clash(Type):
 
 INT, BOOL, FIXED, HANDLE, NUMBER = Scalar(int), Scalar(bool), Scalar(Fixed), Scalar(Handle), _Number()
 NONE, UNBOUND = Const(None), Const(object())
-VEC2 = Struct(Vec2, (FIXED, FIXED), ("x", "y"))
+NUMPY_BOOL = Numpy(np.bool_)
+NOT_IMPLEMENTED = Const(NotImplemented)
 SCRATCH = "scratch"  # the tag of arrays that compiled code made
-INTS, FIXEDS = Leaf("", Kind.INT), Leaf("", Kind.FIXED)
+FROZEN = "frozen"  # the tag of arrays that are outside the state
+INTS, FIXEDS, BOOLS = Leaf("", Kind.INT), Leaf("", Kind.FIXED), Leaf("", Kind.BOOL, low=0, high=1)
 
 
-@dataclass(frozen=True, eq=False)
 class Value:
-    type: Type
-    parts: tuple[Part, ...] = ()
+    __slots__ = ("parts", "type")
+
+    def __init__(self, kind: Type, parts: tuple[Part, ...] = ()) -> None:
+        self.type = kind
+        self.parts = parts
 
     @property
     def word(self) -> Part:
@@ -216,11 +296,17 @@ def const(obj: object) -> Value:
     return Value(Const(obj))
 
 
+def checked_const(obj: object) -> Value:
+    if is_float(obj) or isinstance(obj, complex):
+        raise Unsupported(str(float_refused(obj)))
+    return const(obj)
+
+
 def scalar(kind: Type, part: Part) -> Value:
     return Value(kind, (part,))
 
 
-def struct(cls: Any, members: Any, names: tuple[str, ...] = ()) -> Value:
+def struct(cls: Any, members: Iterable[Value], names: tuple[str, ...] = ()) -> Value:
     members = list(members)
     kind = Struct(cls, tuple(member.type for member in members), names)
     return Value(kind, tuple(part for member in members for part in member.parts))
@@ -246,17 +332,42 @@ def is_number(kind: Type) -> bool:
 
 
 def leaf_type(leaf: Leaf) -> Scalar:
-    """The type of one cell of a field."""
-    kinds = {Kind.FIXED: FIXED, Kind.VEC2: FIXED, Kind.BOOL: BOOL, Kind.HANDLE: HANDLE}
-    return Scalar(leaf.enum) if leaf.enum else kinds.get(leaf.kind, INT)
+    """The type of one cell of an array. An enum's cells are plain ints."""
+    return {Kind.FIXED: FIXED, Kind.BOOL: BOOL}.get(leaf.kind, INT)
 
 
 @lru_cache(maxsize=1024)
 def cell_leaf(leaf: Leaf) -> Leaf:
     """A column's leaf, with only what matters to an array's cells."""
-    kind = {Kind.VEC2: Kind.FIXED, Kind.FIXED: Kind.FIXED, Kind.BOOL: Kind.BOOL}.get(leaf.kind, Kind.INT)
-    return replace(leaf, path="", kind=kind, default=0, shape=())
+    cls = leaf.enum or type(cell_value(leaf, 0))
+    kind = Kind.FIXED if cls is Fixed else Kind.BOOL if cls is bool else Kind.INT
+    return Leaf(
+        "", Kind.FLAGS if leaf.kind is Kind.FLAGS else kind, low=leaf.low, high=leaf.high, enum=leaf.enum
+    )
 
 
 def is_enum(cls: Any) -> bool:
-    return isinstance(cls, type) and issubclass(cls, IntEnum)
+    return isinstance(cls, type) and issubclass(cls, IntEnum | IntFlag)
+
+
+def is_mask(kind: Type) -> bool:
+    return kind.cls is np.ndarray
+
+
+def is_list(kind: Type) -> bool:
+    """Whether this is a list of any sort: local, constant, or a field."""
+    return kind.cls is list or isinstance(kind, StoredList)
+
+
+def within(kind: Type) -> Iterator[Type]:
+    """A type, and those of its own parts."""
+    yield kind
+    if isinstance(kind, Struct | Either):
+        for item in kind.items if isinstance(kind, Struct) else kind.options:
+            yield from within(item)
+    elif isinstance(kind, Maybe):
+        yield from within(kind.inner)
+
+
+def is_transient(kind: Type) -> bool:
+    return any(isinstance(part, Const) and isinstance(part.obj, Transient) for part in within(kind))

@@ -198,7 +198,7 @@ def test_special_methods_that_compiled_code_would_pass_over_are_refused():
         def __contains__(self, n):
             return self.low <= n <= self.high
 
-    with pytest.raises(rt.CompileError, match="cannot make a"):
+    with pytest.raises(rt.CompileError, match="its own __contains__"):
         rt.compiled(lambda n: n in Range(1, 5))(3)
     with pytest.raises(rt.CompileError, match="its own __contains__"):
         rt.compiled(lambda n, span: n in span)(3, Range(1, 5))
@@ -230,20 +230,27 @@ def test_ints_that_would_give_a_float_raise_even_where_they_might_have_been_fixe
         ("x = n / 2", "can give a float"),
         ("x = n ** -1", "can give a float"),
         ("x = float(n)", "cannot make a float"),
-        ("x = math.sqrt(n)", "cannot call math.sqrt"),
+        ("x = math.sqrt(n)", "cannot call math.sqrt; use retick"),
         ("x = math.pi", "cannot use the float"),
-        ("x = random.randint(0, n)", "cannot call random."),
-        ("x = {n: 1}", "a dict"),
-        ("x = (1, 2)[n:]", "a slice"),
+        ("x = random.randint(0, n)", "cannot call random.randint; draw from ctx.rng"),
+        ("x = [k for k in {n, 1}]", "loop over sorted"),
+        ("x = sorted({n, 1}, key=abs)", "a set's order"),
+        ("x = {[n]: 1}", "cannot be a key"),
+        ("x = [n, Vec2()]", "cannot mix int and Vec2"),
+        ("breakpoint()", "RETICK_JIT=0"),
+        ("x = collections.deque()", "use a list"),
+        ("import os", "at the top of the file"),
+        ("del n", "assign None"),
+        ("x = len(Vec2(n, n))", "Vec2"),
         ("x = missing + 1", "missing is not defined"),
         ("x = 1 << 70 | n", "does not fit"),
-        ("x = f(world, n)", "calls itself"),
+        ("g = lambda: g(); g()", "calls itself"),
         ("x = (Vec2() if n else 1) + 1", "Vec2 on one path and int on another"),
         ("world.shot = 1", "did you mean 'shots'"),
         ("world.shots = Fixed(n)", "rt.floor"),
         ("world.ships[0].pos.x = 1", "with_x"),
-        ("world.ships.col(Ship.hp).sum()", "cannot call sum(IntArray)"),
-        ("x = world.ships.col(Ship.hp) + 1", "one item at a time"),
+        ("world.bullets.spawn_many(n)", "cannot call spawn_many(Pool, int); do that in the interpreted"),
+        ("x = (world.ships.col(Ship.hp) > 1).sum() + 1", "convert it with int()"),
         ("SEEN.append(n)", "outside the state"),
         ("SEEN[0] = n", "outside the state"),
         ("global SEEN", "not rolled back"),
@@ -252,7 +259,9 @@ def test_ints_that_would_give_a_float_raise_even_where_they_might_have_been_fixe
     ],
 )
 def test_what_cannot_compile_gets_a_short_message_with_the_line(line, words):
-    scope = load(f"import math, random\nSEEN = [0]\ndef f(world, n):\n    pass\n    {line}\n", Ship=Ship)
+    scope = load(
+        f"import collections, math, random\nSEEN = [0]\ndef f(world, n):\n    pass\n    {line}\n", Ship=Ship
+    )
     with pytest.raises(rt.CompileError) as caught:
         rt.compiled(scope["f"])(rt.run(SHOOTER, []), 1)
     message = str(caught.value)

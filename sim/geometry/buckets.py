@@ -7,8 +7,7 @@ are repeated after the last, so that three cells side by side are always one spa
 
 from typing import Any
 
-from ...geometry.grid import MAX_COORDINATE, TOO_FAR
-from ..lowering.rules import (
+from ..compiler.runtime.primitives import (
     allocate,
     halves,
     high_product,
@@ -20,6 +19,8 @@ from ..lowering.rules import (
 )
 
 TRUSTED = True
+MAX_COORDINATE = 1 << 61
+TOO_FAR = "a grid takes coordinates up to about ±3.5e13"
 
 # The header of an index. The points follow as x, y and cell with number, then the start of each cell.
 COUNT, REACH, SCALE, LEFT, TOP, COLUMNS, ROWS, STRIDE, CELLS, POINTS, STARTS, HEADER = range(12)

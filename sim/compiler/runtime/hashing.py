@@ -1,0 +1,109 @@
+"""The index under a dict or a set: keys in the order of their arrival, and a table that finds them.
+
+`slots` holds numbers of entries, or -1, and is probed one place after another. A removed entry keeps its
+slot until the table is rebuilt.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from ...subset import inlined
+from .primitives import hash_of, truncate
+
+TRUSTED = COMPILABLE = True
+LIVE, FILLED, CHANGES = range(3)  # the counts: of keys, of slots in use, and of keys ever added or removed
+REMOVED = -1  # in place of an entry's code
+_SPREAD = 0x9E3779B97F4A7C15 - (1 << 64)
+_FIRST_SLOTS = 16
+
+
+class Index(NamedTuple):
+    keys: list[Any]
+    values: list[Any]
+    codes: list[int]
+    slots: list[int]
+    counts: list[int]
+
+
+@inlined
+def new_index() -> Index:
+    return Index([], [], [], [-1 for _ in range(_FIRST_SLOTS)], [0, 0, 0])
+
+
+def _code(key: Any) -> int:
+    mixed = hash_of(key) * _SPREAD
+    return (((mixed ^ (mixed >> 32)) * _SPREAD) >> 32) & 0xFFFFFFFF
+
+
+def find(index: Index, key: Any) -> int:
+    """The number of a key's entry, or -1."""
+    code = _code(key)
+    last = len(index.slots) - 1
+    at = code & last
+    while (entry := index.slots[at]) >= 0:
+        if entry < len(index.codes) and index.codes[entry] == code and index.keys[entry] == key:
+            return entry
+        at = (at + 1) & last
+    return -1
+
+
+def _enter(index: Index, entry: int) -> None:
+    last = len(index.slots) - 1
+    at = index.codes[entry] & last
+    while index.slots[at] >= 0:
+        at = (at + 1) & last
+    index.slots[at] = entry
+    index.counts[FILLED] += 1
+
+
+def _keep(index: Index, count: int) -> None:
+    truncate(index.keys, count)
+    truncate(index.values, count)
+    truncate(index.codes, count)
+
+
+def _rebuild(index: Index) -> None:
+    """Close the gaps of removed entries, and make the table at most a quarter full."""
+    size = _FIRST_SLOTS
+    while size < 4 * index.counts[LIVE]:
+        size *= 2
+    truncate(index.slots, 0)
+    for _ in range(size):
+        index.slots.append(-1)
+    index.counts[FILLED] = kept = 0
+    for entry in range(len(index.codes)):
+        if index.codes[entry] != REMOVED:
+            index.keys[kept] = index.keys[entry]
+            index.values[kept] = index.values[entry]
+            index.codes[kept] = index.codes[entry]
+            _enter(index, kept)
+            kept += 1
+    _keep(index, kept)
+
+
+def add(index: Index, key: Any, value: Any) -> None:
+    """Add a key that is not there."""
+    index.keys.append(key)
+    index.values.append(value)
+    index.codes.append(_code(key))
+    _enter(index, len(index.codes) - 1)
+    index.counts[LIVE] += 1
+    index.counts[CHANGES] += 1
+    if 2 * index.counts[FILLED] >= len(index.slots):
+        _rebuild(index)
+
+
+def remove(index: Index, entry: int) -> None:
+    index.codes[entry] = REMOVED
+    index.counts[LIVE] -= 1
+    index.counts[CHANGES] += 1
+    count = len(index.codes)
+    while count and index.codes[count - 1] == REMOVED:  # so that the last entry is always a live one
+        count -= 1
+    _keep(index, count)
+
+
+def clear(index: Index) -> None:
+    while index.codes:
+        remove(index, len(index.codes) - 1)

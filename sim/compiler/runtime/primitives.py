@@ -1,0 +1,107 @@
+"""Functions that exist only in compiled code. `lowering/primitives.py` writes their instructions."""
+
+from typing import Any
+
+
+def high_product(a: int, b: int) -> int:
+    """The top 64 bits of the product of two unsigned numbers."""
+    raise NotImplementedError
+
+
+def unsigned_below(a: int, b: int) -> int:
+    raise NotImplementedError
+
+
+def unsigned_divide(a: int, b: int) -> int:
+    raise NotImplementedError
+
+
+def rough_root(value: int, scale: int) -> int:
+    """The square root of `value * scale`, as near as a float gets."""
+    raise NotImplementedError
+
+
+def rarely(condition: int) -> int:
+    """The condition, with a hint that it seldom holds."""
+    raise NotImplementedError
+
+
+def allocate(size: int) -> int:
+    """The address of this many bytes of scratch memory."""
+    raise NotImplementedError
+
+
+def workspace() -> Any:
+    """The words that a call shares with Python."""
+    raise NotImplementedError
+
+
+def grow_scratch(size: int) -> None:
+    raise NotImplementedError
+
+
+def move_bytes(target: int, source: int, count: int) -> None:
+    raise NotImplementedError
+
+
+def zero_bytes(target: int, count: int) -> None:
+    raise NotImplementedError
+
+
+def words(address: int, count: int | None = None) -> Any:
+    """The 64-bit integers at an address. With a count, they are an `IntArray` that may be handed on."""
+    raise NotImplementedError
+
+
+def halves(address: int) -> Any:
+    """The 32-bit integers at an address."""
+    raise NotImplementedError
+
+
+def address_of(array: Any) -> int:
+    """Where an array's first cell is."""
+    raise NotImplementedError
+
+
+def blank(array: Any, count: int) -> Any:
+    """A new array with cells of the same class as another's. They hold anything until they are written."""
+    raise NotImplementedError
+
+
+def new_mask(count: int) -> Any:
+    """A new mask, whose cells hold anything until they are written."""
+    raise NotImplementedError
+
+
+def shape_of(array: Any) -> tuple[int, ...]:
+    raise NotImplementedError
+
+
+def each_cell(function: Any, *operands: Any) -> Any:
+    """A new array of what the function gives for each place of some arrays."""
+    raise NotImplementedError
+
+
+def truncate(items: Any, count: int) -> None:
+    """Drop all but the first items of a list."""
+    raise NotImplementedError
+
+
+def twin(items: list[Any]) -> list[Any]:
+    """A copy of a local list, which also shares its type, so that one variable can hold either."""
+    raise NotImplementedError
+
+
+def frozen(items: list[Any]) -> tuple[Any, ...]:
+    """A local list as a tuple, without a copy. The list must not change afterwards."""
+    raise NotImplementedError
+
+
+def hash_of(key: Any) -> int:
+    """A number that equal keys share. It is not mixed, and not Python's `hash`."""
+    raise NotImplementedError
+
+
+def draw(rng: Any, count: int) -> int:
+    """A generator's next number below the count."""
+    raise NotImplementedError
