@@ -339,7 +339,7 @@ def leaf_type(leaf: Leaf) -> Scalar:
 @lru_cache(maxsize=1024)
 def cell_leaf(leaf: Leaf) -> Leaf:
     """A column's leaf, with only what matters to an array's cells."""
-    cls = leaf.enum or type(cell_value(leaf, 0))
+    cls: Any = leaf.enum or type(cell_value(leaf, 0))
     kind = Kind.FIXED if cls is Fixed else Kind.BOOL if cls is bool else Kind.INT
     return Leaf(
         "", Kind.FLAGS if leaf.kind is Kind.FLAGS else kind, low=leaf.low, high=leaf.high, enum=leaf.enum

@@ -4,6 +4,7 @@ import ast
 import operator
 import random
 
+import programs
 import pytest
 from compilekit import load, outcome, really_compiled
 from games import Pad
@@ -207,3 +208,8 @@ def test_programs(seed):
                 machine.world.things.kill(machine.world.things.handles[:3])
                 machine.world._arena.settle()
     assert played == 60
+
+
+@pytest.mark.parametrize("first", range(0, 120, 20))
+def test_programs_of_lists_dicts_calls_and_classes(first):
+    assert sum(map(programs.compare, range(first, first + 20))) > 15 * programs.CALLS
