@@ -119,7 +119,8 @@ FORMS = {
     "I": "I + I; I - I; I * I % 11; I // 2; -I; len(L); sum(L); L[I % 2]; L.count(I); max(L, default=I); "
     "blend(I, I); blend(I, flip=B); descend(I % 7, I); I.bit_length(); d.get(I, I); len(d); int(N); B + B; "
     "fl.value; r + I; I * r; o.total; st.attack; (-st)[0]; p.score; len(p.hand); I if B else I",
-    "B": "N < N; N >= N; N == N; not N; B and B; B or B; B & B; I in L; I in d; I in s; L == L; L < L; I < r; "
+    "B": "N < N; N >= N; N == N; not N; B and B; B or B; B & B; I in L; I in d; I in s; L == L; L < L; "
+    "I < r; "
     "Status.HOT in fl; st == Stats(I); st != Stats(I); isinstance(N, int); isinstance(N, (bool, Rank)); "
     "x is True; r is Rank.MID; p.ready; Card(r) in p.hand; any(v > I for v in L)",
     "N": "I; B; Fixed(I) / 4; N + N; N * I; -N; abs(N); min(N, N); N if B else N; N or N; r; fl; fl | I % 8; "

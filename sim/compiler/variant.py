@@ -128,7 +128,7 @@ class Variant:
         for kind, argument in zip(self.kinds, arguments, strict=True):
             if type(kind) is t.Row and type(argument) is kind.cls:
                 words += packer.row(argument)
-            elif type(argument) is Context and kind.cls is Context:
+            elif type(argument) is Context and kind.cls is Context and argument._gate.is_open:
                 words += self._context(kind, context := argument, packer)
             elif type(kind) is t.Span and type(argument) is tuple and hasattr(kind.item.cls, "_code"):
                 words += self._span(kind, argument, packer)

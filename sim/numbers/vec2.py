@@ -373,7 +373,7 @@ class Vec2Array(_Geometry[FixedArray]):
 
     @inlined
     def __iter__(self) -> Iterator[Vec2]:
-        return map(Vec2, self.x, self.y)
+        return map(join, self.x, self.y)
 
     @overload
     def __getitem__(self, key: int) -> Vec2: ...
@@ -381,7 +381,7 @@ class Vec2Array(_Geometry[FixedArray]):
     def __getitem__(self, key: Selection) -> Vec2Array: ...
     @compiled_as(lambda self, key: join(self.x[key], self.y[key]))
     def __getitem__(self, key: Any) -> Any:
-        if type(key) is int:
+        if type(key) is int and self._x._data.ndim == 1:
             return vector(self._x._read().item(key), self._y._read().item(key))
         key = selector(key)
         if isinstance(key, np.ndarray) and key.dtype.kind == "b" and key.shape == self._x.shape:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 
+from ...schema.leaves import Kind
 from ...storage.pools import Pool
 from ..errors import Unsupported
-from ..lowering import operators, sequences
+from ..lowering import operators, sequences, swaps
 from ..lowering.protocols import iterated
 from ..types import values as t
 from ..types.values import Value
@@ -39,30 +40,52 @@ def _unpacked(f: Frontend, value: Value, targets: list[ast.expr]) -> list[Value]
     return [*first, value, *reversed(last)]
 
 
-def bind(f: Frontend, target: ast.expr, value: Value) -> None:
+Stores = list[tuple[Value, Value]]  # the live targets of one statement so far, each with its new value
+
+
+def _assign_attribute(f: Frontend, target: ast.Attribute, value: Value, earlier: Stores) -> None:
+    owner = f.present(f.evaluate(target.value))
+    field = owner.type.cls._fields.get(target.attr) if isinstance(owner.type, t.Row) else None
+    if field and field.kind in (Kind.RECORD, Kind.ARRAY, Kind.LIST):
+        swaps.check(f, value, earlier)
+        earlier.append((attributes.read(f, owner, target.attr), value))
+    attributes.write(f, owner, target.attr, value)
+
+
+def _assign_item(f: Frontend, target: ast.Subscript, value: Value, earlier: Stores) -> None:
+    owner, key = f.evaluate(target.value), f.evaluate(target.slice)
+    is_table = isinstance(owner.type, t.Rowset)
+    if is_table or (isinstance(owner.type, t.StoredList) and key.type.cls is slice):
+        swaps.check(f, value, earlier)
+        earlier.append((sequences.subscript(f, owner, key) if is_table else owner, value))
+    sequences.assign_item(f, owner, key, value)
+
+
+def bind(f: Frontend, target: ast.expr, value: Value, earlier: Stores) -> None:
     if isinstance(target, ast.Name):
         f.variables[target.id] = value
     elif isinstance(target, ast.Attribute):
-        attributes.write(f, f.evaluate(target.value), target.attr, value)
+        _assign_attribute(f, target, value, earlier)
     elif isinstance(target, ast.Subscript):
-        sequences.assign_item(f, f.evaluate(target.value), f.evaluate(target.slice), value)
+        _assign_item(f, target, value, earlier)
     elif isinstance(target, ast.Starred):
-        bind(f, target.value, value)
+        bind(f, target.value, value, earlier)
     else:
         assert isinstance(target, ast.Tuple | ast.List)
         for inner, item in zip(target.elts, _unpacked(f, value, target.elts), strict=True):
-            bind(f, inner, item)
+            bind(f, inner, item, earlier)
 
 
 def assign(f: Frontend, node: ast.Assign) -> None:
     value = f.evaluate(node.value)
+    earlier: Stores = []
     for target in node.targets:
-        bind(f, target, value)
+        bind(f, target, value, earlier)
 
 
 def annotated(f: Frontend, node: ast.AnnAssign) -> None:
     if node.value:
-        bind(f, node.target, f.evaluate(node.value))
+        f.bind(node.target, f.evaluate(node.value))
 
 
 def update(f: Frontend, node: ast.AugAssign) -> None:
@@ -71,7 +94,7 @@ def update(f: Frontend, node: ast.AugAssign) -> None:
 
     target = node.target
     if isinstance(target, ast.Name):
-        bind(f, target, updated(f.lookup(target.id)))
+        f.bind(target, updated(f.lookup(target.id)))
     elif isinstance(target, ast.Attribute):
         owner = f.evaluate(target.value)
         attributes.write(f, owner, target.attr, updated(attributes.read(f, owner, target.attr)))

@@ -47,7 +47,7 @@ class Translator(Frontend):
             self._visit(statement)
 
     def bind(self, target: ast.expr, value: Value) -> None:
-        assignments.bind(self, target, value)
+        assignments.bind(self, target, value, [])
 
     def call(self, function: Any, /, *arguments: Value, **keywords: Value) -> Value:
         return calls.call(self, function, arguments, keywords)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 from typing import Any
 
@@ -148,6 +149,17 @@ def new_row(e: Emitter, record: Any, values: dict[str, Value]) -> Value:
         write(e, row, *prepared(e, record, name, value))
     e.program.writes = writes  # none of that changed the state
     return row
+
+
+@rule(copy.copy)
+def _copy(e: Emitter, x: Value) -> Value:
+    row = e.ready(x)
+    if not isinstance(row.type, t.Row) or hasattr(row.type.cls, "_containers"):
+        raise Unsupported(f"in compiled code, copy.copy takes a row, not a {row.type}; use its own copy()")
+    made, writes = new_row(e, row.type.cls, {}), e.program.writes
+    copy_row(e, row, made)
+    e.program.writes = writes
+    return made
 
 
 @rule(vars(Record)["handle"].fget)

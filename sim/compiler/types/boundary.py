@@ -70,7 +70,7 @@ class Packer:
         raise Mismatch
 
     def row(self, row: Any) -> list[int]:
-        self.frozen |= row._frozen
+        self.frozen |= not row._gate.is_open
         nested = int(row._prefix != "")
         if nested and hasattr(row, "_containers"):
             nested += len(row._store._leaves) + row._first_container
@@ -84,7 +84,7 @@ class Packer:
         if isinstance(kind, t.Row):
             return self.row(obj)
         if isinstance(kind, t.Rowset) and obj._record is kind.record:
-            self.frozen |= obj._frozen
+            self.frozen |= not obj._gate.is_open
             return [descriptor(obj)]
         if isinstance(kind, t.StoredList) and (type(obj._row), obj._field.name) == (kind.record, kind.name):
             return self.row(obj._row)
@@ -100,6 +100,8 @@ class Packer:
 
     def _struct(self, kind: t.Struct, obj: Any) -> list[int]:
         if kind.cls is Random:
+            if not obj._gate.is_open:
+                raise Mismatch  # it was kept after its step, and the interpreter will say so
             self.kept.append(obj._state)
             return [address_of(obj._state)]
         values = [getattr(obj, name) for name in kind.names] if kind.cls is not tuple else obj
@@ -116,7 +118,7 @@ class Packer:
         data, store = array._read(), getattr(array._guard, "_store", None)
         if not data.flags.c_contiguous:
             raise Mismatch
-        self.frozen |= not data.flags.writeable
+        self.frozen |= not data.flags.writeable or (store is not None and not store._gate.is_open)
         self.kept.append(data)
         if array._guard is None:
             array._bound = None  # compiled code may write to it

@@ -1,5 +1,6 @@
 """Every kind of field, and types that the compiler has never heard of."""
 
+import copy  # noqa: F401  (the lines use it)
 import enum
 import pathlib
 import re
@@ -62,7 +63,7 @@ class World(rt.State):
 def outcome(action):
     try:
         return rt.checksum(once(World, action))
-    except (OverflowError, ValueError, IndexError, rt.StaleError) as error:
+    except (OverflowError, ValueError, IndexError, TypeError, rt.StaleError) as error:
         return type(error)
 
 
@@ -92,6 +93,14 @@ def outcome(action):
             None,
         ),
         ("p.status |= 2", ValueError),
+        ("w.players[0], w.players[1] = q, p", TypeError),
+        ("p.hand, q.hand = q.hand, p.hand", TypeError),
+        ("p.hand[:], q.hand = [], p.hand", TypeError),
+        ("w.players[0], q.trail = q, p.trail", TypeError),
+        ("p.stats = Stats(1); w.players[0], w.players[1] = copy.copy(q), copy.copy(p)", None),
+        ("p.stats = Stats(1); w.players[0] = w.players[1] = p", None),
+        ("q.trail[0] = Vec2(1, 2); p.trail, q.hand = q.trail, p.hand", None),
+        ("q.trail[2] = Vec2(1, 2); p.trail = w.players.col(Player.trail)[1]", None),
         ("p.turn += Fine(1) / Fine(3); q.stats = Stats(0, p.turn.to_fixed())", None),
         ("w.players.col(Player.stats.attack)[1] = 7; w.players.col(Player.box.half)[0] = Vec2(1, 2)", None),
         ("p.hand = [Card(Stats(1))]; w.players[1] = p", None),
@@ -191,3 +200,17 @@ def test_the_compiler_names_no_vector_and_no_geometry():
     sources = list(pathlib.Path(compiler.__file__).parent.rglob("*.py"))
     named = [file.name for file in sources if re.search("Vec2|VEC2|Grid|geometry", file.read_text("utf-8"))]
     assert len(sources) > 30 and not named
+
+
+@pytest.mark.parametrize("line", ["w.players[0].status = 1", "ctx.rng.below(5)", "ctx.finish()"])
+def test_a_world_or_context_that_was_kept_after_its_step_is_stale_here_too(line):
+    change, kept = rt.compiled(load(f"def f(w, ctx):\n    {line}")["f"]), []
+
+    def step(world, pads, ctx):
+        kept[:] = world, ctx
+        change(world, ctx)
+
+    timeline = rt.Timeline(rt.Game("kept", state=World, input=rt.Input, step=step), players=1)
+    timeline.advance()
+    with pytest.raises(rt.StaleError, match="after the step"):
+        change(*kept)

@@ -173,3 +173,8 @@ def test_draws_cover_their_range_evenly():
     counts = Counter(rt.Random(3).between(1, 6, size=6000))
     assert sorted(counts) == [1, 2, 3, 4, 5, 6]
     assert all(900 < count < 1100 for count in counts.values())
+
+
+def test_an_array_of_vectors_with_two_axes_gives_its_rows():
+    many = rt.Vec2Array(rt.IntArray([[1, 2], [3, 4]]), 9)
+    assert many[1].tolist() == [rt.Vec2(3, 9), rt.Vec2(4, 9)] == list(many)[1].tolist()
