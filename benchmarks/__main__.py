@@ -2,7 +2,7 @@
 
 import sys
 
-from . import chart, launches, network, overhead, replays, rollbacks, steps, views
+from . import chart, launches, network, overhead, replays, rollbacks, steps, subset, views
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -15,6 +15,9 @@ SUITES = {
     "multiply": overhead.multiply,
     "import": overhead.importing,
     "launch": launches.launches,
+    "calls": subset.call_sites,
+    "paths": subset.a_star,
+    "sort": subset.sorting,
     "hour": overhead.hour,
     "simulate": overhead.virtual,
     "replay": replays.hour,

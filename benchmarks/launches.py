@@ -1,38 +1,76 @@
-"""How long a compiled game takes to be ready, with an empty cache of machine code and with a full one."""
+"""How long a compiled game takes to be ready in a new process, against the first release.
+
+The first release is installed from the repository's history, with numba, in a virtual environment of its own.
+"""
 
 import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from statistics import median
 
-from .timing import row, shown
+from . import brawler
+from .timing import ratio, row, shown
 
+FIRST_RELEASE = "4b40f6c"
+_ROUNDS = 5
 _PROGRAM = """
-import time
+import sys, time
 import retick as rt
-from retick.examples import arena, swarm
+from retick.examples import arena, armies, swarm
+import brawler
+if sys.argv[1:] == ["warm"]:
+    from retick.sim.compiler.backend import native  # which `import retick` has loaded already
+    native._object_code = lambda text: sys.exit("a warm launch ran LLVM")
 game = {game}
-start = time.perf_counter()
+start = time.process_time()
 rt.Timeline(game, players=2)
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
-_GAMES = {"swarm": "swarm.game(1000, 'compiled')", "arena": "arena.game"}
+_GAMES = {
+    "`swarm`": "swarm.game(1000, 'compiled')",
+    "`arena`": "arena.game",
+    "`armies`": "armies.game",
+    f"a fighting game of {brawler.SOURCE.count(chr(10))} lines": "brawler.game",
+}
 
 
-def launch_s(game: str, cache: str, bytecode: str) -> float:
+def _install_first_release(folder: Path) -> Path:
+    """Its interpreter."""
+    source, python = folder / "first", folder / "venv/bin/python"
+    subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], source], check=True)
+    subprocess.run(["git", "-C", source, "checkout", "--quiet", FIRST_RELEASE], check=True)
+    subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "--quiet", f"{source}[jit]"], check=True, env=_plain_env()
+    )
+    return python
+
+
+def _plain_env() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+
+
+def _launch_s(python: Path | str, folder: Path, game: str, env: dict[str, str], *flags: str) -> float:
     """With bytecode, as an installed package has it."""
-    env = os.environ | {"RETICK_CACHE": cache, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
-    return float(subprocess.check_output([sys.executable, "-c", _PROGRAM.format(game=game)], env=env))
+    env = env | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+    command = [python, "-c", _PROGRAM.format(game=game), *flags]
+    return float(subprocess.check_output(command, env=env, cwd=folder))
 
 
 def launches() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        bytecode = f"{folder}/bytecode"
-        for name, game in _GAMES.items():
-            launch_s(game, f"{folder}/first", bytecode)
-            caches = (f"{folder}/{name}-{turn}" for turn in range(5))
-            pairs = [(launch_s(game, cache, bytecode), launch_s(game, cache, bytecode)) for cache in caches]
-            cold, warm = map(median, zip(*pairs, strict=True))
-            result = f"{warm / cold:.2f}× ({shown(warm)} against {shown(cold)})"
-            row(f"preparing `{name}` in a new process, with the cache against without", result)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "brawler.py").write_text(brawler.SOURCE)
+        first_python = _install_first_release(folder)
+        for title, game in _GAMES.items():
+            times = []
+            for _ in range(_ROUNDS):
+                env = os.environ | {"RETICK_CACHE": tempfile.mkdtemp(dir=folder)}
+                cold = _launch_s(sys.executable, folder, game, env)
+                warm = _launch_s(sys.executable, folder, game, env, "warm")
+                times.append((cold, warm, _launch_s(first_python, folder, game, _plain_env())))
+            cold, warm, first = map(median, zip(*times, strict=True))
+            ratio(f"a warm launch of {title}, against the first release's", warm, first, 0.25)
+            row(f"a launch of {title} with an empty cache", f"{cold / first:.2f}× ({shown(cold)})")

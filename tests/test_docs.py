@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from ctypes.util import find_library
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,7 +20,7 @@ from games import once
 from netkit import Table
 
 import retick as rt
-from retick.examples import tag
+from retick.examples import swarm, tag
 
 ROOT = Path(__file__).parents[1]
 DUMMY = {"SDL_VIDEODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
@@ -160,3 +161,11 @@ def test_the_snippets_of_the_reference_pages_run():
     exec(blocks("docs/debugging.md")[0], scope)
     with scope["again"] as again:
         assert scope["changes"] and again.frame == 80
+
+
+def test_the_loading_screen_of_the_speed_page_draws_while_the_game_compiles():
+    game, drawn = swarm.game(10, "rows"), []
+    game.step = really_compiled(game.step)
+    names = {"rt": rt, "threading": threading, "game": game, "draw_loading_screen": lambda: drawn.append(1)}
+    exec(blocks("docs/speed.md")[1], names)
+    assert drawn and game.step._variants

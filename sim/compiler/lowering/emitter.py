@@ -188,7 +188,9 @@ class Emitter(Code):
         """An int as a raw fixed-point value."""
         if known(part) and RAW_MIN <= part << 16 <= RAW_MAX:
             return part << 16
-        return self.checked("mul", part, 1 << 16)
+        raw, exact = self.overflowing("mul", part, 1 << 16)
+        self.require(exact, overflow)  # in trusted code too, which may be storing an author's number
+        return raw
 
     def coerce(self, value: Value, kind: t.Type) -> Value:
         """A value as a type that `unify` gave for it."""

@@ -31,10 +31,14 @@ def _field(items: Value) -> Any:
     return items.type.record._fields[items.type.name]
 
 
-def new(e: Emitter, kind: t.List, address: Part = 0, count: Part = 0) -> Value:
-    header = e.allocate(24)
+def _set_header(e: Emitter, header: Part, address: Part, count: Part) -> None:
     for word, part in ((_ADDRESS, address), (_COUNT, count), (_ROOM, count)):
         e.store(header, word, part, _HEADER)
+
+
+def new(e: Emitter, kind: t.List, address: Part = 0, count: Part = 0) -> Value:
+    header = e.allocate(24)
+    _set_header(e, header, address, count)
     return scalar(kind, header)
 
 
@@ -124,6 +128,21 @@ def _truncate(e: Emitter, items: Value, count: Value) -> Value:
         zeros = dict.fromkeys(range(1, len(field.leaves)), 0)
         e.repeat(length(e, items) - kept, lambda at: fields.store_cells(e, items, field, first + at, zeros))
     _set_length(e, items, kept)
+    return t.const(None)
+
+
+@rule(primitives.expect)
+def _expect(e: Emitter, items: Value, item: Value) -> Value:
+    assert isinstance(items.type, t.List)
+    widened(items.type.held, item.type, "a dict or a set")
+    return t.const(None)
+
+
+@rule(primitives.fill_with_zeros)
+def _fill_with_zeros(e: Emitter, items: Value, count: Value) -> Value:
+    address = e.allocate(8 * count.word)
+    e.invoke("zero_bytes", address, 8 * count.word)
+    _set_header(e, items.word, address, count.word)
     return t.const(None)
 
 

@@ -34,6 +34,7 @@ from .rules import rule
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _MOST_COMPARED_IN_LINE = 16
+_PLAIN = t.INT, t.FIXED
 
 
 def as_bool(part: Part) -> Value:
@@ -167,6 +168,21 @@ def _equal_by_structure(e: Emitter, a: Value, b: Value) -> Part:
     raise Unsupported(f"compiled code cannot compare {a.type} with {b.type}{arithmetic.advice_for(a, b)}")
 
 
+def _is_plain_tuple(kind: t.Type) -> bool:
+    """Whether this holds only ints and `Fixed` numbers, in tuples that have no methods of their own."""
+    return all(
+        part in _PLAIN or (isinstance(part, t.Struct) and part.cls is tuple) for part in t.within(kind)
+    )
+
+
+def _ordered_parts(e: Emitter, name: str, a: Value, b: Value) -> Part:
+    """Without branches, which a sort or a heap would often mispredict."""
+    holds: Part = name in ("le", "ge")
+    for x, y in reversed(list(zip(a.parts, b.parts, strict=True))):
+        holds = e.select(e.eq(x, y), holds, x < y if name in ("lt", "le") else x > y)
+    return holds
+
+
 def _ordered_by_structure(e: Emitter, name: str, a: Value, b: Value) -> Value:
     if isinstance(a.type, t.Row) or t.NONE in (a.type, b.type):
         e.fail(lambda: TypeError(f"{a.type} and {b.type} have no order; compare one of their fields"))
@@ -175,6 +191,9 @@ def _ordered_by_structure(e: Emitter, name: str, a: Value, b: Value) -> Value:
     sides = _members(e, a, b)
     if sides is None:
         return e.call(lists.ordered, t.const(getattr(operator, name)), a, b)
+
+    if a.type == b.type and _is_plain_tuple(a.type):
+        return as_bool(_ordered_parts(e, name, a, b))
 
     def differs(x: Value, y: Value) -> Part:
         return 1 ^ equal(e, x, y)
@@ -197,7 +216,7 @@ def _by_own_method(e: Emitter, name: str, a: Value, b: Value) -> Value | None:
 
 def compare(e: Emitter, name: str, a: Value, b: Value) -> Value:
     """ "eq", "ne", "lt", "le", "gt" or "ge". Arrays give a mask."""
-    if a.type in (t.INT, t.FIXED) and b.type == a.type and name != "ne":  # by far the most common
+    if a.type in _PLAIN and b.type == a.type and name != "ne":  # by far the most common
         return as_bool(arithmetic.compare(e, name, a, b))
     if (result := _opened(e, a, b, partial(compare, e, name))) is not None:
         return result

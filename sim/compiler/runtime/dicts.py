@@ -8,6 +8,7 @@ from typing import Any
 from ...subset import assemble, declared, inlined, refuse
 from . import hashing
 from .hashing import CHANGES, LIVE, REMOVED, Index
+from .primitives import expect
 
 COMPILABLE = True
 SET_ORDER = "the order of a set differs between processes; loop over sorted(...), or use a dict"
@@ -79,6 +80,8 @@ class Dict:
         return self._index.values[self._entry(key)]
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        expect(self._index.keys, key)
+        expect(self._index.values, value)
         entry = hashing.find(self._index, key)
         if entry < 0:
             hashing.add(self._index, key, value)
@@ -151,6 +154,7 @@ class Set:
         return hashing.find(self._index, key) >= 0
 
     def add(self, key: Any, /) -> None:
+        expect(self._index.keys, key)
         if key not in self:
             hashing.add(self._index, key, None)
 

@@ -1,7 +1,7 @@
 """The index under a dict or a set: keys in the order of their arrival, and a table that finds them.
 
-`slots` holds numbers of entries, or -1, and is probed one place after another. A removed entry keeps its
-slot until the table is rebuilt.
+A slot holds an entry's code above its number, or is zero, and slots are probed one after another. A removed
+entry keeps its slot until the table is rebuilt.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...subset import inlined
-from .primitives import hash_of, truncate
+from .primitives import fill_with_zeros, hash_of, truncate
 
 TRUSTED = COMPILABLE = True
 LIVE, FILLED, CHANGES = range(3)  # the counts: of keys, of slots in use, and of keys ever added or removed
@@ -28,12 +28,13 @@ class Index(NamedTuple):
 
 @inlined
 def new_index() -> Index:
-    return Index([], [], [], [-1 for _ in range(_FIRST_SLOTS)], [0, 0, 0])
+    return Index([], [], [], [0 for _ in range(_FIRST_SLOTS)], [0, 0, 0])
 
 
 def _code(key: Any) -> int:
-    mixed = hash_of(key) * _SPREAD
-    return (((mixed ^ (mixed >> 32)) * _SPREAD) >> 32) & 0xFFFFFFFF
+    """31 bits, of which the highest is set."""
+    mixed = hash_of(key)
+    return (((mixed ^ (mixed >> 29)) * _SPREAD) >> 34) & 0x3FFFFFFF | 0x40000000
 
 
 def find(index: Index, key: Any) -> int:
@@ -41,8 +42,14 @@ def find(index: Index, key: Any) -> int:
     code = _code(key)
     last = len(index.slots) - 1
     at = code & last
-    while (entry := index.slots[at]) >= 0:
-        if entry < len(index.codes) and index.codes[entry] == code and index.keys[entry] == key:
+    while slot := index.slots[at]:
+        entry = slot & 0xFFFFFFFF
+        if (
+            slot >> 32 == code
+            and entry < len(index.codes)
+            and index.codes[entry] == code
+            and index.keys[entry] == key
+        ):
             return entry
         at = (at + 1) & last
     return -1
@@ -51,9 +58,9 @@ def find(index: Index, key: Any) -> int:
 def _enter(index: Index, entry: int) -> None:
     last = len(index.slots) - 1
     at = index.codes[entry] & last
-    while index.slots[at] >= 0:
+    while index.slots[at]:
         at = (at + 1) & last
-    index.slots[at] = entry
+    index.slots[at] = index.codes[entry] << 32 | entry
     index.counts[FILLED] += 1
 
 
@@ -64,13 +71,11 @@ def _keep(index: Index, count: int) -> None:
 
 
 def _rebuild(index: Index) -> None:
-    """Close the gaps of removed entries, and make the table at most a quarter full."""
+    """Close the gaps of removed entries, and make the table at most an eighth full."""
     size = _FIRST_SLOTS
-    while size < 4 * index.counts[LIVE]:
+    while size < 8 * index.counts[LIVE]:
         size *= 2
-    truncate(index.slots, 0)
-    for _ in range(size):
-        index.slots.append(-1)
+    fill_with_zeros(index.slots, size)
     index.counts[FILLED] = kept = 0
     for entry in range(len(index.codes)):
         if index.codes[entry] != REMOVED:
@@ -90,7 +95,7 @@ def add(index: Index, key: Any, value: Any) -> None:
     _enter(index, len(index.codes) - 1)
     index.counts[LIVE] += 1
     index.counts[CHANGES] += 1
-    if 2 * index.counts[FILLED] >= len(index.slots):
+    if 3 * index.counts[FILLED] >= len(index.slots):
         _rebuild(index)
 
 

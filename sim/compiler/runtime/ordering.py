@@ -7,8 +7,8 @@ from typing import Any
 
 from ...subset import inlined, refuse
 from . import lists
+from .arranging import in_order, rise, sink
 from .dicts import Set
-from .merging import in_order
 
 COMPILABLE = True
 
@@ -68,35 +68,16 @@ def _check_heap(heap: Any) -> None:
         refuse("heapq works on a plain list; write list(items), and assign it back afterwards")
 
 
-def _rise(heap: list[Any], top: int, at: int, item: Any) -> None:
-    """Put an item at a place, or as far above it as it belongs."""
-    while at > top and item < heap[(at - 1) >> 1]:
-        heap[at] = heap[(at - 1) >> 1]
-        at = (at - 1) >> 1
-    heap[at] = item
-
-
-def _sink(heap: list[Any], top: int, item: Any) -> None:
-    """Fill the place `top` from below, all the way down, and let the item rise from there."""
-    at = top
-    while (child := 2 * at + 1) < len(heap):
-        if child + 1 < len(heap) and not heap[child] < heap[child + 1]:
-            child += 1
-        heap[at] = heap[child]
-        at = child
-    _rise(heap, top, at, item)
-
-
 def _push(heap: list[Any], item: Any, /) -> None:
     _check_heap(heap)
     heap.append(item)
-    _rise(heap, 0, len(heap) - 1, item)
+    rise(heap, 0, len(heap) - 1, item)
 
 
 def _replace(heap: list[Any], item: Any, /) -> Any:
     _check_heap(heap)
     least = heap[0]
-    _sink(heap, 0, item)
+    sink(heap, 0, item)
     return least
 
 
@@ -114,7 +95,7 @@ def _push_pop(heap: list[Any], item: Any, /) -> Any:
 def _heapify(heap: list[Any], /) -> None:
     _check_heap(heap)
     for top in range(len(heap) // 2 - 1, -1, -1):
-        _sink(heap, top, heap[top])
+        sink(heap, top, heap[top])
 
 
 @inlined

@@ -87,6 +87,16 @@ def truncate(items: Any, count: int) -> None:
     raise NotImplementedError
 
 
+def expect(items: list[Any], item: Any) -> None:
+    """Say that a local list may get such an item, so that code which reads it first need not be redone."""
+    raise NotImplementedError
+
+
+def fill_with_zeros(items: list[int], count: int) -> None:
+    """`items[:] = [0] * count`, for a local list of ints."""
+    raise NotImplementedError
+
+
 def twin(items: list[Any]) -> list[Any]:
     """A copy of a local list, which also shares its type, so that one variable can hold either."""
     raise NotImplementedError

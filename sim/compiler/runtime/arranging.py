@@ -1,4 +1,4 @@
-"""A stable merge sort. It runs on lists that no author's code can reach, so indices need no checks."""
+"""The inner loops of sorting and of heaps. Indices need no checks, as a list never gives its memory back."""
 
 from typing import Any
 
@@ -45,3 +45,23 @@ def in_order(source: list[Any], before: Any) -> list[Any]:
         source, target = target, source
         width *= 2
     return source
+
+
+def rise(heap: list[Any], top: int, at: int, item: Any) -> None:
+    """Put an item at a place of a heap, or as far above it as it belongs."""
+    while at > top and item < heap[(at - 1) >> 1]:
+        heap[at] = heap[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    heap[at] = item
+
+
+def sink(heap: list[Any], top: int, item: Any) -> None:
+    """Fill the place `top` from below, all the way down, and let the item rise from there."""
+    count = len(heap)
+    at = top
+    while (child := 2 * at + 1) < count:
+        if child + 1 < count:
+            child += not heap[child] < heap[child + 1]
+        heap[at] = heap[child]
+        at = child
+    rise(heap, top, at, item)
