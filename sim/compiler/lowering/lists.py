@@ -140,9 +140,10 @@ def _expect(e: Emitter, items: Value, item: Value) -> Value:
 
 @rule(primitives.fill_with_zeros)
 def _fill_with_zeros(e: Emitter, items: Value, count: Value) -> Value:
-    address = e.allocate(8 * count.word)
-    e.invoke("zero_bytes", address, 8 * count.word)
-    _set_header(e, items.word, address, count.word)
+    size = whole(e, count)
+    address = e.allocate(8 * size)
+    e.invoke("zero_bytes", address, 8 * size)
+    _set_header(e, items.word, address, size)
     return t.const(None)
 
 

@@ -70,8 +70,6 @@ def _address_of(e: Emitter, array: Value) -> Value:
 
 @rule(primitives.draw)
 def _draw(e: Emitter, rng: Value, count: Value) -> Value:
-    if isinstance(rng.type, t.Const):
-        raise Unsupported("a generator outside the state is not rolled back; draw from ctx.rng")
     return scalar(INT, e.kernel(unchecked.draw, e.ready(rng).word, e.ready(count).word))
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from ...subset import inlined
-from .primitives import fill_with_zeros, hash_of, truncate
+from .primitives import expect, fill_with_zeros, hash_of, truncate
 
 TRUSTED = COMPILABLE = True
 LIVE, FILLED, CHANGES = range(3)  # the counts: of keys, of slots in use, and of keys ever added or removed
@@ -28,7 +28,10 @@ class Index(NamedTuple):
 
 @inlined
 def new_index() -> Index:
-    return Index([], [], [], [0 for _ in range(_FIRST_SLOTS)], [0, 0, 0])
+    index = Index([], [], [], [0], [0, 0, 0])
+    expect(index.codes, REMOVED)
+    fill_with_zeros(index.slots, _FIRST_SLOTS)
+    return index
 
 
 def _code(key: Any) -> int:

@@ -181,15 +181,10 @@ def test_a_wrapper_around_a_compiled_or_built_in_function_is_not_skipped():
     assert agree(lambda n: (first(0, n, 1), second(0, n, 1)), (3,)) == ["(6, 8)"]
 
 
-def test_constants_outside_the_state_cannot_be_changed():
-    scope = load(
-        "def f(n):\n    TILES[n] = 1\ndef g(n):\n    return RNG.below(n)",
-        TILES=rt.IntArray([0]),
-        RNG=rt.Random(1),
-    )
-    for name, words in (("f", "outside the state"), ("g", "draw from ctx.rng")):
-        with pytest.raises(rt.CompileError, match=words):
-            rt.compiled(scope[name])(1)
+def test_an_array_outside_the_state_cannot_be_changed_by_way_of_a_helper():
+    source = "def mark(cells, n):\n    cells[n] = 1\ndef f(n):\n    mark(TILES if n else OTHER, n)"
+    with pytest.raises(rt.CompileError, match="outside the state"):
+        rt.compiled(load(source, TILES=rt.IntArray([0, 0]), OTHER=rt.IntArray([0]))["f"])(1)
 
 
 def test_a_long_list_constant_gets_a_warning_and_a_tuple_does_not():
