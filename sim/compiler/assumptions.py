@@ -12,6 +12,18 @@ def _contents(container: Any) -> list[Any]:
     return [*container, *container.values()] if isinstance(container, dict) else list(container)
 
 
+class _ClassMethod:
+    """Each read of a class's method makes a new object, so it is known by its function."""
+
+    def __init__(self, owner: Any, name: str) -> None:
+        self._owner = owner
+        self._name = name
+
+    @property
+    def function(self) -> Any:
+        return getattr(self._owner, self._name).__func__
+
+
 class Assumptions:
     """They are kept in parallel lists, because every call checks them and `map` is quick."""
 
@@ -33,6 +45,11 @@ class Assumptions:
 
     def attribute(self, owner: Any, name: str) -> None:
         self._note(self._attributes, owner, name, getattr(owner, name, None))
+
+    def method(self, owner: Any, name: str) -> None:
+        if (id(owner), name) not in self._seen:
+            self._seen.add((id(owner), name))
+            self.attribute(_ClassMethod(owner, name), "function")
 
     def contents(self, obj: Any) -> None:
         """Assume that no list, dict or set in a constant changes."""

@@ -206,7 +206,7 @@ class Code:
         return self.value(f"getelementptr i{8 * size}, ptr {base}, i64 {shown(index)}")
 
     def _metadata(self, tag: str | None) -> str:
-        if tag is None or tag == CONSTANT:
+        if not tag or tag == CONSTANT:
             return ", !invariant.load !0" if tag else ""
         return f", !tbaa !{self._tags.setdefault(tag, 4 + 2 * len(self._tags))}"
 

@@ -13,7 +13,7 @@ from ...numbers.checked import Ints
 # The block starts with the trail of a failure: a count, the site that failed, and those of its callers.
 TRAIL, MAX_TRAIL = 0, 62
 # Then come these words. The arguments follow, and later the results or an error's details.
-CURSOR, LIMIT, CALLBACK, CHECK_SIGNALS, ADDRESSES, VALUES = range(MAX_TRAIL + 2, MAX_TRAIL + 8)
+CURSOR, LIMIT, CALLBACK, CHECK_SIGNALS, ADDRESSES, STACK_START, VALUES = range(MAX_TRAIL + 2, MAX_TRAIL + 9)
 MAX_VALUES = 4096
 MAX_SCRATCH_BYTES = 2 << 30
 _FIRST_SCRATCH_BYTES = 64 << 10

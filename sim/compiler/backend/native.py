@@ -19,6 +19,7 @@ declare {i64, i1} @llvm.ssub.with.overflow.i64(i64, i64)
 declare {i64, i1} @llvm.smul.with.overflow.i64(i64, i64)
 declare i64 @llvm.ctlz.i64(i64, i1)
 declare i64 @llvm.expect.i64(i64, i64)
+declare ptr @llvm.stacksave.p0()
 declare double @llvm.sqrt.f64(double)
 declare void @llvm.memmove.p0.p0.i64(ptr, ptr, i64, i1)
 declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
@@ -51,6 +52,11 @@ define internal i64 @unsigned_below(i64 %a, i64 %b) {
 }
 define internal i64 @unsigned_divide(i64 %a, i64 %b) {
   %out = udiv i64 %a, %b
+  ret i64 %out
+}
+define internal i64 @stack_place() alwaysinline {
+  %top = call ptr @llvm.stacksave.p0()
+  %out = ptrtoint ptr %top to i64
   ret i64 %out
 }
 define internal i64 @move_bytes(i64 %target, i64 %source, i64 %count) {

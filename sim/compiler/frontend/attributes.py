@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from enum import Enum, EnumType, IntEnum
 from functools import partial
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 from ...errors import no_such
@@ -161,6 +161,9 @@ def _of_constant(f: Frontend, obj: Any, name: str) -> Value:
     if not (_is_settled(obj, name, result) or f.in_our_source):
         if getattr(obj, name) is result:
             f.program.assumptions.attribute(obj, name)
+        elif isinstance(result, MethodType):
+            f.program.assumptions.method(obj, name)
+            result = f.program.findings.literals.setdefault((t.Const(obj), name, "method"), result)
         elif not callable(result):
             raise Unsupported(f"{name} is not the same object each time it is read")
     return t.checked_const(result)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
-from ..backend.ir import Part
+from ..backend.ir import Dead, Part
 from ..errors import Unsupported
 from ..lowering import lists, sequences
-from ..lowering.cursors import Cursor, cursor, filtered
+from ..lowering.cursors import Cursor, cursor
 from ..lowering.emitter import Join
 from ..lowering.protocols import iterated, plain_constants
 from ..runtime import dicts
@@ -115,16 +115,20 @@ def generator(f: Frontend, node: ast.GeneratorExp) -> Value:
     clause = node.generators[0]
     items, scope = cursor(f, f.evaluate(clause.iter)), f.inner_scope(node, [clause.target])
 
-    def wanted(item: Value) -> Part:
+    def advance(done: Join) -> Value:
+        again = f.block()
+        f.goto(again)
+        f.here = again
+        item = items.advance(done)
+
+        def skip() -> NoReturn:
+            f.goto(again)
+            raise Dead
+
         with f.entered(scope):
             f.bind(clause.target, item)
-            holds = _wanted(f, clause)
-            scope.variables = f.variables
-        return holds
-
-    def advance(done: Join) -> Value:
-        filtered(f, items, wanted).advance(done)
-        with f.entered(scope):
-            return f.evaluate(node.elt)
+            return conditions.narrowed(
+                f, clause.ifs, lambda: f.branch(_wanted(f, clause), lambda: f.evaluate(node.elt), skip)
+            )
 
     return t.const(Cursor(advance))

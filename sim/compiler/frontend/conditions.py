@@ -22,7 +22,8 @@ def test(f: Frontend, node: ast.expr) -> Part:
     if not isinstance(node, ast.BoolOp):
         return logic.truth(f, f.evaluate(node))
     tests = [partial(test, f, side) for side in node.values]
-    return every(f, tests) if isinstance(node.op, ast.And) else some(f, tests)
+    combined = every if isinstance(node.op, ast.And) else some
+    return logic.truth(f, narrowed(f, node.values, lambda: logic.as_bool(combined(f, tests))))
 
 
 def some(f: Frontend, tests: Sequence[Callable[[], Part]]) -> Part:

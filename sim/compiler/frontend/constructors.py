@@ -13,6 +13,7 @@ from ...storage.records import Record
 from ..errors import Unsupported
 from ..lowering import fields, objects, rows, sequences
 from ..lowering.arithmetic import as_flag, whole
+from ..lowering.protocols import class_attribute
 from ..lowering.rules import rule
 from ..source import is_authored, is_ours, unsupported_special
 from ..types import values as t
@@ -92,7 +93,13 @@ def construct(f: Frontend, cls: Any, arguments: Sequence[Value], keywords: dict[
         return _record(f, cls, keywords)
     if is_authored(cls.__init__) or is_authored(cls.__new__):
         raise refusals.of_call(cls)
-    finish = getattr(cls, "__post_init__", None)
+    calls_finish = "__post_init__" in getattr(getattr(cls.__init__, "__code__", None), "co_names", ())
+    finish = cls.__post_init__ if calls_finish else None
+    for name in field_names(cls) or getattr(cls, "__dataclass_fields__", ()):
+        if isinstance(class_attribute(cls, name), property):
+            raise Unsupported(
+                f"compiled code cannot make a {cls.__name__}, as a property hides its field {name}"
+            )
     if (names := field_names(cls)) is not None:
         if finish:
             raise Unsupported(

@@ -42,6 +42,9 @@ NAMES: dict[type, str] = {
 }
 
 
+_UNCHANGING = t.Struct, t.Scalar, t.Whole, t.Const, t.Choice, t.Maybe, t.Either, type(t.NUMBER)
+
+
 def _named(f: Frontend, node: ast.NamedExpr) -> Value:
     if not isinstance(f.scope.node, Definition):
         raise Unsupported("compiled code cannot use := inside a comprehension; write a loop")
@@ -82,7 +85,7 @@ def _and_or(f: Frontend, node: ast.BoolOp) -> Value:
             return f.branch(holds, lambda: rest(sides[1:]), lambda: first)
         return f.branch(holds, lambda: f.usable(first), lambda: rest(sides[1:]))
 
-    return rest(node.values)
+    return conditions.narrowed(f, node.values, lambda: rest(node.values))
 
 
 def _conditional(f: Frontend, node: ast.IfExp) -> Value:
@@ -138,7 +141,11 @@ def _text(f: Frontend, node: ast.JoinedStr) -> Value:
             pieces += [f.evaluate(piece.value), t.const(piece.conversion), spec]
         else:
             pieces += [f.evaluate(piece), t.const(-1), t.const("")]
-    return t.struct(t.Text, pieces)
+    text = t.struct(t.Text, pieces)
+    if all(isinstance(kind, _UNCHANGING) for kind in t.within(text.type)):
+        return text
+    codes = f.python(lambda _, made: tuple(map(ord, made)), [text], t.Span(t.INT))  # before anything changes
+    return t.struct(t.Text, (t.struct(t.Characters, [codes]), t.const(-1), t.const("")))
 
 
 WRITERS: dict[type, Callable[[Frontend, Any], Value]] = {

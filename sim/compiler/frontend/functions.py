@@ -15,6 +15,7 @@ from types import FunctionType
 from typing import Any
 
 from ..backend.ir import Dead, Part, Word, shown
+from ..backend.memory import STACK_START
 from ..errors import Unsupported
 from ..lowering.emitter import Join
 from ..lowering.program import Routine
@@ -28,6 +29,8 @@ from .scopes import Frontend, LocalFunction, Scope
 
 MAX_INSTRUCTIONS = 400_000
 MAX_DEPTH = 1000  # of calls: the interpreter's default, so that whatever runs there runs compiled
+_MAX_STACK_BYTES = 1 << 20
+_LARGE = 1 << 15  # a product of such constants may pass 64 bits on the way to a result
 _MAX_NESTED_COPIES = 6  # of one function, inside each other, each for other types or lambdas
 _SMALL = 150  # instructions, most of them checks that cost nothing where they pass
 _RARE = wide.scaled_ratio, unchecked.grow_list
@@ -121,6 +124,10 @@ def _shifted_names(node: Definition) -> frozenset[str]:
     return frozenset(name for operation in growing for name in names(operation, ast.Load))
 
 
+def _is_large(kind: t.Type) -> bool:
+    return isinstance(kind, t.Const) and isinstance(kind.obj, int) and abs(kind.obj) >= _LARGE
+
+
 def _parameter_types(
     function: FunctionType, node: Definition, variables: Variables, recurs: bool
 ) -> list[t.Type]:
@@ -129,6 +136,7 @@ def _parameter_types(
     if not recurs and not is_ours(function):
         all_constant = not any(value.parts for value in variables.values())
         kept |= set(variables) if all_constant else _shifted_names(node)
+        kept |= {name for name, value in variables.items() if _is_large(value.type)}
     return [value.type if name in kept else general(value.type) for name, value in variables.items()]
 
 
@@ -179,7 +187,10 @@ def _invoke(f: Frontend, routine: Routine, key: Any, arguments: list[Value]) -> 
     if not routine.finished:  # it calls itself, so its result is what the last pass found
         routine.recursive = True
         routine.result = f.program.findings.results.setdefault(key, t.Held()).read()
-        f.require(f.depth < MAX_DEPTH, lambda: RecursionError("maximum recursion depth exceeded"))
+        has_room = f.read(STACK_START) - f.invoke("stack_place") < _MAX_STACK_BYTES
+        f.require(
+            has_room & (f.depth < MAX_DEPTH), lambda: RecursionError("maximum recursion depth exceeded")
+        )
     result = routine.result
     out = f.slot(result.width) if result and result.width else "null"
     parts = [f.depth + 1, *(part for argument in arguments for part in argument.parts)]

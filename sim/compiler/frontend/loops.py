@@ -9,6 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..backend.ir import Block, Dead
+from ..backend.memory import MAX_VALUES
+from ..errors import Unsupported
 from ..lowering.emitter import Join, Slots
 from ..source import names
 from ..types import values as t
@@ -16,6 +18,7 @@ from ..types.unify import lifted, unify
 from ..types.values import Value
 from .scopes import Frontend
 
+_MAX_ROUNDS = 50
 _UNBOUND = Value(t.UNBOUND)
 
 
@@ -65,8 +68,8 @@ def loop(f: Frontend, node: ast.AST, begin: Callable[[Join], None], body: Callab
     return_count = len(scope.returns.paths) if scope.returns else 0
     kinds = {name: entering.get(name, _UNBOUND).type for name in names(node, ast.Store)}
     kinds = {name: kind if kind.cls is tuple else lifted(kind) for name, kind in kinds.items()}
-    private = _private(scope.node, node)
-    while True:
+    private = frozenset() if scope.written_out else _private(scope.node, node)
+    for _ in range(_MAX_ROUNDS):
         slots, top = {name: Slots(f, kind) for name, kind in kinds.items()}, f.block()
         _carry(f, slots, entering, top)
         f.here = top
@@ -87,11 +90,14 @@ def loop(f: Frontend, node: ast.AST, begin: Callable[[Join], None], body: Callab
             _carry(f, slots, f.variables, top)
             return exits
         kinds = wider
+        if any(kind.width > MAX_VALUES for kind in kinds.values()):
+            break
         f.here = start
         del f.blocks[block_count:]
         del start.lines[line_count:]
         if scope.returns:
             del scope.returns.paths[return_count:]
+    raise Unsupported("a variable of this loop has a new type on every turn; keep what grows in a list")
 
 
 def finish(f: Frontend, exits: Exits, otherwise: list[ast.stmt]) -> None:

@@ -31,6 +31,7 @@ class Scope:
     variables: dict[str, Value] = field(default_factory=dict)  # up to date only while another scope runs
     at: Any = None  # the node being translated
     open: bool = True
+    written_out: int = 0  # loops around this place whose turns are translated one by one
     read_unassigned: set[str] = field(default_factory=set)
     returns: Join | None = None
     loops: list[tuple[Join, Join]] = field(default_factory=list)  # for `break` and `continue`

@@ -47,18 +47,17 @@ def _case_applies(f: Frontend, case: ast.match_case, subject: Value) -> Part:
 
 def _match(f: Frontend, node: ast.Match) -> None:
     def attempt(subject: Value) -> None:
-        if isinstance(node.subject, ast.Name) and node.subject.id in f.variables:
-            f.variables[node.subject.id] = subject  # now of one class
-        f.cases(
-            [(partial(_case_applies, f, case, subject), partial(f.run, case.body)) for case in node.cases],
-            lambda: None,
-        )
+        arms = [(partial(_case_applies, f, case, subject), partial(f.run, case.body)) for case in node.cases]
+        f.cases(arms, lambda: None)
 
-    subject = f.evaluate(node.subject)
-    if isinstance(subject.type, t.Either):
-        f.split(subject, attempt)
-    else:
-        attempt(subject)
+    def write() -> None:
+        subject = f.evaluate(node.subject)
+        if isinstance(subject.type, t.Either):
+            f.split(subject, attempt)
+        else:
+            attempt(subject)
+
+    conditions.narrowed(f, [node.subject], write)
 
 
 def _return(f: Frontend, node: ast.Return) -> NoReturn:
@@ -147,11 +146,13 @@ def _for(f: Frontend, node: ast.For) -> None:
         )
     else:
         exits = loops.Exits(Join(f), Join(f))
+        f.scope.written_out += 1
         with suppress(Dead):
             for item in items:
                 f.bind(node.target, item)
                 loops.turn(f, exits.broken, lambda: f.run(node.body))
             exits.done.arrive()
+        f.scope.written_out -= 1
     loops.finish(f, exits, node.orelse)
 
 

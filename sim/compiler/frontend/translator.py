@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..backend.ir import Dead, metadata
-from ..backend.memory import VALUES
+from ..backend.memory import STACK_START, VALUES
 from ..backend.native import ENTRY
 from ..errors import Unsupported
 from ..lowering.program import Findings, Program
@@ -70,6 +70,9 @@ def _one_pass(function: Any, kinds: Sequence[t.Type], program: Program) -> Trans
         f.give_back(result)
     except Dead:
         result = t.const(None)
+    if any(routine.recursive for routine in program.routines.values()):
+        with f.inside(f.prologue):
+            f.write(STACK_START, f.invoke("stack_place"))
     entry = f"define i64 {ENTRY}(i64 %workspace) {f.body_text()}"
     return Translation("\n".join([*program.functions, entry, metadata(program.tags)]), result.type, program)
 

@@ -18,6 +18,8 @@ from .emitter import Emitter, Join
 from .protocols import iterated
 from .rules import rule
 
+_EXHAUSTED = 1 << 62
+
 
 @dataclass(frozen=True, eq=False)
 class Cursor(t.Transient):
@@ -103,6 +105,8 @@ def cursor(e: Emitter, value: Value) -> Cursor:
 
     def advance(done: Join) -> Value:
         index = e.get(place)
+        if t.is_list(items.type):
+            e.put(place, _EXHAUSTED)  # if it ends here, it stays ended when the list grows
         leave_unless(e, index < (sequences.length(e, items) if t.is_list(items.type) else count), done)
         e.put(place, index + 1)
         if isinstance(items.type, t.Array):
@@ -112,7 +116,7 @@ def cursor(e: Emitter, value: Value) -> Cursor:
     return Cursor(advance)
 
 
-def filtered(e: Emitter, items: Cursor, wanted: Callable[[Value], Part]) -> Cursor:
+def _filtered(e: Emitter, items: Cursor, wanted: Callable[[Value], Part]) -> Cursor:
     def advance(done: Join) -> Value:
         again = e.block()
         e.goto(again)
@@ -147,7 +151,7 @@ def _filter(e: Emitter, function: Value, iterable: Value, /) -> Value:
     def wanted(item: Value) -> Part:
         return logic.truth(e, item if function.type == t.NONE else e.call(function, item))
 
-    return t.const(filtered(e, cursor(e, iterable), wanted))
+    return t.const(_filtered(e, cursor(e, iterable), wanted))
 
 
 @rule(map)

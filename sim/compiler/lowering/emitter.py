@@ -136,7 +136,10 @@ class Emitter(Code):
         """The value itself, where it might also have been None or of another type."""
         kind = value.type
         if isinstance(kind, t.Clash):
-            raise Unsupported(f"{name} is {kind.first} on one path and {kind.second} on another")
+            raise Unsupported(
+                f"{name} is {kind.first} on one path and {kind.second} on another; "
+                "use each in its own branch, or pass it to a helper there"
+            )
         if isinstance(kind, t.Maybe):
             self.require(value.word, lambda: TypeError(f"expected a {kind.inner}, not None"))
             return self.usable(Value(kind.inner, value.parts[1:]))

@@ -84,6 +84,8 @@ def _range(e: Emitter, first: Value, second: Value | None = None, third: Value |
 
 def _of_dict(name: str, e: Emitter, table: Value, /) -> Value:
     """The keys, values or items of a constant dict."""
+    if isinstance(table.type, t.Choice):
+        return e.each(table, partial(_of_dict, name, e))
     found = tuple(getattr(vars(table.type)["obj"], name)())
     return t.const(e.program.findings.literals.setdefault((table.type, name), found))
 

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable
 from enum import IntFlag
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 from ...schema.forms import Form
@@ -15,7 +16,8 @@ from ...storage.records import Record
 from ...subset import declaration_of
 from ..backend.ir import Part, known
 from ..errors import Unsupported
-from ..runtime import lists
+from ..runtime import functions, lists
+from ..source import is_authored
 from ..types import values as t
 from ..types.values import BOOL, Value, scalar
 from . import arithmetic, arrays, rows, rowsets, sequences
@@ -106,22 +108,29 @@ def identical(e: Emitter, a: Value, b: Value) -> Part:
 
 
 def _members(e: Emitter, a: Value, b: Value) -> tuple[list[Value], list[Value]] | None:
-    """What Python compares in turn for two tuples, pads, commands or frozen dataclasses."""
+    """What Python compares in turn for two tuples, pads or commands."""
     if all(issubclass(side.type.cls, tuple) for side in (a, b)):
         first, second = sequences.items_of(a), sequences.items_of(b)
         return None if first is None or second is None else (first, second)
     cls = a.type.cls
-    is_plain_dataclass = (
-        dataclasses.is_dataclass(cls)
-        and all(field.compare for field in dataclasses.fields(cls))
-        and vars(cls)["__dataclass_params__"].eq
-    )
-    if cls is b.type.cls and (is_plain_dataclass or issubclass(cls, Input | Form)):
+    if cls is b.type.cls and issubclass(cls, Input | Form):
         a, b = e.ready(a), e.ready(b)
         lacks_text = issubclass(cls, Form) and len(getattr(a.type, "names", ())) != len(cls._fields)
-        if isinstance(a.type, t.Struct) and not lacks_text:
+        if not lacks_text:
             return t.members(a), t.members(b)
     return None
+
+
+def _compares_fields(a: Value, b: Value, name: str) -> bool:
+    """Whether these are of one dataclass, with the comparison that `dataclass` writes."""
+    cls = a.type.cls
+    method = class_attribute(cls, f"__{name}__")
+    return (
+        cls is b.type.cls
+        and dataclasses.is_dataclass(cls)
+        and isinstance(method, FunctionType)
+        and not is_authored(method)
+    )
 
 
 def _both_sequences(a: Value, b: Value) -> bool:
@@ -145,6 +154,14 @@ def _equal_to_span(e: Emitter, items: list[Value], span: Value) -> Part:
 def _equal_by_structure(e: Emitter, a: Value, b: Value) -> Part:
     if t.NONE in (a.type, b.type):
         return a.type == b.type
+    if t.Text in (a.type.cls, b.type.cls):
+        raise Unsupported("compiled code cannot compare an f-string; compare the values in it")
+    if _compares_fields(a, b, "eq"):
+        return truth(e, e.call(functions.equal_fields, a, b))
+    if all(
+        isinstance(side.type, t.Const | t.Object) and side.type.cls.__eq__ is object.__eq__ for side in (a, b)
+    ):
+        return identical(e, a, b)
     if a.type.cls is str or b.type.cls is str:
         return getattr(a.type, "obj", None) == getattr(b.type, "obj", None)
     if (sides := _members(e, a, b)) is not None:
@@ -159,10 +176,6 @@ def _equal_by_structure(e: Emitter, a: Value, b: Value) -> Part:
         return arithmetic.compare(e, "eq", a, b)
     if isinstance(a.type, t.Row) and isinstance(b.type, t.Row) and not hasattr(a.type.cls, "_containers"):
         return rows.same_row(e, a, b)
-    if isinstance(a.type, t.Object) and isinstance(b.type, t.Object):
-        if a.type.cls.__eq__ is not object.__eq__:
-            raise Unsupported(f"compiled code compares a {a.type} by identity: use `is`, or declare eq=False")
-        return e.eq(a.word, b.word)
     if all(issubclass(side.type.cls, Form) for side in (a, b)) and a.type.cls is not b.type.cls:
         return 0
     raise Unsupported(f"compiled code cannot compare {a.type} with {b.type}{arithmetic.advice_for(a, b)}")
@@ -186,6 +199,8 @@ def _ordered_parts(e: Emitter, name: str, a: Value, b: Value) -> Part:
 def _ordered_by_structure(e: Emitter, name: str, a: Value, b: Value) -> Value:
     if isinstance(a.type, t.Row) or t.NONE in (a.type, b.type):
         e.fail(lambda: TypeError(f"{a.type} and {b.type} have no order; compare one of their fields"))
+    if _compares_fields(a, b, name):
+        return e.call(functions.ordered_fields, t.const(getattr(operator, name)), a, b)
     if not _both_sequences(a, b):
         return as_bool(arithmetic.compare(e, name, a, b))
     sides = _members(e, a, b)
@@ -231,6 +246,8 @@ def compare(e: Emitter, name: str, a: Value, b: Value) -> Value:
     if (arrays.is_array(a) or arrays.is_array(b)) and t.NONE not in (a.type, b.type):
         arrays.check_operator(name, a, b)
         return arrays.elementwise(e, partial(compare, e, name), (a, b))
+    if isinstance(a.type, t.Numpy) and t.is_whole(e.ready(b).type):
+        return scalar(t.NUMPY_BOOL, truth(e, compare(e, name, scalar(t.INT, a.word), b)))
     if name in ("eq", "ne"):
         same = _equal_by_structure(e, a, b)
         return as_bool(same if name == "eq" else 1 ^ same)

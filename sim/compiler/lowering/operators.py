@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import operator
 from enum import IntFlag
-from functools import partial, reduce
+from functools import partial
+from types import UnionType
+from typing import Any
 
 import numpy as np
 
@@ -50,11 +52,20 @@ def _on_sequences(e: Emitter, name: str, a: Value, b: Value) -> Value | None:
     return None
 
 
-def _on_constants(e: Emitter, name: str, a: Value, b: Value) -> Value | None:
-    first, second = getattr(a.type, "obj", None), getattr(b.type, "obj", None)
-    if name == "or" and all(isinstance(side, type | type(int | str)) for side in (first, second)):
-        key = "union", first, second  # for `isinstance`
-        return t.const(e.program.findings.literals.setdefault(key, reduce(operator.or_, (first, second))))
+def _union(e: Emitter, a: Value, b: Value) -> Value | None:
+    """`int | None`, for `isinstance`."""
+    sides: Any = [side.type.obj for side in (a, b) if isinstance(side.type, t.Const)]
+    if (
+        len(sides) < 2
+        or sides == [None, None]
+        or not all(isinstance(x, type | UnionType | None) for x in sides)
+    ):
+        return None
+    return t.const(e.program.findings.literals.setdefault(("union", *sides), sides[0] | sides[1]))
+
+
+def _on_constants(name: str, a: Value, b: Value) -> Value | None:
+    second = getattr(b.type, "obj", None)
     if name in ("pow", "lshift") and isinstance(second, int | Fixed) and abs(int(second)) > _MAX_FOLDED_SHIFT:
         return None
     return folded(getattr(operator, f"__{name}__"), a, b)
@@ -63,6 +74,8 @@ def _on_constants(e: Emitter, name: str, a: Value, b: Value) -> Value | None:
 def binary(e: Emitter, name: str, a: Value, b: Value) -> Value:
     if a.type in _PLAIN and b.type in _PLAIN:  # by far the most common
         return arithmetic.binary(e, name, a, b)
+    if name == "or" and (union := _union(e, a, b)):
+        return union
     a, b = e.present(a), e.present(b)
     has_methods = has_own_methods(e, a, name) or has_own_methods(e, b, f"r{name}")
     if is_several(a) or is_several(b):
@@ -72,7 +85,7 @@ def binary(e: Emitter, name: str, a: Value, b: Value) -> Value:
     is_authors = has_methods and any(
         issubclass(side.type.cls, int) and side.type.cls is not int for side in (a, b)
     )
-    if not is_authors and (result := _on_constants(e, name, a, b)):
+    if not is_authors and (result := _on_constants(name, a, b)):
         return result
     if has_methods and (result := by_method(e, a, b, name, f"r{name}")):
         return result

@@ -14,7 +14,7 @@ from ..runtime import primitives, unchecked
 from ..types import values as t
 from ..types.classes import field_names, is_plain
 from ..types.values import INT, Value, scalar
-from . import sequences
+from . import objects, sequences
 from .emitter import WORKSPACE, Emitter
 from .protocols import has_own_methods
 from .rules import rule
@@ -73,6 +73,24 @@ def _draw(e: Emitter, rng: Value, count: Value) -> Value:
     return scalar(INT, e.kernel(unchecked.draw, e.ready(rng).word, e.ready(count).word))
 
 
+@rule(primitives.compared_fields)
+def _compared_fields(e: Emitter, value: Value) -> Value:
+    kind = e.usable(value).type
+    # The comparison may come from a base, which knows only its own fields.
+    owner = next(base for base in kind.cls.__mro__ if "__eq__" in vars(base))
+    names = [field.name for field in dataclasses.fields(owner) if field.compare]
+    if isinstance(kind, t.Object):
+        return t.struct(tuple, [objects.read(e, value, name) for name in names])
+    members = dict(zip(field_names(kind.cls) or (), t.members(e.ready(value)), strict=True))
+    return t.struct(tuple, [members[name] for name in names])
+
+
+@rule(primitives.is_same_object)
+def _is_same_object(e: Emitter, a: Value, b: Value) -> Value:
+    both = isinstance(a.type, t.Object) and isinstance(b.type, t.Object)
+    return scalar(t.BOOL, e.eq(a.word, b.word)) if both else t.const(False)
+
+
 def _joined(e: Emitter, code: Part, item: Value) -> Part:
     return code * 0x1F3D5B79_A1C3E587 + _hash(e, item)
 
@@ -93,17 +111,17 @@ def _hash(e: Emitter, key: Value) -> Part:
         )
         return e.get(total)
     items = sequences.items_of(key) if issubclass(kind.cls, tuple) else None
-    if items is None and kind.cls in (str, type(None)):
+    if items is None and isinstance(kind, t.Const) and (kind.cls is str or kind.cls.__eq__ is object.__eq__):
         return 0
+    if items is None and dataclasses.is_dataclass(kind.cls) and kind.cls.__eq__ is not object.__eq__:
+        items = t.members(_compared_fields(e, key))
     if items is None:
         key = e.ready(key)
         if t.is_number(key.type):
             return key.word << 16 if t.is_whole(key.type) else key.word  # an int equals its `Fixed`
         if isinstance(key.type, t.Row | t.Object):
             return key.parts[3] if isinstance(key.type, t.Row) else key.word
-        if not isinstance(key.type, t.Struct) or not (
-            field_names(kind.cls) or dataclasses.is_dataclass(kind.cls)
-        ):
+        if not is_plain(kind.cls):
             raise Unsupported(f"a {kind} cannot be a key in compiled code; use numbers, or tuples of them")
         items = t.members(key)
     code: Part = 0

@@ -63,11 +63,16 @@ def by_method(e: Emitter, a: Value, b: Value, name: str, reflected: str) -> Valu
     attempts = [(a, b, name), (b, a, reflected)]
     if a.type.cls is not b.type.cls and issubclass(b.type.cls, a.type.cls):
         attempts.reverse()
+    is_comparison = reflected != f"r{name}"
+    if a.type.cls is b.type.cls and not is_comparison:
+        attempts.pop()
     for owner, other, wanted in attempts:
         method = special(e, owner, wanted)
         if method is None:
-            if issubclass(owner.type.cls, int | Fixed) and issubclass(other.type.cls, int):
-                return None  # the number's own method answers, and the other side is not asked
+            numbers = issubclass(owner.type.cls, int | Fixed) and issubclass(other.type.cls, int)
+            tuples = issubclass(owner.type.cls, tuple) and issubclass(other.type.cls, tuple)
+            if numbers or (tuples and is_comparison):
+                return None  # the built-in method answers, and the other side is not asked
             continue
         result = e.call(method, owner, other)
         if result.type == t.NOT_IMPLEMENTED:

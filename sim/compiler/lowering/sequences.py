@@ -8,6 +8,7 @@ from functools import reduce
 from typing import Any
 
 from ...errors import StaleError
+from ...numbers.masks import BoolArray
 from ...schema.leaves import Kind
 from ...storage.pools import Pool
 from ..backend.ir import Part, known
@@ -173,6 +174,8 @@ def _last_axis(e: Emitter, value: Value, key: Value) -> tuple[Value, Part]:
     value = sequence(e, value)
     keys = items_of(key) if isinstance(value.type, t.Array) and issubclass(key.type.cls, tuple) else None
     *outer, last = keys or [key]
+    if keys and any(part.type.cls is slice for part in keys):
+        raise Unsupported("compiled code slices an array along one axis only; loop over its rows")
     for part in outer:
         value = sequence(e, item_at(e, value, checked_index(e, value, part)))
     return value, checked_index(e, value, last)
@@ -192,6 +195,8 @@ def _constant_item(e: Emitter, table: Value, key: Value) -> Value:
 
 def _slice_of(e: Emitter, value: Value, key: Value) -> Value:
     kind = value.type
+    if kind.cls is BoolArray:  # which gives a mask of its own, and not a view
+        return e.call(array_source.take, value, key)
     if isinstance(kind, t.Array):
         start, stop, _ = e.call(list_source.slice_range, key, scalar(INT, length(e, value))).parts
         if t.members(key)[2].type != t.NONE or kind.ndim > 1:
@@ -270,7 +275,7 @@ def _assign_at(e: Emitter, target: Value, index: Part, value: Value) -> None:
 def _store_cell(e: Emitter, array: Value, index: Part, value: Value) -> None:
     kind = array.type
     assert isinstance(kind, t.Array)
-    if kind.tag == t.FROZEN:
+    if kind.tag in (t.FROZEN, t.OUTSIDE):
         raise Unsupported("this array is outside the state, and compiled code cannot change it")
     value = e.ready(value)
     if kind.leaf.kind is Kind.BOOL and value.type not in (t.BOOL, t.NUMPY_BOOL):

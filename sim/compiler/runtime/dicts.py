@@ -125,6 +125,9 @@ class Dict:
         for key, value in other.items() if isinstance(other, dict) else other:
             self[key] = value
 
+    def __eq__(self, other: Any) -> bool:
+        refuse("compiled code cannot compare dicts; compare sorted lists of their items")
+
     @inlined
     def copy(self) -> Dict:
         return new_dict(self)
@@ -175,6 +178,39 @@ class Set:
     def update(self, keys: Any = (), /) -> None:
         for key in keys.members() if isinstance(keys, Set) else keys:
             self.add(key)
+
+    @inlined
+    def copy(self) -> Set:
+        return new_set(self)
+
+    @inlined
+    def __or__(self, other: Set) -> Set:
+        return new_set(self.members() + other.members())
+
+    @inlined
+    def __and__(self, other: Set) -> Set:
+        smaller, larger = (self, other) if len(self) < len(other) else (other, self)  # as Python chooses
+        return new_set([key for key in smaller.members() if key in larger])
+
+    @inlined
+    def __sub__(self, other: Set) -> Set:
+        return new_set([key for key in self.members() if key not in other])
+
+    @inlined
+    def __ior__(self, other: Set) -> Set:
+        self.update(other.members())
+        return self
+
+    def __isub__(self, other: Set) -> Set:
+        for key in other.members():
+            self.discard(key)
+        return self
+
+    def __iand__(self, other: Set) -> Set:
+        refuse("compiled code has no &= for sets; write a = a & b")
+
+    def __eq__(self, other: Any) -> bool:
+        return len(self) == len(other) and all(key in self for key in other.members())
 
     @inlined
     def members(self) -> list[Any]:

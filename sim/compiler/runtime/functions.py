@@ -9,7 +9,7 @@ from ...numbers.fixed import ONE, Fixed
 from ...numbers.rng import Random
 from ...storage.tables import Rowset
 from ...subset import refuse
-from .primitives import draw
+from .primitives import compared_fields, draw, is_same_object
 
 COMPILABLE = True
 
@@ -64,6 +64,14 @@ def _all(items: Any, /) -> bool:
 
 def _divmod(a: Any, b: Any, /) -> Any:
     return a // b, a % b
+
+
+def equal_fields(a: Any, b: Any) -> Any:
+    return is_same_object(a, b) or compared_fields(a) == compared_fields(b)
+
+
+def ordered_fields(relation: Any, a: Any, b: Any) -> Any:
+    return relation(compared_fields(a), compared_fields(b))
 
 
 def whole_power(base: Any, count: int, result: Any) -> Any:

@@ -107,6 +107,16 @@ def frozen(items: list[Any]) -> tuple[Any, ...]:
     raise NotImplementedError
 
 
+def compared_fields(value: Any) -> tuple[Any, ...]:
+    """The fields of a dataclass that its comparisons look at."""
+    raise NotImplementedError
+
+
+def is_same_object(a: Any, b: Any) -> bool:
+    """`is` for dataclasses that are not frozen. It is false for values, which have no identity here."""
+    raise NotImplementedError
+
+
 def hash_of(key: Any) -> int:
     """A number that equal keys share. It is not mixed, and not Python's `hash`."""
     raise NotImplementedError

@@ -181,6 +181,8 @@ def unpack(kind: t.Type, parts: Iterator[int]) -> Any:
 
 
 def _rebuilt(kind: t.Struct, values: list[Any]) -> Any:
+    if kind.cls is t.Characters:
+        return "".join(map(chr, values[0]))
     if kind.cls is t.Text:
         convert: dict[int, Any] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
         pieces = zip(values[::3], values[1::3], values[2::3], strict=True)

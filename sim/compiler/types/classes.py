@@ -178,7 +178,7 @@ def type_of(obj: Any, *, literal: bool = False) -> t.Type:
     if cls is List:
         return t.StoredList(type(obj._row), obj._field.name)
     if cls in (FixedArray, IntArray, BoolArray):
-        return t.Array(leaf_of(obj), obj._data.ndim, t.FROZEN if literal else None)
+        return t.Array(leaf_of(obj), obj._data.ndim, t.OUTSIDE if literal else None)
     if (names := field_names(cls)) is not None:
         return _struct(cls, {name: type_of(getattr(obj, name), literal=literal) for name in names})
     if (cls is tuple or (cls is list and literal)) and (kind := _sequence_type(obj, literal)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from ...numbers.fixed import Fixed
@@ -107,12 +108,15 @@ def _merged(a: t.Type, b: t.Type) -> t.Type | None:
     if isinstance(a, t.List) and isinstance(b, t.List):
         return _merged_lists(a.root, b.root)
     if isinstance(a, t.Array) and isinstance(b, t.Array):
-        frozen = t.FROZEN in (a.tag, b.tag)
+        read_only = {a.tag, b.tag} & {t.FROZEN, t.OUTSIDE}
         alike = a.cls is b.cls and replace(a, tag=b.tag) == b
-        return replace(a, tag=t.FROZEN if frozen else None) if alike else None
+        return replace(a, tag=t.OUTSIDE if read_only else None) if alike else None
     if isinstance(a, t.Struct) and isinstance(b, t.Struct) and (a.cls, len(a.items)) == (b.cls, len(b.items)):
         items = tuple(map(unify, a.items, b.items))
         return None if any(isinstance(item, t.Clash) for item in items) else replace(a, items=items)
+    if isinstance(a, t.Struct) and isinstance(b, t.Struct) and a.cls is b.cls is tuple:
+        item = reduce(unify, map(general, a.items + b.items))  # their lengths differ
+        return t.Span(item) if item.width and not t.is_transient(item) else None
     for span, other in ((a, b), (b, a)):
         if isinstance(span, t.Span) and isinstance(other, t.Struct) and span.cls is other.cls is tuple:
             return span if all(unify(span.item, item) == span.item for item in other.items) else None

@@ -127,6 +127,10 @@ class Method:
     """The class of a struct that holds a function and its first arguments."""
 
 
+class Characters:
+    """The class of a struct that holds text which Python has formatted already, as a span of code points."""
+
+
 class Text:
     """The class of a struct that holds an f-string: each piece's value, conversion and format."""
 
@@ -159,6 +163,9 @@ class Struct(Type):
     def width(self) -> int:
         return sum(item.width for item in self.items)
 
+    def __str__(self) -> str:
+        return f"({', '.join(map(str, self.items[:4]))})" if self.cls is tuple else super().__str__()
+
 
 @dataclass(frozen=True)
 class Row(Type):
@@ -178,6 +185,9 @@ class StoredList(Type):
     record: Any
     name: str
     cls, width = ListField, 6
+
+    def __str__(self) -> str:
+        return f"{self.record.__name__}.{self.name}"
 
 
 @dataclass(frozen=True)
@@ -276,7 +286,8 @@ NONE, UNBOUND = Const(None), Const(object())
 NUMPY_BOOL = Numpy(np.bool_)
 NOT_IMPLEMENTED = Const(NotImplemented)
 SCRATCH = "scratch"  # the tag of arrays that compiled code made
-FROZEN = "frozen"  # the tag of arrays that are outside the state
+FROZEN = "frozen"  # the tag of the arrays of settings
+OUTSIDE = ""  # the tag of an array that may be a constant: it is read-only, and may overlap any other
 INTS, FIXEDS, BOOLS = Leaf("", Kind.INT), Leaf("", Kind.FIXED), Leaf("", Kind.BOOL, low=0, high=1)
 
 

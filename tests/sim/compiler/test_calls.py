@@ -266,6 +266,15 @@ def by_match(world, pads, ctx):
                 world.mix -= 1
 
 
+def by_generator(world, pads, ctx):
+    orders = pads[0].orders
+    world.mix += sum(order.target for order in orders if isinstance(order, Attack))
+    world.mix += any(isinstance(order, Move) and order.target.x > 50 for order in orders)
+    match next((order for order in orders if not isinstance(order, Attack)), None):
+        case Move(target=target):
+            world.spot = target
+
+
 def by_index(world, pads, ctx):
     attacks = [order.target for order in pads[0].orders if isinstance(order, Attack)]
     world.mix += sum(attacks) + len(pads[0].orders)
@@ -273,7 +282,7 @@ def by_index(world, pads, ctx):
         world.spot = last.target if isinstance(last, Move) else Vec2(last.target, 0)
 
 
-@pytest.mark.parametrize("rules", [by_isinstance, by_match, by_index])
+@pytest.mark.parametrize("rules", [by_isinstance, by_match, by_generator, by_index])
 def test_commands_reach_compiled_code(rules):
     rng = random.Random(1)
 
