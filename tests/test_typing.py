@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,19 @@ WRONG = {n for n, line in enumerate(PROGRAM.read_text().splitlines(), 1) if line
 
 
 def output(*command):
-    return subprocess.run(command, capture_output=True, text=True, cwd=PROGRAM.parents[1]).stdout
+    root = PROGRAM.parents[1]
+    if (root / "retick/sim").is_dir():
+        return subprocess.run(command, capture_output=True, text=True, cwd=root).stdout
+    # In a clone without symbolic links, a type checker finds the layers only in a copy laid out as installed.
+    layers = ("sim", "rollback", "net", "examples")
+    with tempfile.TemporaryDirectory() as folder:
+        stand_ins = {*layers, *(f"{layer}.py" for layer in layers)}
+        shutil.copytree(root / "retick", Path(folder, "retick"))
+        for name in stand_ins:
+            Path(folder, "retick", name).unlink()
+        for layer in layers:
+            shutil.copytree(root / layer, Path(folder, "retick", layer))
+        return subprocess.run(command, capture_output=True, text=True, cwd=folder).stdout
 
 
 def test_mypy_refuses_just_the_wrong_lines():
