@@ -55,7 +55,6 @@ def test_the_logarithm_of_three():
     assert rt.log(IntArray([3]))[0] == Fixed("1.09861")
 
 
-@pytest.mark.xfail(np.dtype(int).itemsize < 8, reason="`where` lets numpy choose the type of two scalars")
 def test_a_choice_between_two_scalars():
     for value in VALUES:
         assert outcome(rt.where, np.array([True]), value, 0) == value
