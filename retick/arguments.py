@@ -17,7 +17,6 @@ from .sim.compiler.prepare import prepare
 from .sim.errors import no_such
 from .sim.game import Game
 from .sim.log import Log, as_log
-from .sim.machine import Machine
 from .sim.origin import Origin, encoded, origin_of
 from .sim.replayfile import FilePath
 from .sim.schema.declare import whole_number
@@ -120,9 +119,7 @@ def _end_of(game: Game, log: Any, players: int, given: Mapping[str, Any]) -> Ori
     if not isinstance(log, Log):
         raise TypeError("resume takes a Log, as in rt.Log.load(game, path).head(frames)")
     as_log(game, log, given.get("seed"), players, settings=given.get("settings"))
-    machine = Machine.at(game, log._origin)
-    for item in range(len(log)):
-        machine.step(log.start + item, log._frame(item))
+    machine = log._end(game)
     if machine.finished_at:
         raise ValueError(f"that match finished on frame {machine.finished_at}; resume it from an earlier one")
     return replace(log._origin, frame=log.start + len(log), state=machine.save())

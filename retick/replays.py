@@ -124,7 +124,7 @@ class Replay(Peer[W, P, S_co, F_co]):
     @property
     def log(self) -> Log[P]:
         """All the inputs in the file."""
-        return Log._read(self._playback.reel.machine, self._playback.reel.file)
+        return self._playback.reel.log()
 
     def branch(self, frame: int) -> Timeline[W, P]:
         """Like `Timeline.branch`."""
@@ -132,9 +132,13 @@ class Replay(Peer[W, P, S_co, F_co]):
         return Timeline._from(self._local.game, reel.origin_at(frame), reel.codes(frame, reel.file.end))
 
 
-def replay(game: Game[W, P, S_co, F_co], path: FilePath) -> Replay[W, P, S_co, F_co]:
-    """Open a replay file, at its first frame. Of a damaged file it plays what is whole, with a warning."""
-    options, reel = options_of(game, 0, {}, PeerArguments), Reel(game, path)
+def replay(game: Game[W, P, S_co, F_co], path: FilePath, *, rerun: bool = False) -> Replay[W, P, S_co, F_co]:
+    """Open a replay file, at its first frame. Of a damaged file it plays what is whole, with a warning.
+
+    With `rerun` its inputs are played under today's rules, whatever its checksums and `version` say.
+    """
+    options = options_of(game, 0, {}, PeerArguments)
+    reel = Reel(game, path, rerun=rerun)
     for damage in reel.file.damage:
         warnings.warn(damage, RuntimeWarning, stacklevel=2)
     return Replay(Local(game, options, Offline.now()), reel)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..sim.checksums import SPACING_FRAMES, Checksums
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
@@ -67,6 +68,7 @@ class Engine:
         self._confirmable_to = _NO_LIMIT
         self._effects = EffectTracker()
         self._stuck = False
+        self._checksums = Checksums(origin.frame)  # of some confirmed states, for `log`
 
     def continue_from(self, before: Engine) -> None:
         """Take over the counters of the engine that this one replaces, and cancel its open effects."""
@@ -94,7 +96,10 @@ class Engine:
     def log(self, end: int, origin: Origin | None = None) -> Log[Any]:
         """The final inputs up to this frame, from the start or from a later origin."""
         origin = origin or self.origin
-        return Log._of(self.game, origin, self.ledger.span(origin.frame, end))
+        checksums = self._checksums.between(origin.frame, end)
+        if checksums.last < end <= self.reached:
+            checksums.note(end, self.saved_at(end))
+        return Log._of(self.game, origin, self.ledger.span(origin.frame, end), checksums)
 
     # Time
 
@@ -191,6 +196,8 @@ class Engine:
         """The confirmed frame, and what has become of the effects since the last call."""
         effects = self._effects
         confirmed = min(self.ledger.frontier, self.reached, self._confirmable_to)
+        if confirmed >= self._checksums.last + SPACING_FRAMES:
+            self._checksums.note(*self.history.nearest(confirmed))
         if effects.emitted or effects.owed:
             return confirmed, effects.collect(self.frame, confirmed)
         effects.closed_to = confirmed
@@ -226,6 +233,7 @@ class Engine:
     def replace(self, frame: int, saved: bytes, *, agreed: int) -> None:
         """Put other bytes in place of a confirmed state, drop the states since `agreed`, and resimulate."""
         self.history.restart(frame, saved, keep_to=agreed)
+        self._checksums = self._checksums.between(self.origin.frame, agreed)
         self._resume(frame)
         self.play_to(self.frame)
 

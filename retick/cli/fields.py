@@ -77,19 +77,23 @@ def lines(state: Any) -> Iterator[str]:
         yield from (f"{name}[{at}] = {row!r}" for at, row in enumerate(rows))
 
 
-def sampled(reel: Reel, start: int, end: int) -> Iterator[tuple[int, Machine]]:
-    """The reel's machine at each state in turn. It stops with an error at a checksum that does not hold."""
+def sampled(reel: Reel, start: int, end: int) -> Iterator[tuple[int, Machine, bool]]:
+    """The reel's machine at each state in turn, and whether the states so far await no checksum.
+
+    It stops with an error at a checksum that does not hold.
+    """
     machine, frame = reel.machine, start
     machine.load(reel.saved_at(start))
-    yield frame, machine
+    yield frame, machine, frame >= reel.checked_to
     while frame < end:
         first, rows, checksum = reel.block(frame)
         for row in rows[frame - first : end - first]:
             machine.step(frame, row)
             frame += 1
-            if frame == first + len(rows) and checksum not in (None, xxh3_64_intdigest(machine.save())):
+            checked = frame == first + len(rows) and checksum is not None
+            if checked and checksum != xxh3_64_intdigest(machine.save()):
                 raise reel.mismatch(frame)
-            yield frame, machine
+            yield frame, machine, checked or frame >= reel.checked_to
 
 
 def _cell(store: Store, at: int, row: int, cell: tuple[int, ...], length_at: int | None = None) -> str:

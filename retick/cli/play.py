@@ -22,6 +22,7 @@ from ..testing.loading import GameName, extra
 from ..testing.network import Network
 from . import options as o
 from .output import BAD_INPUT, FAILED, Output
+from .replays import Rerun
 from .worker import describe
 
 _SCREENS = "retick.examples.screens"
@@ -79,6 +80,7 @@ def play(
     record: o.Record = None,
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
+    rerun: Rerun = False,
 ) -> None:
     """Play in a window: against a bot over a simulated laggy link, unless a flag says otherwise."""
     out, invite, each_turn = Output(False), join or watch, lambda: None
@@ -88,6 +90,8 @@ def play(
                 raise ValueError(
                     "give one of --host, --join, --watch and --replay; --thin goes with the middle two"
                 )
+            if rerun and not replay:
+                raise ValueError("--rerun goes with --replay")
             loaded = GameName(game, tuple(settings or ())).load()
             screen, added = (
                 _screen_for(loaded),
@@ -103,7 +107,7 @@ def play(
             hosting = own | screen.hosting() | {"players": seats, "seed": seed}
             peer: Peer[Any, Any]
             if replay:
-                peer = open_replay(loaded, replay)
+                peer = open_replay(loaded, replay, rerun=rerun)
             elif invite:
                 peer = start.join(
                     loaded, invite, seats=int(not watch), identity=identity, thin=thin, link=added, **own

@@ -9,8 +9,7 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
-from ..sim.errors import ReplayError
-from ..sim.replayfile import create
+from ..sim.disk import refuse_same, whole_file
 from ..testing.loading import extra
 from . import options as o
 from .output import BAD_INPUT, Output
@@ -110,15 +109,13 @@ def plot(
     with out.guarded(BAD_INPUT):
         if kind not in _FORMATS:
             raise ValueError(f"--out must end in .{', .'.join(_FORMATS)}, and is {path!r}")
+        refuse_same(path, *Path(folder).expanduser().rglob("*.trace"))
         traces, warnings = read_traces(Path(folder).expanduser(), match)
         span = time_span(traces, _range(frames))
         events = {"traceEvents": chrome_events(traces, span)} if kind == "json" else None
         data = jsonlib.dumps(events).encode() if events else picture(traces, span, kind)
-        try:
-            with create(path, overwrite) as file:
-                file.write(data)
-        except OSError as error:
-            raise ReplayError(f"cannot write {path}: {error.strerror}") from None
+        with whole_file(path, overwrite) as file:
+            file.write(data)
     for warning in warnings:
         out.notes.print(f"retick: warning: {warning}", style="yellow")
     out.notes.print(f"wrote {path}")

@@ -2,21 +2,23 @@
 
 import csv
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from io import TextIOWrapper
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, TextIO
 
 import typer
 from typer import Argument, Option
 
-from ..rollback.diagnose.desyncs import diagnose, load_report
+from ..rollback.diagnose.desyncs import Evidence, diagnose, load_report
 from ..rollback.diagnose.diffs import Difference, diff_saved
+from ..rollback.replay.recording import Verdict
 from ..rollback.replay.recording import verify as run_file
 from ..rollback.replay.reel import Reel
 from ..sim.codec import printable
+from ..sim.disk import refuse_same, whole_file
 from ..sim.machine import checksum
-from ..sim.replayfile import ReplayFile, create
+from ..sim.replayfile import ReplayFile
 from ..sim.schema.declare import whole_number
 from ..testing.loading import GameName
 from . import fields
@@ -34,13 +36,18 @@ _RERUNS = {
 }
 File = Annotated[str, Argument(metavar="FILE", help="A replay or a desync report.", show_default=False)]
 Frame = Annotated[int | None, Option(metavar="N", help="Which state; by default the last.")]
+Rerun = Annotated[
+    bool, Option("--rerun", help="Run the inputs under today's rules, whatever the file's checksums say.")
+]
 
 
 @contextmanager
-def _opened(out: Output, game: str, settings: list[str] | None, *paths: str) -> Iterator[list[Reel]]:
+def _opened(
+    out: Output, game: str, settings: list[str] | None, *paths: str, rerun: bool = False
+) -> Iterator[list[Reel]]:
     with out.guarded(BAD_INPUT):
         loaded = GameName(game, tuple(settings or ())).load()
-        yield [Reel(loaded, path) for path in paths]
+        yield [Reel(loaded, path, rerun=rerun) for path in paths]
 
 
 def _finish(out: Output, files: list[ReplayFile], report: dict[str, Any], lines: list[str]) -> NoReturn:
@@ -69,6 +76,7 @@ def info(file: File, json: o.Json = False) -> None:
         "first_frame": found.start,
         "frames": found.end - found.start,
         "keyframes": len(found.keyframes),
+        "checksums": found.checksums,
     }
     report |= {"complete": not found.damage} | (
         {"desync": desync.get("message")} if isinstance(desync, dict) else {}
@@ -81,6 +89,39 @@ def info(file: File, json: o.Json = False) -> None:
     )
 
 
+def _explain_desync(out: Output, file: ReplayFile, evidence: Evidence) -> NoReturn:
+    result = diagnose(evidence)
+    noted = file.notes["desync"]
+    said = printable(str(noted.get("message")))
+    before = bool(noted.get("rerun_agrees"))
+    lines = [f"The guest said: {said}", _RERUNS[before, result.rerun_agrees]]
+    lines += [f"  {d.describe('on the guest', 'on the host')}" for d in result.differences[:20]]
+    report = result._asdict() | {"differences": _listed(result.differences), "peer": evidence.peer}
+    report |= {"message": said, "guest_rerun_agreed": before}
+    report["verified"] = result.rerun_agrees and not file.damage
+    if file.corrupt:
+        report |= {"ok": False, "failures": [f"{file.path} is damaged"]}
+    _finish(out, [file], report, lines)
+
+
+def _judged(file: ReplayFile, verdict: Verdict, summary: str) -> tuple[list[str], list[str]]:
+    """The failures, and the lines for standard output. Only a whole file whose checksums held is OK."""
+    if verdict.problem:
+        return [verdict.problem], []
+    if file.corrupt:
+        return [f"{file.path} is damaged; what could be read has {summary}"], []
+    if not verdict.checksums:
+        unchecked = f"{file.path} holds no checksum, so the rules could not be checked"
+        if file.version == 1:  # `Log.save` wrote none then, and scripts rely on the exit status
+            return [], [f"Not verified: {unchecked}. It ran {summary}"]
+        return [unchecked], []
+    if file.checked_to < file.end:
+        summary += f"; the last {file.end - file.checked_to} frames have no checksum"
+    if file.damage:
+        return [], [f"Cut short, and the game agrees with what is there: {summary}"]
+    return [], [f"OK: {summary}"]
+
+
 @app.command()
 def verify(game: o.GameArgument, file: File, settings: o.Settings = None, json: o.Json = False) -> None:
     """Run a replay's inputs, and compare every checksum. For a desync report, run it again and explain."""
@@ -90,27 +131,38 @@ def verify(game: o.GameArgument, file: File, settings: o.Settings = None, json: 
         evidence = load_report(loaded, found) if "desync" in found.notes else None
     with out.guarded(FAILED):
         if evidence:
-            result, noted = diagnose(evidence), found.notes["desync"]
-            said, before = printable(str(noted.get("message"))), bool(noted.get("rerun_agrees"))
-            lines = [f"The guest said: {said}", _RERUNS[before, result.rerun_agrees]]
-            lines += [f"  {d.describe('on the guest', 'on the host')}" for d in result.differences[:20]]
-            report = result._asdict() | {"differences": _listed(result.differences), "peer": evidence.peer}
-            _finish(out, [found], report | {"message": said, "guest_rerun_agreed": before}, lines)
+            _explain_desync(out, found, evidence)
         verdict = run_file(loaded, found)
-    report = {"ok": not verdict.problem, "failures": [verdict.problem] * bool(verdict.problem)}
-    report |= {"frames": verdict.frame - found.start, "checksums": verdict.checksums}
-    report |= {"checksum": f"{checksum(verdict.state):016x}", "differences": _listed(verdict.differences)}
-    line = f"OK: {report['frames']} frames and {verdict.checksums} checksums, ending on {report['checksum']}"
-    _finish(out, [found], report, [] if verdict.problem else [line])
+    frames = verdict.frame - found.start
+    ending = f"{checksum(verdict.state):016x}"
+    failures, lines = _judged(
+        found, verdict, f"{frames} frames and {verdict.checksums} checksums, ending on {ending}"
+    )
+    report = {
+        "ok": not failures,
+        "verified": not failures and not found.damage and verdict.checksums > 0,
+        "failures": failures,
+        "frames": frames,
+        "unchecked_frames": found.end - found.checked_to,
+        "checksums": verdict.checksums,
+        "checksum": ending,
+        "differences": _listed(verdict.differences),
+    }
+    _finish(out, [found], report, lines)
 
 
 @app.command()
 def show(
-    game: o.GameArgument, file: File, frame: Frame = None, settings: o.Settings = None, json: o.Json = False
+    game: o.GameArgument,
+    file: File,
+    frame: Frame = None,
+    settings: o.Settings = None,
+    json: o.Json = False,
+    rerun: Rerun = False,
 ) -> None:
     """Print one state, and the inputs of the step that follows it."""
     out = Output(json)
-    with _opened(out, game, settings, file) as (reel,):
+    with _opened(out, game, settings, file, rerun=rerun) as (reel,):
         frame, machine = reel.file.end if frame is None else frame, reel.machine
         saved = reel.saved_at(frame)
         pads = [
@@ -137,7 +189,7 @@ def _first_difference(first: Reel, second: Reel) -> tuple[int, int | None]:
         raise ValueError("the files share no frame, or differ in their number of seats")
     codes = zip(first.codes(start, end), second.codes(start, end), strict=True)
     inputs = next((start + at // first.machine.players for at, (a, b) in enumerate(codes) if a != b), None)
-    for (frame, ours), (_, theirs) in zip(
+    for (frame, ours, _), (_, theirs, _) in zip(
         fields.sampled(first, start, end), fields.sampled(second, start, end), strict=True
     ):
         if ours.save() != theirs.save():
@@ -156,10 +208,11 @@ def diff(
     to: Annotated[int | None, Option(metavar="N", help="Compare with this state instead.")] = None,
     settings: o.Settings = None,
     json: o.Json = False,
+    rerun: Rerun = False,
 ) -> None:
     """Compare two files, or two states of one. The exit status is 0 whether or not they differ."""
     out, inputs = Output(json), None
-    with _opened(out, game, settings, file, other or file) as (first, second):
+    with _opened(out, game, settings, file, other or file, rerun=rerun) as (first, second):
         if other is None and None in (frame, to):
             raise ValueError("give a second file, or both --frame and --to")
         if frame is None:
@@ -181,6 +234,19 @@ def diff(
     )
 
 
+def _write_csv(target: TextIO, reel: Reel, columns: dict[str, Callable[[], str]], every: int) -> None:
+    """A row is held back until the next checksum has held, so that changed rules export nothing wrong."""
+    writer = csv.writer(target, lineterminator="\n")
+    writer.writerow(["frame", *columns])
+    rows = []
+    for frame, _, settled in fields.sampled(reel, reel.file.start, reel.file.end):
+        if not (frame - reel.file.start) % every:
+            rows.append([frame, *(read() for read in columns.values())])
+        if settled:
+            writer.writerows(rows)
+            rows.clear()
+
+
 @app.command()
 def export(
     game: o.GameArgument,
@@ -192,20 +258,17 @@ def export(
     path: Annotated[str | None, Option("--out", metavar="FILE", help="Instead of standard output.")] = None,
     overwrite: o.Overwrite = False,
     settings: o.Settings = None,
+    rerun: Rerun = False,
 ) -> None:
     """Write chosen fields over time as CSV."""
     out, stdout = Output(False), sys.stdout
-    with _opened(out, game, settings, file) as (reel,):
-        columns, start = fields.columns(reel.machine.state, field), reel.file.start
+    with _opened(out, game, settings, file, rerun=rerun) as (reel,):
+        columns = fields.columns(reel.machine.state, field)
         whole_number("every", every, 1, 1 << 40)
-        with (
-            TextIOWrapper(create(path, overwrite), "utf-8", newline="")
-            if path
-            else nullcontext(stdout) as target
-        ):
-            writer = csv.writer(target, lineterminator="\n")
-            writer.writerow(["frame", *columns])
-            for frame, _ in fields.sampled(reel, start, reel.file.end):
-                if not (frame - start) % every:
-                    writer.writerow([frame, *(read() for read in columns.values())])
+        if path:
+            refuse_same(path, file, game.rpartition(":")[0] or game)
+            with whole_file(path, overwrite) as binary, TextIOWrapper(binary, "utf-8", newline="") as text:
+                _write_csv(text, reel, columns, every)
+        else:
+            _write_csv(stdout, reel, columns, every)
     _finish(out, [reel.file], {}, [])

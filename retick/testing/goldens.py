@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
-from ..rollback.replay.recording import Recorder, verify
+from xxhash import xxh3_64_intdigest
+
+from ..rollback.replay.recording import KEYFRAME_FRAMES, verify
+from ..sim.disk import whole_file
 from ..sim.errors import ReplayError
 from ..sim.game import Game, W
 from ..sim.origin import origin_of
-from ..sim.replayfile import FilePath, ReplayFile
+from ..sim.replayfile import KEYFRAME, FilePath, ReplayFile
+from ..sim.replaywriter import Writer
 from ..sim.schema.forms import Settings
 from .failed import Failed
 from .runs import generate
@@ -25,14 +30,14 @@ def _record(game: Game, path: Path, origin: Any, frames: int) -> None:
     if len(saved) < len(outcomes):
         raise Failed(f"{game.name} raised while {path} was being recorded: {outcomes[-1]!s}")
     path.parent.mkdir(parents=True, exist_ok=True)
-    with Recorder(path, overwrite=True) as recorder:
-        recorder.begin(game, origin)
+    with whole_file(path, overwrite=True) as file:
+        writer = Writer(file, game, origin)
         for start in range(0, len(log), _CHECKED_FRAMES):
             end = min(start + _CHECKED_FRAMES, len(log))
-            recorder.add(
-                log._codes[start * log.players : end * log.players], saved[end], last=end == len(log)
-            )
-        recorder.end()
+            writer.inputs(log._codes[start * log.players : end * log.players], xxh3_64_intdigest(saved[end]))
+            if end == len(log) or end % KEYFRAME_FRAMES == 0:
+                writer.state(KEYFRAME, end, saved[end])
+        writer.end()
 
 
 def golden(
@@ -61,5 +66,10 @@ def golden(
         raise Failed(f"{error}; {_ADVICE}") from None
     if problems := [*replay.damage, *filter(None, [verdict.problem])]:
         raise Failed(f"{problems[0]}\n{_ADVICE}")
+    if not verdict.checksums:
+        unchecked = f"{file} holds no checksum, so the rules could not be checked; set RETICK_RECORD=1"
+        if replay.version > 1:
+            raise Failed(unchecked)
+        warnings.warn(unchecked, RuntimeWarning, stacklevel=2)  # `Log.save` wrote none in format 1
     state: W = verdict.state
     return state

@@ -11,7 +11,8 @@ from ...sim.errors import ReplayError
 from ...sim.game import Game
 from ...sim.log import Log, checked_state, open_machine
 from ...sim.machine import Machine
-from ...sim.replayfile import EVIDENCE, FilePath, ReplayFile, Writer, create
+from ...sim.replayfile import EVIDENCE, FilePath, ReplayFile, create
+from ...sim.replaywriter import Writer
 from .diffs import Difference, diff_saved
 
 _SHOWN = 3
@@ -99,7 +100,7 @@ def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> Non
     kept = [entry for entry in evidence.ours[:-1] if diagnosis.frame - 1 <= entry[0] <= diagnosis.frame]
     try:
         with create(path, False) as file:
-            writer = Writer(file, log._game, log._origin, notes)
+            writer = Writer(file, log._game, log._origin, notes, quick=True)
             writer.inputs(log._codes)
             for frame, saved in (*kept, last, (last[0], evidence.hosts)):
                 writer.state(EVIDENCE, frame, saved)

@@ -2,35 +2,64 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NamedTuple, Self
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from shutil import copyfileobj
+from typing import Any, BinaryIO, NamedTuple, Self
 
 from xxhash import xxh3_64_intdigest
 
+from ...sim.disk import check_writable, destination, whole_file
 from ...sim.errors import ReplayError
 from ...sim.game import Game
 from ...sim.log import checked_rows, checked_state, open_machine
 from ...sim.machine import Machine
 from ...sim.origin import Origin
-from ...sim.replayfile import KEYFRAME, FilePath, ReplayFile, Writer, create
+from ...sim.replayfile import KEYFRAME, FilePath, ReplayFile, create
+from ...sim.replaywriter import Writer
 from ..diagnose.diffs import Difference, diff_saved
 
 BLOCK_FRAMES, KEYFRAME_FRAMES = 30, 240  # at least; so that keyframes are at most 300 frames apart
 
 
+def _keep_aside(path: Path) -> Path:
+    """Give a file a second name, which outlives its replacement."""
+    names = (f"{path.name}.old{number if number > 1 else ''}" for number in count(1))
+    aside = next(path.with_name(name) for name in names if not os.path.lexists(path.with_name(name)))
+    try:
+        os.link(path, aside)
+    except OSError:  # this disk has no hard links
+        with whole_file(aside, False) as copy, path.open("rb") as original:
+            copyfileobj(original, copy)
+    return aside
+
+
 class Recorder:
-    """The file is opened at once, so that a bad path is known before the match."""
+    """A bad path is known at once, before the match.
+
+    A file that is to be overwritten is left alone until the match begins, and is then kept as
+    `NAME.old` until the new one has its end.
+    """
 
     def __init__(self, path: FilePath, overwrite: bool) -> None:
-        self.path, self._file = path, create(path, overwrite)
+        self.path = path
         self.frame = self.due = self._keyframe = 0  # what is written, and when more should be
+        self._target = destination(path)
+        self._file: BinaryIO | None = None
+        self._old: Path | None = None
+        if overwrite and os.path.isfile(self._target) and self._target.stat().st_size:
+            check_writable(path, overwrite)
+        else:
+            self._file = create(path, overwrite)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
             yield
-            self._file.flush()
+            self._writer.file.flush()
         except OSError as error:
             self.close()
             raise ReplayError(f"cannot write {self.path} past frame {self.frame}: {error.strerror}") from None
@@ -40,7 +69,15 @@ class Recorder:
     def begin(self, game: Game, origin: Origin) -> None:
         self._block, self._keyframe = max(1, min(BLOCK_FRAMES, game.fps // 2)), origin.frame
         with self._writing():
-            self._writer = Writer(self._file, game, origin)
+            if self._file:
+                self._writer = Writer(self._file, game, origin)
+                return
+            with whole_file(self._target, True) as draft:
+                self._writer = Writer(draft, game, origin)
+                draft.flush()
+                with suppress(FileNotFoundError):
+                    self._old = _keep_aside(self._target)
+            self._file = self._writer.file = self._target.open("ab")
 
     def add(self, codes: Sequence[int], saved: bytes, *, last: bool = False) -> None:
         """Write more frames, and what is needed of the state after them."""
@@ -55,12 +92,15 @@ class Recorder:
         with self._writing():
             self._writer.inputs(codes)
             self._writer.end()
+        if self._old:
+            with suppress(OSError):  # the old file then stays, which loses nothing
+                os.fsync(self._writer.file.fileno())
+                self._old.unlink()
 
     def close(self) -> None:
-        try:
-            self._file.close()
-        except OSError:  # the same full disk, which `extend` has reported
-            return
+        if self._file:
+            with suppress(OSError):  # the same full disk, which `add` has reported
+                self._file.close()
 
     def __enter__(self) -> Self:
         return self
@@ -117,5 +157,5 @@ def verify(game: Game, file: ReplayFile) -> Verdict:
                 if file.state(keyframes[frame], machine.max_bytes) != machine.save():
                     return _mismatch(machine, file, agreed, frame, checksums)
             except ReplayError as error:
-                file.damage.append(f"{error}, in a keyframe that can be done without")
+                file.note_damage(f"{error}, in a keyframe that can be done without")
     return Verdict(machine.world, file.end, checksums)
