@@ -19,8 +19,8 @@ Words = NDArray[np.uint64]
 
 
 def words_of(saved: bytes) -> Words:
-    """A state as words, with zeros to fill the last one."""
-    return np.frombuffer(saved + bytes(-len(saved) % WORD_BYTES), "<u8")
+    """A state's whole words. The few bytes after them are in every patch."""
+    return np.frombuffer(saved, "<u8", len(saved) // WORD_BYTES)
 
 
 def changed_words(before: Words, after: Words) -> NDArray[np.bool_]:
@@ -31,14 +31,15 @@ def changed_words(before: Words, after: Words) -> NDArray[np.bool_]:
     return changed
 
 
-def make_patch(words: Words, size: int, changed: NDArray[np.bool_], max_bytes: int) -> bytes | None:
-    """The changed words of a state of `size` bytes, unless that would take more than `max_bytes`."""
+def make_patch(saved: bytes, changed: NDArray[np.bool_], max_bytes: int) -> bytes | None:
+    """The changed words of a state, unless that would take more than `max_bytes`."""
     edges = np.diff(changed, prepend=False, append=False)
-    length = _HEAD.size + 4 * np.count_nonzero(edges) + WORD_BYTES * np.count_nonzero(changed)
+    tail = saved[len(changed) * WORD_BYTES :]
+    length = _HEAD.size + 4 * np.count_nonzero(edges) + WORD_BYTES * np.count_nonzero(changed) + len(tail)
     if length > max_bytes:
         return None
     runs = np.diff(np.flatnonzero(edges), prepend=0).astype("<u4")
-    return _HEAD.pack(size, len(runs)) + runs.tobytes() + words[changed].tobytes()
+    return _HEAD.pack(len(saved), len(runs)) + runs.tobytes() + words_of(saved)[changed].tobytes() + tail
 
 
 def apply_patch(state: bytearray, patch: bytes, max_bytes: int) -> None:
@@ -52,11 +53,12 @@ def apply_patch(state: bytearray, patch: bytes, max_bytes: int) -> None:
     runs = np.frombuffer(patch, "<u4", count, _HEAD.size).astype(np.int64)
     lengths = runs[1::2]
     total = int(lengths.sum())
-    padded = size + -size % WORD_BYTES
-    if WORD_BYTES * int(runs.sum()) > padded or values_at + WORD_BYTES * total != len(patch):
+    words, spare = divmod(size, WORD_BYTES)
+    tail_at = values_at + WORD_BYTES * total
+    if int(runs.sum()) > words or tail_at + spare != len(patch):
         raise Malformed("a patch does not fit its state")
-    del state[padded:]
-    state += bytes(padded - len(state))
+    if size != len(state):
+        state[size:] = bytes(max(0, size - len(state)))
     places = np.arange(total) + np.repeat(np.cumsum(runs[::2]), lengths)
-    np.frombuffer(state, "<u8")[places] = np.frombuffer(patch, "<u8", total, values_at)
-    del state[size:]
+    np.frombuffer(state, "<u8", words)[places] = np.frombuffer(patch, "<u8", total, values_at)
+    state[size - spare :] = patch[tail_at:]

@@ -59,14 +59,14 @@ class _Chains:
     def add(self, saved: bytes, offset: int) -> tuple[int, bytes] | None:
         """The offset of the base and the patch, or None if this state is to be whole."""
         words = words_of(saved)
-        found = self._patch(words, len(saved), offset) if self._links else None
+        found = self._patch(saved, words, offset) if self._links else None
         if found is None:
             self._links = [_Link(0, offset, 0)]
             self._changed_in = np.zeros(len(words), np.uint32)
         self._last = words
         return found
 
-    def _patch(self, words: Words, size: int, offset: int) -> tuple[int, bytes] | None:
+    def _patch(self, saved: bytes, words: Words, offset: int) -> tuple[int, bytes] | None:
         number = self._links[-1].number + 1
         if len(words) != len(self._changed_in):
             self._changed_in = np.resize(self._changed_in, len(words))  # new words count as changed, below
@@ -75,7 +75,7 @@ class _Chains:
             self._links.pop()
         base = self._links[-1]
         spent = base.chain_bytes + _LINK_BYTES
-        patch = make_patch(words, size, self._changed_in > base.number, size * 3 // 4 - spent)
+        patch = make_patch(saved, self._changed_in > base.number, len(saved) * 3 // 4 - spent)
         if patch is None:
             return None
         self._links.append(_Link(number, offset, spent + len(patch)))
