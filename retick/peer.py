@@ -18,6 +18,7 @@ from .sim.compiler.entry import PLAYING
 from .sim.game import F_co, P, S_co, W
 from .sim.log import Log
 from .sim.schema.declare import whole_number
+from .sim.storage.records import Record
 
 _LINGER_STEP_S = 0.02
 
@@ -211,6 +212,13 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         if local.match:
             return local.match.view(local.now, on_tick=self._on_tick)
         return local.replica.view(local.now) if local.replica else self.state
+
+    def row_id(self, row: Record | int) -> int:
+        """A number for a row of `view` or `state`, or for its handle, that a rollback keeps.
+
+        Bind sprites to it. No other row of this match has it, and it means nothing to another peer.
+        """
+        return self._engine.row_id(row)
 
     def state_at(self, frame: int) -> W:
         """A copy of any state since this peer joined the match."""

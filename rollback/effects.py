@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
 
 from ..sim.context import Effect
 from ..sim.machine import Emitted
+from ..sim.schema.handles import Handle
 
 _Identity: TypeAlias = tuple[type, Hashable, int]
 
@@ -48,27 +50,66 @@ class Cancelled(_EffectEvent):
     __slots__ = ()
 
 
-def _identified(emitted: Emitted) -> dict[_Identity, Effect]:
-    seen: Counter[tuple[type, Hashable]] = Counter()
-    effects = {}
-    for effect, key in emitted:
-        seen[type(effect), key] += 1
-        effects[type(effect), key, seen[type(effect), key]] = effect
-    return effects
+class _Told(NamedTuple):
+    id: int
+    effect: Effect
+    as_written: _Identity  # with the key that the step gave, and not the ids of the rows in it
+
+
+def _numbers(key: Hashable) -> Iterator[int]:
+    if isinstance(key, int):
+        yield key
+    elif isinstance(key, np.integer):
+        yield int(key)
+    elif isinstance(key, tuple | frozenset):
+        for part in key:
+            yield from _numbers(part)
+
+
+def _with_ids(key: Hashable, id_of: Callable[[int], int]) -> Hashable:
+    if isinstance(key, int | np.integer):
+        return id_of(int(key))
+    if isinstance(key, tuple):
+        return tuple(_with_ids(part, id_of) for part in key)
+    if isinstance(key, frozenset):
+        return frozenset(_with_ids(part, id_of) for part in key)
+    return key
+
+
+def _numbered(kind: type, key: Hashable, seen: dict[tuple[type, Hashable], int]) -> _Identity:
+    """Effects of one type and key are told apart by their order."""
+    count = seen[kind, key] = seen.get((kind, key), 0) + 1
+    return kind, key, count
+
+
+def _follow_plain_keys(
+    effects: dict[_Identity, tuple[Effect, _Identity]], told: dict[_Identity, _Told]
+) -> None:
+    """A plain int may be a handle from an `IntArray`, or may only look like one.
+
+    So an effect that following the row has left without a match still matches its key as it was written.
+    """
+    vanished = {entry.as_written: identity for identity, entry in told.items() if identity not in effects}
+    for identity, (_, as_written) in effects.items():
+        if identity in told or as_written not in vanished:
+            continue
+        if not any(isinstance(number, Handle) for number in _numbers(as_written[1])):
+            told[identity] = told.pop(vanished[as_written])
 
 
 class EffectTracker:
     """Compares what each open frame emits now with what the game has been told.
 
     An effect that vanishes is cancelled only when its frame is confirmed, because until then another
-    correction can bring it back.
+    correction can bring it back. A handle in a key stands for its row, whose id `id_of` gives.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, id_of: Callable[[int], int]) -> None:
+        self._id_of = id_of
         self.emitted: dict[int, Emitted] = {}  # by the latest run of each frame
         self.closed_to = 0
         self._compared: dict[int, Emitted] = {}
-        self._told: dict[int, dict[_Identity, tuple[int, Effect]]] = {}
+        self._told: dict[int, dict[_Identity, _Told]] = {}
         self._issued = 0
         self.owed: list[Event] = []
 
@@ -77,8 +118,13 @@ class EffectTracker:
         self._issued, self.owed = before._issued, before.owed
         for frame, told in sorted(before._told.items()):
             self.owed += [
-                Cancelled(effect, frame, present - 1 - frame, number) for number, effect in told.values()
+                Cancelled(entry.effect, frame, present - 1 - frame, entry.id) for entry in told.values()
             ]
+
+    def open_numbers(self) -> set[int]:
+        """Every number in the key of an effect that has started and is not settled."""
+        entries = (entry for told in self._told.values() for entry in told.values())
+        return {number for entry in entries for number in _numbers(entry.as_written[1])}
 
     def collect(self, present: int, confirmed: int) -> list[Event]:
         """The events that are due, now that these many frames are played and confirmed."""
@@ -94,15 +140,28 @@ class EffectTracker:
         self.closed_to = confirmed
         return events
 
+    def _identified(self, emitted: Emitted) -> dict[_Identity, tuple[Effect, _Identity]]:
+        """Each effect, with its identity as written, by its identity with the ids of rows."""
+        followed: dict[tuple[type, Hashable], int] = {}
+        written: dict[tuple[type, Hashable], int] = {}
+        effects = {}
+        for effect, key in emitted:
+            identity = _numbered(type(effect), _with_ids(key, self._id_of), followed)
+            effects[identity] = effect, _numbered(type(effect), key, written)
+        return effects
+
     def _compare(self, frame: int, late: int, final: bool, events: list[Event]) -> None:
-        effects, told = _identified(self.emitted[frame]), self._told.setdefault(frame, {})
+        effects = self._identified(self.emitted[frame])
+        told = self._told.setdefault(frame, {})
+        if not told.keys() <= effects.keys():
+            _follow_plain_keys(effects, told)
         if final:
             gone = (entry for identity, entry in self._told.pop(frame).items() if identity not in effects)
-            events += [Cancelled(effect, frame, late, number) for number, effect in gone]
-        for identity, effect in effects.items():
+            events += [Cancelled(entry.effect, frame, late, entry.id) for entry in gone]
+        for identity, (effect, as_written) in effects.items():
             if identity not in told:
                 self._issued += 1
-                told[identity] = self._issued, effect
+                told[identity] = _Told(self._issued, effect, as_written)
                 events.append(Started(effect, frame, late, self._issued))
             if final:
-                events.append(Confirmed(effect, frame, late, told[identity][0]))
+                events.append(Confirmed(effect, frame, late, told[identity].id))

@@ -14,9 +14,10 @@ from ..sim.origin import Origin
 from ..sim.storage.arena import RNG
 from .effects import EffectTracker, Event
 from .history import History
+from .identities import Identities, handle_of
 from .ledger import Ledger
+from .teleports import Teleports
 
-_TELEPORT_FRAMES = 256
 _NO_LIMIT = 1 << 62
 
 
@@ -34,8 +35,8 @@ class Effort:
 class Engine:
     """Keeps a machine at the state that the ledger's inputs and guesses lead to.
 
-    `machine`, `ledger`, `history`, `teleports` and `reached` are for the rest of `rollback/`. The network
-    uses only the other names, and sets none.
+    `machine`, `ledger`, `history`, `teleports`, `identities`, `repairs` and `reached` are for the rest of
+    `rollback/`. The network uses only the other names, and sets none.
 
     `foreign` and `set_up` are as for `Machine.at`.
     """
@@ -58,7 +59,10 @@ class Engine:
         self.machine.guard()
         self.ledger = Ledger(game, origin.players, origin.frame)
         self.history = History(self.machine.save(), history_bytes, origin.frame)
-        self.teleports: dict[int, list[int]] = {}  # the handles of rows, by recent frame
+        layout = self.machine.layout
+        self.teleports = Teleports(len(layout.blocks) if layout else 0, origin.frame)
+        self.identities = Identities(layout, origin.frame, self.history.recent[-1])
+        self.repairs = 0  # how often a state was replaced
         self.reached = origin.frame  # the machine's state: short of the present if a guess made it raise
         # These run for every input, so they are the ledger's and the machine's own, with no call between.
         self.final_to: Sequence[int] = self.ledger.final_to  # for each seat, the first frame that is open
@@ -66,7 +70,7 @@ class Engine:
         self.check_code: Callable[[int], object] = self.machine.pad  # raises ValueError unless a pad has it
         self._timer = timer
         self._confirmable_to = _NO_LIMIT
-        self._effects = EffectTracker()
+        self._effects = EffectTracker(self.identities.id_of)
         self._stuck = False
         self._checksums = Checksums(origin.frame)  # of some confirmed states, for `log`
 
@@ -74,6 +78,7 @@ class Engine:
         """Take over the counters of the engine that this one replaces, and cancel its open effects."""
         self.effort = replace(before.effort, last_rollback=0, step_s=0.0)
         self._effects.continue_from(before._effects, before.frame)
+        self.identities.continue_from(before.identities, self.history.recent[-1])
 
     # Inputs
 
@@ -107,6 +112,11 @@ class Engine:
     def confirmed(self) -> int:
         """The last state that rests on final inputs alone. Call `play_to` first."""
         return min(self.ledger.frontier, self.reached, self._confirmable_to)
+
+    @property
+    def settled(self) -> int:
+        """What `settle` last found confirmed. Unlike `confirmed`, it never passes a rollback that is due."""
+        return max(self._effects.closed_to, self.origin.frame)
 
     @property
     def finished_at(self) -> int | None:
@@ -153,6 +163,8 @@ class Engine:
 
     def _resume(self, frame: int) -> None:
         self.machine.load(self.history.recent[-1])
+        if self.identities.pools:
+            self.identities.rewind(frame, self.history.recent[-1])
         self.reached = self.ledger.used_to = frame
         self._stuck = False
 
@@ -160,28 +172,27 @@ class Engine:
         step, save, row = self.machine.step, self.machine.save, self.ledger.row
         history, recent, emitted = self.history, self.history.recent, self._effects.emitted
         frame, context = self.reached, self.machine.context
+        teleports = self.teleports.by_frame
+        identities = self.identities
+        counts_in = identities.counts_in if identities.pools else None
         try:
             while frame < self.frame:
                 effects = step(frame, row(frame))
                 if effects or frame in emitted:
                     emitted[frame] = effects
-                if context._teleports or frame in self.teleports:
-                    self._note_teleports(frame, context._teleports)
+                if context._teleports or frame in teleports:
+                    self.teleports.note(frame, context._teleports)
                 if len(recent) >= history.limit:
                     history.trim(self._effects.closed_to)
                 recent.append(save())
+                if counts_in and counts_in(recent[-1]) != identities.counts:
+                    identities.note(frame, recent[-1])
                 frame += 1
         except BaseException as error:
             self._fail(history.start + len(recent) - 1, error)
         else:
             self.reached = self.ledger.used_to = frame
             self._stuck = False
-
-    def _note_teleports(self, frame: int, handles: list[int]) -> None:
-        self.teleports = {
-            at: kept for at, kept in self.teleports.items() if frame - _TELEPORT_FRAMES < at < frame
-        }
-        self.teleports[frame] = handles
 
     def _fail(self, frame: int, error: BaseException) -> None:
         """Leave the last whole state. An error that may come from a wrong guess waits for the real inputs."""
@@ -198,10 +209,19 @@ class Engine:
         confirmed = min(self.ledger.frontier, self.reached, self._confirmable_to)
         if confirmed >= self._checksums.last + SPACING_FRAMES:
             self._checksums.note(*self.history.nearest(confirmed))
+        if self.identities.open:
+            self._close_spawns(confirmed)
         if effects.emitted or effects.owed:
             return confirmed, effects.collect(self.frame, confirmed)
         effects.closed_to = confirmed
         return confirmed, []
+
+    def _close_spawns(self, confirmed: int) -> None:
+        identities = self.identities
+        identities.close(confirmed)
+        if identities.crowded:
+            # The effects of the frames since the last call are still to be compared.
+            identities.prune(self.history.nearest(self.settled)[1], self._effects.open_numbers())
 
     # States
 
@@ -215,8 +235,12 @@ class Engine:
         self.machine.validate(saved)
 
     def teleported(self, start: int, end: int) -> set[int]:
-        """The handles of the rows that teleported on these recent frames."""
-        return {handle for at, handles in self.teleports.items() if start <= at < end for handle in handles}
+        """The rows that may have teleported on these frames, as handles and `every_row` marks."""
+        return self.teleports.between(start, end)
+
+    def row_id(self, row: object) -> int:
+        """The id that a rollback keeps, of a row or handle of the present state."""
+        return int(self.identities.id_of(handle_of(row)))
 
     def recent_states(self, start: int, end: int) -> list[tuple[int, bytes]]:
         """Those of these states that are at hand without a step, each with its frame."""
@@ -232,10 +256,14 @@ class Engine:
 
     def replace(self, frame: int, saved: bytes, *, agreed: int) -> None:
         """Put other bytes in place of a confirmed state, drop the states since `agreed`, and resimulate."""
+        final = self.identities.newest_final()
+        self.repairs += 1
+        self.teleports.forget_before(frame)
         self.history.restart(frame, saved, keep_to=agreed)
         self._checksums = self._checksums.between(self.origin.frame, agreed)
         self._resume(frame)
         self.play_to(self.frame)
+        self.identities.repaired(final, self.history.recent[-1])
 
     def jump(self, frame: int, saved: bytes) -> None:
         """Hold this state and no history, for a peer that does not simulate."""

@@ -12,6 +12,7 @@ from ..sim.log import Log
 from ..sim.origin import Origin, origin_of
 from ..sim.schema.declare import whole_number
 from ..sim.schema.forms import Profile, Settings
+from ..sim.storage.records import Record
 from .effects import Event
 from .engine import Engine
 
@@ -116,6 +117,10 @@ class Timeline(Generic[W, P]):
         """The present state: live and read-only."""
         state: W = self._current().machine.state
         return state
+
+    def row_id(self, row: Record | int) -> int:
+        """A number for a row of `state` that a rollback keeps, although it may change the row's handle."""
+        return self._current().row_id(row)
 
     @property
     def log(self) -> Log[P]:

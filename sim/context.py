@@ -38,6 +38,13 @@ class Effect:
         dataclass(frozen=True, kw_only=True)(cls)
 
 
+def _with_handles(part: Any) -> Any:
+    """A key's part with a handle in place of each row, because a row object does not outlast a rollback."""
+    if isinstance(part, Record) and part._handle and not part._prefix:
+        return part.handle
+    return tuple(map(_with_handles, part)) if type(part) is tuple else part
+
+
 class Context(Generic[S_co, F_co]):
     """What a step may know and do besides the state and the pads. Type it as `Context[Rules, Pick]`."""
 
@@ -102,7 +109,8 @@ class Context(Generic[S_co, F_co]):
         """Tell the game about an effect.
 
         Across resimulations, an effect is known by its type, frame and key, and not by its fields.
-        So give each source a key of its own, such as a seat or a handle.
+        So give each source a key of its own, such as a seat, a row or a handle. A row or handle, also
+        in a tuple, stands for the same thing even if a rollback gives that another handle.
         """
         if not self._gate.is_open:
             raise outside_the_step("ctx.emit")
@@ -111,7 +119,7 @@ class Context(Generic[S_co, F_co]):
         if type(key) is not int:
             if is_float(key):
                 raise float_refused(key)
-            key = key.handle if isinstance(key, Record) else key
+            key = key.handle if isinstance(key, Record) else _with_handles(key)
             hash(key)
         for name, value in vars(effect).items():
             if isinstance(value, Record):

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from xxhash import xxh3_64_intdigest
 
 from ...rollback.engine import Engine
+from ...rollback.teleports import at_most
 from .. import limits
 from ..connection.connection import Connection
 from ..wire.delta import encode_delta, extrapolated
@@ -38,7 +39,7 @@ class Pictures:
         key = frame, *((at, len(base)) for at, base in self._sent)
         if key not in deltas:
             deltas[key] = encode_delta(saved, extrapolated(self._sent, frame))
-        jumped = tuple(sorted(engine.teleported(last, frame))[: limits.MAX_TELEPORTS])
+        jumped = tuple(at_most(engine.teleported(last, frame), limits.MAX_TELEPORTS))
         channel = self._connection.channel
         before = channel.backlog
         self._connection.tell(Picture(frame, xxh3_64_intdigest(saved), len(saved), deltas[key], jumped))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,22 @@ def matched(ours: Any, theirs: Any) -> tuple[Any, Any]:
     places = np.minimum(theirs.searchsorted(ours), len(theirs) - 1)
     shared = np.flatnonzero(theirs[places] == ours)
     return shared, places[shared]
+
+
+def followed(ours: Any, earlier: Any, renamed: Mapping[int, int]) -> tuple[Any, Any]:
+    """Like `matched`, where some of the earlier handles stand for others now, or with 0 for none."""
+    if not renamed or not len(earlier):
+        return matched(ours, earlier)
+    old = np.fromiter(renamed.keys(), np.int64, len(renamed))
+    new = np.fromiter(renamed.values(), np.int64, len(renamed))
+    places = np.minimum(earlier.searchsorted(old), len(earlier) - 1)
+    found = earlier[places] == old
+    if not found.any():
+        return matched(ours, earlier)
+    now = earlier.copy()
+    now[places[found]] = np.where(new[found], new[found], -1)  # 0 is the handle of the world's own fields
+    theirs, shared = matched(now, ours)
+    return shared, theirs
 
 
 class Comparer:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +14,9 @@ from ...sim.schema.fields import Kind
 from ...sim.schema.handles import SERIAL_SHIFT
 from ...sim.storage.arena import Arena, Block, Column, Layout
 from ..engine import Engine
-from .motion import handles_in, matched, memory_of
+from ..identities import Mark, renamed_since
+from ..teleports import every_row
+from .motion import followed, handles_in, matched, memory_of
 
 FADE_S = 0.1  # a correction shrinks to 37% in this time
 MAX_EXTRAPOLATION_S = 0.25
@@ -43,6 +45,7 @@ class _Rows:
         self.block, self.columns = block, [column for column in block.columns if column.leaf.blend != "snap"]
         rows = np.arange(1, 1 + block.size * bool(self.columns and not block.pool))
         self._fixed = (rows << SERIAL_SHIFT | number << 1) * bool(number)  # a table's handles
+        self._every_row = every_row(number << 1)
         self._cells = sum(math.prod(column.leaf.shape) for column in self.columns)  # of one row
         self.forget()
 
@@ -69,7 +72,7 @@ class _Rows:
         handles = self._fixed if pooled is None else pooled
         if weight := round((scene.share if scene.early else 1 - scene.share) * (1 << _SHARE_BITS)):
             ours, theirs = matched(pooled, handles_in(self.block, other))
-            still = np.isin(handles[ours], list(scene.jumped)) if scene.jumped else slice(0)
+            still = self._among(handles[ours], scene.jumped) if scene.jumped else slice(0)
             for column in self.columns:
                 values = column.over(memory)
                 gap = _short_way(column.over(other)[theirs] - values[ours], column.leaf.blend)
@@ -83,31 +86,46 @@ class _Rows:
                 values[ours] += gap
         return handles
 
-    def _keep(self, wanted: Any, jumped: Collection[int]) -> None:
-        wanted &= ~np.isin(self._corrected, list(jumped)) if jumped else True
-        self._corrected, self._offsets = self._corrected[wanted], self._offsets[:, wanted]
+    def _among(self, handles: Any, jumped: Collection[int]) -> Any:
+        if self._every_row in jumped:
+            return np.ones(len(handles), bool)
+        return np.isin(handles, list(jumped))
 
-    def correct(self, scenes: tuple[Scene, Scene], memories: list[Any], jumped: Collection[int]) -> None:
-        """One moment has been drawn as the first scene, and turns out to be the second."""
-        old, self._corrected, before, kept = (
-            *map(self._blend, scenes, memories),
-            self._corrected,
-            self._offsets,
-        )
-        self._offsets = np.zeros((self._cells, len(self._corrected)))
-        ours, theirs = matched(self._corrected, before)
-        self._offsets[:, ours] = kept[:, theirs]
-        ours, theirs = matched(self._corrected, old)
+    def _keep(self, wanted: Any) -> None:
+        self._corrected = self._corrected[wanted]
+        self._offsets = self._offsets[:, wanted]
+
+    def snap(self, jumped: Collection[int]) -> None:
+        """Drop what is left of these rows' corrections."""
+        if jumped and len(self._corrected):
+            self._keep(~self._among(self._corrected, jumped))
+
+    def correct(self, scenes: tuple[Scene, Scene], memories: list[Any], renamed: Mapping[int, int]) -> None:
+        """One moment has been drawn as the first scene, and turns out to be the second.
+
+        `renamed` gives the second scene's handles for some of the first's, and 0 for rows that must snap.
+        """
+        drawn = self._blend(scenes[0], memories[0])
+        handles = self._blend(scenes[1], memories[1])
+        if self._every_row in renamed:
+            self.forget()
+            return
+        fading = self._offsets
+        self._offsets = np.zeros((self._cells, len(handles)))
+        ours, theirs = followed(handles, self._corrected, renamed)
+        self._offsets[:, ours] = fading[:, theirs]
+        self._corrected = handles
+        ours, theirs = followed(handles, drawn, renamed)
         for column, offsets in self._by_column(self._offsets):
             gap = column.over(memories[0])[theirs] - column.over(memories[1])[ours]
             offsets[ours] += _short_way(gap, column.leaf.blend)
-        self._keep(self._offsets.any(axis=0), jumped)
+        self._keep(self._offsets.any(axis=0))
 
     def draw(self, scene: Scene, memory: Any, kept: float) -> None:
         handles = self._blend(scene, memory)
         if len(self._corrected):
             self._offsets *= kept
-            self._keep(np.abs(self._offsets).max(axis=0) >= _NEGLIGIBLE, scene.jumped)
+            self._keep(np.abs(self._offsets).max(axis=0) >= _NEGLIGIBLE)
             ours, rows = matched(self._corrected, handles)
             for column, offsets in self._by_column(self._offsets.astype(np.int64)):
                 column.over(memory)[rows] += offsets[ours]
@@ -121,15 +139,21 @@ class View:
         self.world, self._time = self._arena.world(frozen=True), now
         self._parts = [rows for entry in enumerate(layout.blocks) if (rows := _Rows(*entry)).columns]
 
-    def _correct(self, was: Scene, now: Scene, jumped: Collection[int] = ()) -> None:
+    def _correct(self, was: Scene, now: Scene, renamed: Mapping[int, int]) -> None:
         memories = [memory_of(scene.first if scene.early else scene.second).copy() for scene in (was, now)]
         for rows in self._parts:
-            rows.correct((was, now), memories, jumped)
+            rows.correct((was, now), memories, renamed)
 
-    def _draw(self, now: float, scene: Scene) -> None:
+    def _forget(self) -> None:
+        for rows in self._parts:
+            rows.forget()
+
+    def _draw(self, now: float, scene: Scene, jumped: Collection[int]) -> None:
+        """`jumped` are the rows that have teleported since the last scene, or do so in this one."""
         kept, self._time = math.exp(min(self._time - now, 0) / FADE_S), now
         self._arena.load(scene.first if scene.early else scene.second)
         for rows in self._parts:
+            rows.snap(jumped)
             rows.draw(scene, self._arena.memory, kept)
 
 
@@ -141,33 +165,41 @@ class PredictedView(View):
         super().__init__(engine.machine.layout, now)
         self.engine, self._position = engine, -math.inf
         self._frame, self._scene, self._open_from = -1, Scene(b"", b"", 1), 0
-        self._marks: set[int] = set()  # the teleports that a rollback might undo
+        self._repairs = engine.repairs
+        # What a rollback might undo of the last scene.
+        self._jumped: set[int] = set()
+        self._spawns: Mark = []
 
     def _scene_at(self, frame: int, share: float) -> Scene | None:
         history, at = self.engine.history, frame - self.engine.history.start
         if not 0 <= at < len(history.recent):
             return None
-        jumped = self.engine.teleports.get(frame - 1, ())
+        jumped = self.engine.teleported(frame - 1, frame) if at else ()
         return Scene(history.recent[max(at - 1, 0)], history.recent[at], share, jumped)
-
-    def _teleports_since(self, frame: int) -> set[int]:
-        return self.engine.teleported(frame, 1 << 62)
 
     def draw(self, now: float, position: float) -> None:
         """`position` is the time in frames: state n is drawn in full when it reaches n."""
-        frame = self.engine.reached
+        engine = self.engine
+        frame = engine.reached
         self._position = min(max(position, self._position, frame - 1), frame)
         again = self._scene_at(self._frame, self._scene.share)
-        if again is None:
-            for rows in self._parts:
-                rows.forget()
+        jumped: set[int] = set()
+        if again is None or self._repairs != engine.repairs:
+            self._forget()
         elif again.second is not self._scene.second and again[:2] != self._scene[:2]:
-            self._correct(self._scene, again, self._marks | self._teleports_since(self._open_from))
+            self._correct(self._scene, again, renamed_since(self._spawns) | dict.fromkeys(self._jumped, 0))
+            jumped = engine.teleported(self._open_from, frame)
+        else:
+            jumped = engine.teleported(min(self._frame, frame - 1), frame)
         scene = self._scene_at(frame, self._position - frame + 1)
         assert scene
-        self._frame, self._scene, self._open_from = frame, scene, min(self.engine.confirmed, frame - 1)
-        self._marks = self._teleports_since(self._open_from)
-        self._draw(now, scene)
+        self._frame = frame
+        self._scene = scene
+        self._repairs = engine.repairs
+        self._open_from = min(engine.settled, max(frame - 1, engine.origin.frame))
+        self._jumped = engine.teleported(self._open_from, frame)
+        self._spawns = engine.identities.mark()
+        self._draw(now, scene, jumped)
 
 
 class Received(NamedTuple):
@@ -184,11 +216,14 @@ class DelayedView(View):
         self.states, self._fps = states, fps
         self._position, self._delay = -math.inf, math.nan
         self._scene: Scene | None = None
+        self._frames = 0, 0  # of that scene's two states
 
-    def _scene_at(self, position: float) -> Scene:
+    def _around(self, position: float) -> tuple[Received, Received]:
         states = self.states
         at = next((at for at, state in enumerate(states) if state.frame > position), len(states) - 1)
-        first, second = states[max(at - 1, 0)], states[at]
+        return states[max(at - 1, 0)], states[at]
+
+    def _scene_between(self, first: Received, second: Received, position: float) -> Scene:
         if first is second:
             return Scene(first.saved, first.saved, 1)
         position = min(position, second.frame + MAX_EXTRAPOLATION_S * self._fps)
@@ -201,20 +236,26 @@ class DelayedView(View):
         self._delay = (
             delay if math.isnan(self._delay) else min(max(delay, self._delay - most), self._delay + most)
         )
-        was = self._scene
-        if was and was.share > 1 and was.second is not self.states[-1].saved:
-            position = min(max(clock - self._delay, self._position), limit)
-            self._correct(self._ahead(was, position), self._scene_at(position))
         self._position = min(max(clock - self._delay, self._position), limit)
-        self._scene, self._newest = (
-            self._scene_at(self._position),
-            [state.frame for state in self.states][-2:],
-        )
-        self._draw(now, self._scene)
+        first, second = self._around(self._position)
+        scene = self._scene_between(first, second, self._position)
+        was = self._scene
+        drawn_to = self._frames[1]
+        jumped = set(scene.jumped)
+        if self.states[0].frame > drawn_to:  # states may have come and gone unseen, with their teleports
+            self._forget()
+        else:
+            if was and was.share > 1 and was.second is not self.states[-1].saved:
+                self._correct(self._ahead(was, self._position), scene, {})
+            if first.frame > drawn_to:
+                jumped.update(*(s.jumped for s in self.states if drawn_to < s.frame <= first.frame))
+        self._scene = scene
+        self._frames = first.frame, second.frame
+        self._draw(now, scene, jumped)
 
     def _ahead(self, was: Scene, position: float) -> Scene:
         """Where the last extrapolation would be by now."""
-        first, second = self._newest
+        first, second = self._frames
         return was._replace(
             share=(min(position, second + MAX_EXTRAPOLATION_S * self._fps) - first) / (second - first)
         )

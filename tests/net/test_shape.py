@@ -26,7 +26,14 @@ def test_no_class_inherits_behaviour_from_another():
 def test_nothing_reaches_into_the_engines_parts():
     trees = [ast.parse(inspect.getsource(module)) for module in MODULES]
     used = {node.attr for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Attribute)}
-    assert "play_to" in used and not used & {"ledger", "history", "machine", "teleports", "reached"}
+    assert "play_to" in used and not used & {
+        "ledger",
+        "history",
+        "machine",
+        "teleports",
+        "identities",
+        "reached",
+    }
 
 
 def test_the_protocol_page_shows_the_tables_as_they_are():
