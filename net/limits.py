@@ -39,6 +39,7 @@ MAX_UNACKNOWLEDGED_S = 30.0  # a guest whose acknowledgements lag by more is dro
 MAX_BACKLOG_BYTES = 1 << 20  # of control messages to one peer, besides three states
 SLOW_S = 10.0  # a guest that is this long behind, and not gaining, gives up
 
+OWNER_BYTES = 16  # the digest of an identity
 MAX_CHAT = 250  # characters
 MAX_WAITING_COMMANDS = 1024  # of one seat
 # Rates, each as what is allowed in a second and in one burst.

@@ -14,7 +14,7 @@ WhenEmpty = Literal["play", "end", "lobby"]
 @dataclass(frozen=True, kw_only=True)
 class Options:
     seats: int
-    profiles: tuple[bytes, ...]
+    profiles: tuple[bytes, ...]  # empty for a seat whose player has chosen none
     delay: int | None  # None follows the link
     send_frames: int  # inputs are sent on every so many ticks
     loading: bool  # the game says when it has loaded
@@ -26,6 +26,8 @@ class Options:
     states_hz: int  # 0 unless this is a thin client
     view_delay_s: float
     lossy: bool = False  # the link may lose messages for good, so each is sent twice
+    seat: int | None = None  # the first of the seats that it asks for
+    key: bytes = b""  # as a host knows it, if it has an identity that outlives its process
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,3 +41,4 @@ class MatchOptions:
     bots: bool
     rematch: bool
     when_empty: WhenEmpty
+    owners: tuple[bytes, ...] = ()  # of the seats of a resumed save

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from time import perf_counter
 from typing import Any, Literal, TypedDict
 
@@ -13,10 +12,11 @@ from .controls import Delay, delay_frames
 from .net import limits
 from .net.options import MatchOptions, Options, WhenEmpty
 from .net.transports.link import Link
+from .resuming import Resumption, resumption
 from .sim.compiler.prepare import prepare
 from .sim.errors import no_such
 from .sim.game import Game
-from .sim.log import Log, as_log
+from .sim.log import Log
 from .sim.origin import Origin, encoded, origin_of
 from .sim.replayfile import FilePath
 from .sim.schema.declare import whole_number
@@ -59,7 +59,7 @@ class HostArguments(PeerArguments, total=False):
     rematch: bool
     max_prediction: int
     late: Late | None
-    resume: Log[Any] | None
+    resume: FilePath | Log[Any] | None
     when_empty: WhenEmpty
 
 
@@ -69,7 +69,9 @@ def _seconds(name: str, value: Any, *, zero: bool = False) -> float:
     return value
 
 
-def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -> Options:
+def options_of(
+    game: Game, seats: int, given: Mapping[str, Any], allowed: Any, seat: int | None = None
+) -> Options:
     """A peer's own options, checked. The game is then compiled, and ready to play."""
     if not isinstance(game, Game):
         raise TypeError(f"expected an rt.Game, not {game!r}")
@@ -94,12 +96,17 @@ def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -
         raise ValueError("a thin client gets no inputs, so it cannot record; record on the host")
     if not thin and given.keys() & {"states_hz", "view_delay_ms"}:
         raise ValueError("states_hz and view_delay_ms are for a thin client; give thin=True")
+    if seat is not None:
+        if not seats:
+            raise ValueError("a spectator has no seat; leave out seat, or give seats=1")
+        seat = whole_number("seat", seat, 0, game.max_players - seats)
     options = Options(
+        seat=seat,
         states_hz=whole_number("states_hz", given.get("states_hz", 30), 1, 60) * thin,
         view_delay_s=whole_number("view_delay_ms", given.get("view_delay_ms", 100), 0, 1000) / 1000,
         repair=policy == "repair",
         seats=seats,
-        profiles=tuple(encoded("profile", game.profile, one) for one in profiles),
+        profiles=tuple(b"" if one is None else encoded("profile", game.profile, one) for one in profiles),
         delay=delay_frames(given.get("delay", "auto")),
         send_frames=1
         if send_hz is None
@@ -115,22 +122,21 @@ def options_of(game: Game, seats: int, given: Mapping[str, Any], allowed: Any) -
     return options
 
 
-def _end_of(game: Game, log: Any, players: int, given: Mapping[str, Any]) -> Origin:
-    if not isinstance(log, Log):
-        raise TypeError("resume takes a Log, as in rt.Log.load(game, path).head(frames)")
-    as_log(game, log, given.get("seed"), players, settings=given.get("settings"))
-    machine = log._end(game)
-    if machine.finished_at:
-        raise ValueError(f"that match finished on frame {machine.finished_at}; resume it from an earlier one")
-    return replace(log._origin, frame=log.start + len(log), state=machine.save())
+def _resumed(game: Game, fresh: Origin, given: Mapping[str, Any]) -> Resumption:
+    resumed = resumption(game, given["resume"], given.get("settings"))
+    origin = resumed.origin
+    if fresh.players != origin.players:
+        raise ValueError(f"the match to resume has {origin.players} players, not {fresh.players}")
+    if given.get("seed") not in (None, origin.seed):
+        raise ValueError(f"the match to resume has its own seed, {origin.seed}; leave that out")
+    return resumed
 
 
 def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> MatchOptions:
     """The host's options for everyone, checked."""
     seed, frames, late, least = (given.get(name) for name in ("seed", "frames", "late", "min_players"))
     origin = origin_of(game, players, secrets.randbits(32) if seed is None else seed, given.get("settings"))
-    if (log := given.get("resume")) is not None:
-        origin = _end_of(game, log, players, given)
+    start = Resumption(origin) if given.get("resume") is None else _resumed(game, origin, given)
     seats = whole_number("seats", seats, 0, players)
     window = whole_number(
         "max_prediction", given.get("max_prediction", DEFAULT_WINDOW), 0, limits.MAX_PREDICTION
@@ -144,7 +150,8 @@ def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> 
         raise ValueError(f"when_empty must be 'play', 'end' or 'lobby', not {when_empty!r}")
     return MatchOptions(
         when_empty=when_empty,
-        origin=origin,
+        origin=start.origin,
+        owners=start.owners,
         min_players=players if least is None else whole_number("min_players", least, 0, players),
         max_prediction=window,
         deadline=late == "deadline" or (late is None and window > 0 and players - seats > 1),

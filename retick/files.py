@@ -17,6 +17,7 @@ from .net.match.replicas import Rollback
 from .net.node import Node
 from .rollback.diagnose.desyncs import save_report
 from .rollback.replay.recording import Recorder
+from .sim.disk import refuse_same
 from .sim.errors import ReplayError
 from .sim.replayfile import FilePath, create
 from .tracing import Tracer
@@ -44,17 +45,26 @@ def folder_at(path: FilePath) -> Path:
 class Files:
     """A path that is bad from the start raises at once. Later trouble is an event, and the match goes on."""
 
-    def __init__(self, options: Mapping[str, Any], reports: FilePath | None) -> None:
+    def __init__(
+        self, options: Mapping[str, Any], reports: FilePath | None, identity: FilePath | None = None
+    ) -> None:
         record, trace = options.get("record"), options.get("trace")
         self._reports, self._reported = options.get("desync_reports", reports), 0
         self._traces = None if trace is None else folder_at(trace)
         self._path = None if record is None else Path(record).expanduser()
+        self._own = identity, record
+        refuse_same(record, identity)
+        self._makes_file = self._path is not None and not os.path.lexists(self._path)
         self._recorder = Recorder(self._path, bool(options.get("overwrite"))) if self._path else None
         self._replica: Rollback | None = None  # of the match being recorded
         self._flush_at = 0.0
         self._tracer: Tracer | None = None
         self._trace_file: Any = None
         self.busy = bool(self._traces or self._path)
+
+    def refuse_own(self, path: FilePath) -> None:
+        """Raise if writing here would destroy this peer's identity or its recording."""
+        refuse_same(path, *self._own, self._recorder.path if self._recorder else None)
 
     def _failed(self, local: Local, error: object) -> None:
         logging.getLogger("retick").warning("%s", error)
@@ -129,7 +139,7 @@ class Files:
     def close(self) -> None:
         if self._recorder:
             self._recorder.close()
-            if not self._replica:  # no match began, and an empty file would only be in the way next time
+            if self._makes_file and not self._replica:  # no match began, so it would only be in the way
                 with suppress(OSError):
                     if (path := Path(self._recorder.path)).is_file() and not path.stat().st_size:
                         path.unlink()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self
 from .controls import Controls
 from .files import Files
 from .net.events import MatchEnded, Phase
+from .net.match.replicas import Rollback
 from .net.node import Node
 from .net.stats import Stats
 from .net.transports.transport import Transport
@@ -15,8 +16,11 @@ from .net.uplink.uplink import Uplink
 from .rollback.effects import Event
 from .rollback.engine import Engine
 from .sim.compiler.entry import PLAYING
+from .sim.disk import FilePath
 from .sim.game import F_co, P, S_co, W
 from .sim.log import Log
+from .sim.saves.savefile import write_save
+from .sim.saves.sheets import capture
 from .sim.schema.declare import whole_number
 from .sim.storage.records import Record
 
@@ -230,6 +234,21 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
     def log(self) -> Log[P]:
         """A copy of the confirmed inputs. `rt.run` on it gives the confirmed state."""
         return self._engine.log(self.confirmed_frame)
+
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the confirmed state, and whose seat is whose, for `resume=`: whole, or not at all.
+
+        A guest that knows of a desync writes the last state on which it agreed with the host.
+        """
+        replica = self._local.replica
+        if replica is None:
+            raise ValueError("this peer has not loaded a match yet, so it has no state to save")
+        self._files.refuse_own(path)
+        frame = replica.confirmed
+        if isinstance(replica, Rollback) and replica.verifier and replica.verifier.differs:
+            frame = max(replica.verifier.agreed, replica.engine.origin.frame)
+        saved = replica.engine.saved_at(frame)
+        write_save(path, capture(replica.engine.machine, frame, saved, self._local.session.owners), overwrite)
 
     @property
     def stats(self) -> Stats:

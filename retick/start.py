@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
 from .arguments import GuestArguments, HostArguments, match_of, options_of
@@ -20,9 +21,15 @@ from .sim.game import F_co, Game, P, S_co, W
 from .sim.replayfile import FilePath
 
 
-def _peer(node: Node, transport: Transport, invite: str | None, options: Mapping[str, Any]) -> Peer[Any, Any]:
+def _peer(
+    node: Node,
+    transport: Transport,
+    invite: str | None,
+    options: Mapping[str, Any],
+    identity: FilePath | None = None,
+) -> Peer[Any, Any]:
     try:
-        return Peer(node, transport, invite, Files(options, DEFAULT_REPORTS))
+        return Peer(node, transport, invite, Files(options, DEFAULT_REPORTS, identity))
     except BaseException:
         transport.close(lambda: None)
         raise
@@ -35,27 +42,31 @@ def host(
     players: int,
     seats: int = 1,
     advertise: str | None = None,
+    identity: FilePath | None = None,
     **options: Unpack[HostArguments],
 ) -> Peer[W, P, S_co, F_co]:
     """Listen for guests, and return at once. The match begins when all `players` seats are taken.
 
     Port 0 picks a free one. `seats` is how many this peer plays, and `advertise` is the address to put in
-    the invite. docs/networking.md lists the other options.
+    the invite. `identity` is a file as for `join`, by which a resumed save knows this player's seats.
+    docs/networking.md lists the other options.
     """
     from .net.transports.zeromq.addresses import dialable  # here, so that `local` needs no ZeroMQ
-    from .net.transports.zeromq.host import HostSockets, capacity
+    from .net.transports.zeromq.host import HostSockets, capacity, key_of
 
     match, own = match_of(game, players, seats, options), options_of(game, seats, options, HostArguments)
     name, port = parse_address(address)
     if advertise is not None and not parse_address(advertise, default_port=0)[0]:
         raise ValueError(f"advertise needs a host name or an address, not {advertise!r}")
+    if identity is not None:
+        own = replace(own, key=key_of(identity_at(identity)))
     node = Node.hosting(game, own, match, Offline.now())
     assert isinstance(node.role, Authority)
     node.role.door.limit_capacity(*capacity())
     secret = new_secret()
     sockets = HostSockets(name, port, secret)
     shown, port = parse_address(advertise, default_port=0) if advertise else (dialable(name), 0)
-    return _peer(node, sockets, str(Invite(shown, port or sockets.port, secret)), options)
+    return _peer(node, sockets, str(Invite(shown, port or sockets.port, secret)), options, identity)
 
 
 def join(
@@ -63,21 +74,29 @@ def join(
     invite: str,
     *,
     seats: int = 1,
+    seat: int | None = None,
     identity: FilePath | None = None,
     **options: Unpack[GuestArguments],
 ) -> Peer[W, P, S_co, F_co]:
     """Start connecting to a host, and return at once. A refusal or silence ends the peer, with the reason.
 
-    With no `seats` this peer is a spectator. `identity` is a file that keeps this guest's key, so that a
-    restarted program gets its seats back. docs/networking.md lists the other options.
+    With no `seats` this peer is a spectator. `seat` asks for that one, and for those after it if there are
+    more. `identity` is a file that keeps this guest's key, so that a restarted program gets its seats back,
+    also in a resumed save. docs/networking.md lists the other options.
     """
     from .net.transports.zeromq.guest import GuestSockets
+    from .net.transports.zeromq.host import key_of
 
-    own, parsed = options_of(game, seats, options, GuestArguments), Invite.parse(invite)
-    sockets: Transport = GuestSockets(parsed, None if identity is None else identity_at(identity))
+    own, parsed = options_of(game, seats, options, GuestArguments, seat), Invite.parse(invite)
+    private = None if identity is None else identity_at(identity)
+    if private:
+        own = replace(own, key=key_of(private))
+    sockets: Transport = GuestSockets(parsed, private)
     if link := options.get("link"):
         sockets = Impaired(sockets, link)
-    return _peer(Node.joining(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options)
+    return _peer(
+        Node.joining(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options, identity
+    )
 
 
 def local(
@@ -92,4 +111,5 @@ def local(
         dict[str, Any]({"delay": 0, "min_players": 0, **options}),
     )
     match, own = match_of(game, players, seats, given), options_of(game, seats, given, HostArguments)
+    own = replace(own, seat=0)  # whoever had the first seats in a save
     return _peer(Node.hosting(game, own, match, Offline.now()), Offline(), None, options)

@@ -22,7 +22,7 @@ class CompileError(RetickError):
 
 
 class ReplayError(RetickError):
-    """A replay, a desync report or a trace cannot be written, or cannot be read."""
+    """A save, a replay, a desync report or a trace cannot be written, or cannot be read."""
 
 
 class NetworkError(RetickError):

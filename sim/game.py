@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic
 
 from .codec import printable
 from .context import Context
+from .data import data_terms
 from .numbers.rng import Random
 from .schema.declare import whole_number
 from .schema.forms import Profile, Settings
@@ -43,6 +44,9 @@ class Game(Generic[W, P, S_co, F_co]):
     Peers play together only if their name, version, fps and declarations agree, so change `version`
     with the rules. `capacity` overrides the sizes of tables and pools by name. `settings` and `profile`
     are the classes of the host's and each player's choices. `bot(world, seat, rng)` returns a pad.
+
+    `data` names the plain values that the rules read besides their code; joining and replaying compare it.
+    `upgrade(save, world, ctx)` completes the state of a save from another version or declaration.
     """
 
     def __init__(
@@ -61,6 +65,8 @@ class Game(Generic[W, P, S_co, F_co]):
         settings: type[S_co] = Settings,  # type: ignore[assignment]
         profile: type[F_co] = Profile,  # type: ignore[assignment]
         bot: Callable[[W, int, Random], P] | None = None,
+        data: Mapping[str, object] | None = None,
+        upgrade: Callable[[Any, W, Context], object] | None = None,
     ) -> None:
         for label, text in (("name", name), ("version", version)):
             if not isinstance(text, str):
@@ -72,7 +78,8 @@ class Game(Generic[W, P, S_co, F_co]):
         for label, kind, base in (("settings", settings, Settings), ("profile", profile, Profile)):
             if not (isinstance(kind, type) and issubclass(kind, base)):
                 raise TypeError(f"{label} must be a subclass of rt.{base.__name__}, not {kind!r}")
-        for label, function in (("step", step), ("setup", setup), ("simulation", simulation), ("bot", bot)):
+        functions = {"step": step, "setup": setup, "simulation": simulation, "bot": bot, "upgrade": upgrade}
+        for label, function in functions.items():
             if function is not None and not callable(function):
                 raise TypeError(f"{label} must be a function, not {function!r}")
         if simulation is not None:
@@ -92,6 +99,9 @@ class Game(Generic[W, P, S_co, F_co]):
         self.max_players = whole_number("max_players", max_players, 1, MAX_PLAYERS)
         self.capacity = dict(capacity or {})
         self._layout(self.max_players)
+        self.upgrade = upgrade
+        self.data: Mapping[str, Any] = {} if data is None else data
+        data_terms(self.data)  # so that what cannot be compared raises here
 
     if not TYPE_CHECKING:
 
@@ -116,6 +126,7 @@ class Game(Generic[W, P, S_co, F_co]):
             ("game", self.name),
             ("version", self.version),
             ("fps", str(self.fps)),
+            *data_terms(self.data),
             *self.input._terms(),
             *self.settings._terms("settings"),
             *self.profile._terms("profile"),

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from .codec import write
 from .game import Game
 from .schema.declare import whole_number
 from .schema.forms import Form, Profile, Settings
+from .storage.arena import HEADER_BYTES
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,15 @@ class Origin:
     profiles: tuple[bytes, ...] = ()
     frame: int = 0
     state: bytes | None = None
+
+
+def with_profiles(game: Game, origin: Origin, profiles: tuple[bytes, ...]) -> Origin:
+    """An origin that has a state, with other profiles in that state's head."""
+    assert origin.state is not None
+    size = game._profile_bytes
+    seats = b"".join(write(profile).ljust(size, b"\0") for profile in profiles) if size else b""
+    state = origin.state[:HEADER_BYTES] + seats + origin.state[HEADER_BYTES + len(seats) :]
+    return replace(origin, profiles=profiles, state=state)
 
 
 def seed_of(seed: int) -> int:

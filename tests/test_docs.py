@@ -169,3 +169,16 @@ def test_the_loading_screen_of_the_speed_page_draws_while_the_game_compiles():
     names = {"rt": rt, "threading": threading, "game": game, "draw_loading_screen": lambda: drawn.append(1)}
     exec(blocks("docs/speed.md")[1], names)
     assert drawn and game.step._variants
+
+
+def test_the_saves_page_resumes_and_upgrades(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    scope = load("\n".join(blocks("docs/saves.md")))
+
+    class Before(rt.State):
+        cents: int = 250
+
+    with rt.local(rt.Game("shop", state=Before, input=tag.Pad, step=print), players=1) as peer:
+        peer.save("old")
+    with rt.local(scope["game"], players=1, resume="old") as peer:
+        assert peer.state.coins == rt.Fixed("2.5")

@@ -21,6 +21,7 @@ from ..wire.messages import (
     Inputs,
     Loaded,
     Mismatch,
+    Owners,
     Rules,
     Runs,
     Say,
@@ -30,6 +31,7 @@ from ..wire.messages import (
     reason_of,
 )
 from ..wire.pings import Ping, Pong, Row
+from .claims import Claims, owner_of
 from .door import MATCH_IS_OVER, Door
 from .guests import Guest
 from .links import Links
@@ -45,7 +47,7 @@ class Authority:
     """It opens a new session, or takes over the one that its peer is in, with the match if there is one."""
 
     def __init__(self, local: Local, options: MatchOptions) -> None:
-        self.door = Door(local, self._on_departure)
+        self.door = Door(local, Claims(options.owners, options.origin.profiles), self._on_departure)
         self.lobby = Lobby(local, options, self.door)
         self.play: HostPlay | None = None
         self._local = local
@@ -64,10 +66,15 @@ class Authority:
     def _open_session(self) -> None:
         local = self._local
         options = self._options
-        seats = tuple(range(local.options.seats))
         players = options.origin.players
+        offered = list(range(local.options.seat or 0, players))
+        if local.options.seat is None:
+            offered = self.door.claims.in_order(offered, owner_of(local.options.key))
+        seats = tuple(sorted(offered[: local.options.seats]))
         self._session.apply(Welcome(0, seats, players, options.max_prediction, options.deadline, 0, False))
         self._session.apply(Rules(1, options.origin.settings))
+        if options.owners:
+            self._session.apply(Owners(options.owners))
         self.lobby.announce()
         local.events.clear()  # the game knows what it has asked for
         local.prepare(self.lobby.next_origin())  # so that a faulty setup raises at once

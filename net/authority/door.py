@@ -16,7 +16,8 @@ from ..session.session import decoded_profiles
 from ..session.stages import ENDED, News
 from ..wire.greeting import disagreement, hello
 from ..wire.kinds import KIND_OF, RECEIPT
-from ..wire.messages import Hello, Roster, Rules, Welcome, bye, departure
+from ..wire.messages import Hello, Owners, Roster, Rules, Welcome, bye, departure
+from .claims import Claims, NoSeat, owner_of
 from .guests import Guest, Ticket
 
 MATCH_IS_OVER = "the match is over"
@@ -27,7 +28,8 @@ _WARN_S = 10.0  # the least time between two warnings that the host is full
 class Door:
     """`on_departure` is told of a guest that goes, before the other guests are."""
 
-    def __init__(self, local: Local, on_departure: Callable[[Guest], None]) -> None:
+    def __init__(self, local: Local, claims: Claims, on_departure: Callable[[Guest], None]) -> None:
+        self.claims = claims
         self.locked = False
         self.capacity = limits.MAX_PEERS
         self.guests: list[Guest] = []  # admitted, and still here
@@ -45,8 +47,8 @@ class Door:
     def decide(self, news: News) -> None:
         """Change the session, here and on every guest."""
         topic: Hashable = None  # of news that a guest need not hear if there is newer
-        if isinstance(news, Rules):
-            topic = Rules
+        if isinstance(news, Rules | Owners):
+            topic = type(news).__name__
         elif isinstance(news, Roster) and news.peer in self._session.members:
             topic = news.peer
         self._session.apply(news)
@@ -118,16 +120,42 @@ class Door:
                     break
         self._tickets[key] = ticket
 
-    def _seats_for(self, now: float, ticket: Ticket) -> list[int]:
-        """The free seats that a key may have, its former ones first."""
+    def _seats_for(self, now: float, guest: Guest, message: Hello) -> tuple[int, ...]:
+        """It raises `NoSeat`. A saved seat that another guest has only waited in is still its owner's."""
+        ticket = guest.ticket
         reserved = {
             seat
             for other in self._tickets.values()
             if other is not ticket and other.reserved_until > now
             for seat in other.seats
         }
-        offered = [seat for seat in self._session.free_seats() if seat not in reserved]
-        return sorted(offered, key=lambda seat: seat not in ticket.seats)
+        offered = {seat for seat in self._session.free_seats() if seat not in reserved}
+        offered |= set(self.claims.seats_of(guest.owner)) - set(self._session.seats)
+        first = message.seat - 1 if message.seat else None
+        return self.claims.choose(offered, message.seats, first, guest.owner, ticket.seats)
+
+    def _clear_seats(self, guest: Guest) -> None:
+        """Whoever waited in this guest's seats calls again, and is given others if there are any."""
+        for other in list(self.guests):
+            if set(other.seats) & set(guest.seats):
+                self.drop(other, Reason.LEFT)
+                other.connection.tell(bye(Reason.TIMED_OUT, "the player whose seat this is has come back"))
+
+    def settle(self, guest: Guest) -> None:
+        """A guest's seats become its own, now that it is going to play them."""
+        self.claims.settle(guest.seats, guest.owner)
+        self.record_owner(guest.seats, guest.owner)
+
+    def record_owner(self, seats: tuple[int, ...], owner: bytes) -> None:
+        """Tell every peer, for its saves. A player that has moved gives up its former seats."""
+        if not seats:
+            return
+        before = self._session.owners or (b"",) * self._session.players
+        owners = [b"" if former == owner else former for former in before]
+        for seat in seats:
+            owners[seat] = owner
+        if tuple(owners) != before:
+            self.decide(Owners(tuple(owners)))
 
     def keeps_seats(self, now: float) -> bool:
         """Whether a player who timed out may still come back."""
@@ -142,17 +170,16 @@ class Door:
             return MATCH_IS_OVER
         if self.locked and guest.ticket.reserved_until <= now:
             return "the match is locked"
-        free = len(self._seats_for(now, guest.ticket))
-        if message.seats > free:
-            return f"the guest asked for {message.seats} seats, and {free} are free"
         try:
+            self._seats_for(now, guest, message)
             decoded_profiles(self._local.game, message.profiles, message.seats)
-        except Malformed as error:
+        except (NoSeat, Malformed) as error:
             return str(error)
         return None
 
     def greet(self, now: float, guest: Guest, message: Hello) -> None:
         """Admit a guest, or tell it why not."""
+        guest.owner = owner_of(guest.connection.key) if message.lasting else b""
         if refusal := self._refusal(now, guest, message):
             self.dismiss(guest, Reason.REFUSED, refusal)
             return
@@ -160,7 +187,7 @@ class Door:
         if ticket.number is None:
             self._last_number += 1
             ticket.number = self._last_number
-        ticket.seats = tuple(sorted(self._seats_for(now, ticket)[: message.seats]))
+        ticket.seats = self._seats_for(now, guest, message)
         ticket.reserved_until = 0.0
         process = guest.connection.serial & 0xFFFFFFFF
         if process != ticket.process or len(ticket.commands_heard) != message.seats:
@@ -170,9 +197,13 @@ class Door:
         guest.seats = ticket.seats
         guest.lossy = bool(message.lossy)
         guest.states_hz = message.states_hz
+        self._clear_seats(guest)
         self._welcome(now, guest)
         self.guests.append(guest)
-        self.decide(Roster(guest.number, guest.seats, False, message.profiles))
+        profiles = self.claims.profiles_for(guest.seats, message.profiles)
+        self.decide(Roster(guest.number, guest.seats, False, profiles))
+        if self._session.match >= 0:
+            self.settle(guest)
 
     def _welcome(self, now: float, guest: Guest) -> None:
         session = self._session
@@ -189,6 +220,8 @@ class Door:
         )
         connection.tell(welcome)
         connection.tell(Rules(session.version, session.settings))
+        if session.owners:
+            connection.tell(Owners(session.owners))
         for peer in session.members:
             connection.tell(session.roster_of(peer))
 

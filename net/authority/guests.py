@@ -57,6 +57,7 @@ class Guest:
     ticket: Ticket
     number: int = -1
     seats: tuple[int, ...] = ()
+    owner: bytes = b""  # the digest of its identity, if that outlives its process
     lossy: bool = False
     states_hz: int = 0
     attendance: Attendance | None = None

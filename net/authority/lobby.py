@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...sim.origin import Origin
+from ...sim.origin import Origin, with_profiles
 from ..local import Local
 from ..options import MatchOptions
 from ..session.stages import LOBBY
 from ..wire.messages import Choice, Roster, Rules
+from .claims import owner_of
 from .door import Door
 from .guests import Guest
 
@@ -28,12 +29,14 @@ class Lobby:
     def announce(self) -> None:
         """Tell everyone of the host's own readiness and profiles."""
         local = self._local
-        self._publish(Roster(self._session.host, self._session.seats, local.is_ready, local.profiles))
+        profiles = self._door.claims.profiles_for(self._session.seats, local.profiles)
+        self._publish(Roster(self._session.host, self._session.seats, local.is_ready, profiles))
 
     def on_choice(self, guest: Guest, choice: Choice) -> None:
         """A guest that answers an older version has not seen what it would be agreeing to."""
         ready = bool(choice.ready) and choice.version == self._session.version
-        self._publish(Roster(guest.number, guest.seats, ready, choice.profiles))
+        profiles = self._door.claims.profiles_for(guest.seats, choice.profiles)
+        self._publish(Roster(guest.number, guest.seats, ready, profiles))
 
     def set_settings(self, settings: bytes) -> None:
         if settings != self._session.settings:
@@ -49,7 +52,12 @@ class Lobby:
         self._started = self._session.stage is LOBBY
 
     def on_loading(self) -> None:
+        """The seats now belong to those who have them. A host with no identity leaves its own as they are."""
         self._started = False
+        if key := self._local.options.key:
+            self._door.record_owner(self._session.seats, owner_of(key))
+        for guest in self._door.guests:
+            self._door.settle(guest)
 
     def is_agreed(self) -> bool:
         """Whether the next match should be loaded now."""
@@ -69,10 +77,13 @@ class Lobby:
         session = self._session
         first = self._options.origin
         played = session.match + 1
-        if first.state is not None and not played:
-            return first
-        profiles = [self._local.game.profile()._encode()] * session.players
+        resumed = first.state is not None and not played
+        profiles = (
+            list(first.profiles) if resumed else [self._local.game.profile()._encode()] * session.players
+        )
         for member in session.members.values():
             for seat, profile in zip(member.seats, member.profiles, strict=True):
                 profiles[seat] = profile._encode()
+        if resumed:
+            return with_profiles(self._local.game, replace(first, settings=session.settings), tuple(profiles))
         return Origin(session.players, (first.seed + played) % (1 << 64), session.settings, tuple(profiles))

@@ -53,6 +53,11 @@ class Verifier:
         times = self._repaired_at
         return len(times) == times.maxlen and times[-1] - times[0] < 60
 
+    @property
+    def differs(self) -> bool:
+        """Whether this peer's state is known not to be the host's, and has yet to be repaired."""
+        return bool(self._ours)
+
     def on_checksum(self, message: Checksum) -> None:
         if message.frame > self._newest and len(self._waiting) < limits.MAX_WAITING_CHECKPOINTS:
             self._newest = message.frame

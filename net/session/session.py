@@ -32,6 +32,7 @@ from ..wire.messages import (
     Departure,
     Finish,
     Load,
+    Owners,
     Pause,
     Resume,
     Roster,
@@ -76,6 +77,7 @@ class Session:
         self.seats: tuple[int, ...] = ()  # this peer's
         self.members: dict[int, Member] = {}
         self.players = game.max_players
+        self.owners: tuple[bytes, ...] = ()  # of each seat, unless none has one
         self.window = 0  # how many frames may be predicted
         self.deadline = False  # whether the host replaces late inputs
         self.rematch = False  # whether the lobby opens again after the match that is finishing
@@ -122,6 +124,10 @@ class Session:
                 self._on_roster(change)
             case Departure(peer, reason):
                 self._on_departure(peer, reason_of(reason))
+            case Owners(owners):
+                if len(owners) != self.players or any(len(one) > limits.OWNER_BYTES for one in owners):
+                    raise Malformed("owners that do not fit the seats")
+                self.owners = owners
             case Say(peer, text):
                 events.append(Chat(peer, text))
             case Advice(peer, text):

@@ -6,7 +6,20 @@ from dataclasses import dataclass
 from enum import Enum
 
 from ..events import Phase, Reason
-from ..wire.messages import Advice, Begin, Departure, Finish, Load, Pause, Resume, Roster, Rules, Say, Welcome
+from ..wire.messages import (
+    Advice,
+    Begin,
+    Departure,
+    Finish,
+    Load,
+    Owners,
+    Pause,
+    Resume,
+    Roster,
+    Rules,
+    Say,
+    Welcome,
+)
 
 
 class Stage(Enum):
@@ -59,7 +72,7 @@ class Stop:
     frame: int
 
 
-News = Rules | Roster | Departure | Say | Advice
+News = Rules | Roster | Departure | Say | Advice | Owners
 Change = Welcome | News | Load | Begin | Pause | Resume | Finish | Halt | Return | Lose | Succeed | Stop
 
 CONNECTING, LOBBY, LOADING, PLAYING, PAUSING, PAUSED, FINISHING, ENDED = Stage

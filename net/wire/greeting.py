@@ -32,6 +32,8 @@ def hello(game: Game, options: Options) -> Hello:
         options.profiles,
         options.lossy,
         options.states_hz,
+        0 if options.seat is None else options.seat + 1,
+        bool(options.key),
     )
 
 

@@ -23,6 +23,8 @@ class Hello:
     profiles: tuple[bytes, ...]
     lossy: int
     states_hz: int  # 0 unless the guest is a thin client
+    seat: int = 0  # the first seat that it asks for plus one, or 0 for any
+    lasting: int = 0  # 1 if its key outlives its process
 
 
 @dataclass(frozen=True)
@@ -236,6 +238,13 @@ class Advice:
     text: str
 
 
+@dataclass(frozen=True)
+class Owners:
+    """For each seat, the digest of the identity that has played it last, or nothing. Saves keep them."""
+
+    owners: tuple[bytes, ...]
+
+
 @dataclass(slots=True)
 class Inputs:
     """An inputs message. It travels as a control message only when it must arrive."""
@@ -270,6 +279,7 @@ Control = (
     | Runs
     | Download
     | Advice
+    | Owners
 )
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)

@@ -2,7 +2,9 @@
 
 import os
 import sys
+import tempfile
 import time
+import warnings
 from typing import Annotated, Any, NoReturn
 
 import typer
@@ -14,14 +16,14 @@ from ..files import DEFAULT_REPORTS
 from ..net.events import Desynced, Reason
 from ..net.transports.link import Link
 from ..peer import Peer
-from ..rollback.replay.reel import Reel
-from ..sim.log import Log
+from ..resuming import resumption
 from ..testing.headless import Headless
 from ..testing.loading import GameName
 from ..testing.reports import match_report, peer_report
 from . import options as o
 from .output import BAD_INPUT, FAILED, Output
 from .processes import run_processes
+from .saving import DEFAULT_EVERY_S, Saver, stop_requests
 from .worker import describe, summary
 
 _DEMO = {"rtt": 100.0, "corrupt": ["2@300"]}
@@ -63,33 +65,47 @@ def match(
         plan = o.plan_of(context.params | (_DEMO if demo else {}), loaded.max_players)
         plan.check(loaded)
         files = o.files_of(context.params)
+        if demo:  # it outlives the demo, for the command that is printed
+            files[1]["desync_reports"] = tempfile.mkdtemp(prefix="retick-demo-")
     out.notes.print(
         f"{loaded.name}: {plan.peers} processes, {plan.frames} frames at {loaded.fps} Hz, "
         f"{plan.link.rtt_ms:g} ms of added round trip, seed {plan.seed}"
         + "\npeer 2's state will be corrupted on frame 300"
         * demo
     )
-    with out.guarded(FAILED), out.progress(plan.frames, "frame") as show:
+    with out.guarded(FAILED), o.replacing_traces(files), out.progress(plan.frames, "frame") as show:
         report = run_processes(loaded, name, plan, files, show, out.notes.print)
     out.report(report)
 
 
-def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
+def _attend(
+    out: Output, name: GameName, peer: Peer[Any, Any], frames: int | None, saver: Saver | None = None
+) -> NoReturn:
     """Play until the match ends or the process is told to stop, and report."""
-    player, stopped, desyncs = Headless(peer), False, list[str]()
+    player = Headless(peer)
+    failures: list[str] = []
+    invites = out.notes if out.as_json else out.results
+
+    def note(line: str) -> None:
+        out.notes.print(f"{time.strftime('%H:%M:%S')} {line}")
+
     with out.guarded(FAILED):
-        with peer, out.progress(frames, "frame") as show:
-            try:
-                while peer.running:
-                    for event in player.tick():
-                        if line := describe(event):
-                            out.notes.print(f"{time.strftime('%H:%M:%S')} {line}")
-                            desyncs += [line] * isinstance(event, Desynced)
-                    if peer.confirmed_frame and not peer.frame % 10:
-                        show(f"peer {peer.number}", peer.confirmed_frame, summary(peer))
-                    peer.wait()
-            except KeyboardInterrupt:
-                stopped = True
+        with stop_requests() as stopped, peer, out.progress(frames, "frame") as show:
+            if peer.number == 0:  # only now, so that a signal in answer to it stops the host cleanly
+                invites.print(f"invite: {peer.invite}")
+            while peer.running and not stopped:
+                for event in player.tick():
+                    if line := describe(event, name):
+                        note(line)
+                        if isinstance(event, Desynced) and peer.number == 0:
+                            failures.append(line)
+                if saver and (line := saver.tick(peer)):
+                    note(line)
+                if peer.confirmed_frame and not peer.frame % 10:
+                    show(f"peer {peer.number}", peer.confirmed_frame, summary(peer))
+                peer.wait()
+            if saver and (line := saver.save(peer)):
+                note(line)
         ending = peer.ending
         assert ending
         if (peer.number is None or ending.reason is Reason.REFUSED) and not stopped:
@@ -97,8 +113,10 @@ def _attend(out: Output, peer: Peer[Any, Any], frames: int | None) -> NoReturn:
         entry = peer_report(peer, os.getpid(), peer.ending)
         report = match_report(peer.log, [entry], endings=(Reason.FINISHED, Reason.LEFT))
         report["warnings"] = list(player.warnings.values())
-    if peer.number == 0 and desyncs:
-        report |= {"ok": False, "failures": report["failures"] + desyncs}
+    if saver and saver.failure:
+        failures.append(saver.failure)
+    if failures:
+        report |= {"ok": False, "failures": report["failures"] + failures}
     out.report(report)
 
 
@@ -127,24 +145,43 @@ def host(
     record: o.Record = None,
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
-    resume: Annotated[str | None, Option(metavar="FILE", help="Go on with the match in this replay.")] = None,
+    resume: Annotated[str | None, Option(metavar="FILE", help="Go on from this save or replay.")] = None,
     frame: Annotated[int | None, Option(metavar="N", help="Resume from this state, not the last.")] = None,
     when_empty: Annotated[
         str, Option(metavar="play|end|lobby", help="What to do once every player has left.")
     ] = "play",
+    identity: o.Identity = None,
+    save: Annotated[
+        str | None, Option(metavar="FILE", help="Save the match at intervals, and on stopping.")
+    ] = None,
+    save_every: Annotated[
+        float | None, Option(metavar="SECONDS", help=f"How often to save: {DEFAULT_EVERY_S} unless given.")
+    ] = None,
 ) -> None:
     """Host a match without a window, and print its invite."""
     out = Output(json)
+    name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
-        loaded, saved = GameName(game, tuple(settings or ())).load(), None
-        if resume:
-            reel = Reel(loaded, resume)
-            saved = Log._of(loaded, reel.origin_at(reel.file.end if frame is None else frame))
+        loaded = name.load()
+        if frame is not None and resume is None:
+            raise ValueError("--frame goes with --resume")
+        if save_every is not None and save is None:
+            raise ValueError("--save-every goes with --save")
+        with warnings.catch_warnings(record=True) as doubts:
+            warnings.simplefilter("always", RuntimeWarning)
+            saved: Any = None if resume is None else resumption(loaded, resume, frame=frame)
+        for doubt in doubts:
+            out.notes.print(f"warning: {doubt.message}", style="yellow")
+        saver = None
+        if save is not None:
+            saver = Saver(save, DEFAULT_EVERY_S if save_every is None else save_every)
+            saver.check(overwrite, resume, [record, identity])
         peer = start.host(
             loaded,
             address,
             advertise=advertise,
-            players=players if players is not None else 2 if saved is None else saved.players,
+            identity=identity,
+            players=players if players is not None else 2 if saved is None else saved.origin.players,
             resume=saved,
             record=record,
             trace=trace,
@@ -162,8 +199,7 @@ def host(
             rematch=rematch,
             when_empty=o.word(when_empty),
         )
-    (out.notes if json else out.results).print(f"invite: {peer.invite}")
-    _attend(out, peer, frames)
+    _attend(out, name, peer, frames, saver)
 
 
 def join(
@@ -187,15 +223,18 @@ def join(
     overwrite: o.Overwrite = False,
     desync_reports: o.Reports = DEFAULT_REPORTS,
     on_desync: Annotated[str, Option(metavar="repair|stop", help="What a desync does.")] = "repair",
+    seat: Annotated[int | None, Option(metavar="N", help="Ask for this seat, counted from 0.")] = None,
 ) -> None:
     """Join a match without a window, and let a bot play."""
     out = Output(json)
+    name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
         added = o.link_of(context.params)
         peer = start.join(
-            GameName(game, tuple(settings or ())).load(),
+            name.load(),
             " ".join(invite),
             seats=seats,
+            seat=seat,
             timeout_s=timeout,
             delay=o.delay_of(delay),
             identity=identity,
@@ -206,4 +245,4 @@ def join(
             on_desync=o.word(on_desync),
             link=None if added == Link() else added,
         )
-    _attend(out, peer, None)
+    _attend(out, name, peer, None)

@@ -2,14 +2,16 @@
 
 import re
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ..controls import Delay
-from ..files import folder_at
+from ..files import folder_at, unused
 from ..net.transports.link import Link
-from ..sim.replayfile import create
+from ..sim.disk import check_writable
 from ..testing.faults import Corrupt, Drift, Fault, Freeze, Join, Kick, Leave, Outage, Pause, Relink, Restart
 from ..testing.plan import Plan
 
@@ -164,13 +166,32 @@ def files_of(flags: dict[str, Any]) -> list[dict[str, Any]]:
     if old and not overwrite:
         raise ValueError(f"{trace} already holds traces; choose another folder, or give --overwrite")
     if record:
-        create(record, overwrite).close()  # so that a bad path is known now
-    for path in old:
-        path.unlink()
+        check_writable(record, overwrite)  # so that a bad path is known now
     return [
         {"record": record, "overwrite": True, "trace": trace},
         {"trace": trace, "desync_reports": flags["desync_reports"]},
     ]
+
+
+@contextmanager
+def replacing_traces(files: list[dict[str, Any]]) -> Iterator[None]:
+    """Old traces stay until the match in this block is over. Till then the new ones are in a subfolder."""
+    folder = folder_at(files[0]["trace"]) if files[0]["trace"] else None
+    old = list(folder.glob("peer-*.trace")) if folder else []
+    if not folder or not old:
+        yield
+        return
+    staging = folder_at(unused(folder / "unfinished"))
+    for options in files:
+        options["trace"] = staging
+    try:
+        yield
+        if new := [path.replace(folder / path.name) for path in list(staging.iterdir())]:
+            for path in set(old) - set(new):
+                path.unlink(missing_ok=True)
+    finally:
+        with suppress(OSError):  # it holds the traces of a match that broke off
+            staging.rmdir()
 
 
 def flags_of(plan: Plan) -> list[str]:

@@ -113,14 +113,14 @@ def play(
                     loaded, invite, seats=int(not watch), identity=identity, thin=thin, link=added, **own
                 )
             elif host:
-                peer = start.host(loaded, address, advertise=advertise, **hosting)
+                peer = start.host(loaded, address, advertise=advertise, identity=identity, **hosting)
                 out.results.print(f"invite: {peer.invite}")
             else:
                 peer, each_turn = _against_a_bot(loaded, hosting, added)
             stack.enter_context(peer)
 
         def note(event: Event) -> None:
-            if line := describe(event):
+            if line := describe(event, GameName(game, tuple(settings or ()))):
                 out.notes.print(line)
 
         with out.guarded(FAILED):

@@ -102,7 +102,7 @@ def simulate(
         plan.check(loaded)
         files = o.files_of(context.params)
     out.notes.print(f"{loaded.name}: {plan.peers} peers, {plan.frames} frames, seed {plan.seed}")
-    with out.guarded(FAILED), out.progress(plan.frames, "frame") as show:
+    with out.guarded(FAILED), o.replacing_traces(files), out.progress(plan.frames, "frame") as show:
         if record or trace or desync_reports:
             plan = rehearsed(loaded, plan)
         match = VirtualMatch(loaded, plan, lambda number: files[bool(number)])

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+import shlex
+import shutil
 import signal
+import subprocess
 import sys
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from .. import start
@@ -38,7 +42,22 @@ from ..testing.reports import peer_report
 _REPORT_TICKS = 10
 
 
-def describe(event: Event) -> str | None:
+def _program() -> list[str]:
+    """How to start this retick from a shell, which may not have its environment on the PATH."""
+    script = Path(sys.argv[0])
+    if script.stem != "retick" or not script.is_file():
+        return [sys.executable, "-m", "retick"]
+    found = shutil.which("retick")
+    return ["retick" if found and script.samefile(found) else str(script.absolute())]
+
+
+def _verify_command(name: GameName, report: Path) -> str:
+    words = [*_program(), "replay", "verify", name.text, str(report)]
+    words += [f"--set={setting}" for setting in name.settings]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def describe(event: Event, name: GameName) -> str | None:
     """An event as a line for the log, if it is worth one."""
     match event:
         case PeerJoined(peer, seats):
@@ -62,7 +81,7 @@ def describe(event: Event) -> str | None:
         case Reconnected():
             return "the host is back"
         case Desynced(message=message, report=report):
-            return message + f"\nTo run it again: retick replay verify GAME {report}" * bool(report)
+            return f"{message}\nTo run it again: {_verify_command(name, report)}" if report else message
         case Repaired(peer, frame):
             return f"peer {peer} is repaired, from the host's state of frame {frame}"
     return None
@@ -90,7 +109,7 @@ def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any)
         while peer.running:
             for event in player.tick():
                 if isinstance(event, WriteFailed if hosting else Desynced | Repaired | WriteFailed):
-                    pipe.send(("note", describe(event)))
+                    pipe.send(("note", describe(event, name)))
                 elif isinstance(event, PeerJoined) and hosting:
                     pipe.send(("invite", peer.invite))
             if player.frozen_s:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from ..arguments import GuestArguments, HostArguments, match_of, options_of
@@ -15,6 +16,10 @@ from ..sim.game import F_co, Game, P, S_co, W
 from ..sim.origin import seed_of
 
 _CLOCK_GAP_S = 1000.0  # between any two peers' clocks, so that nothing can rely on their agreeing
+
+
+def _key_of(identity: str | None) -> bytes:
+    return b"" if identity is None else f"={identity}".encode()
 
 
 class Network:
@@ -43,22 +48,21 @@ class Network:
         *,
         players: int,
         seats: int = 1,
+        identity: str | None = None,
         drift_percent: float = 0,
         **options: Unpack[HostArguments],
     ) -> Peer[W, P, S_co, F_co]:
         """Like `rt.host`, with a clock that may run fast. The match's seed defaults to the network's."""
         if HOST_KEY in self._hub.ends:
             raise ValueError("this network already has its host")
-        match = match_of(
-            game,
-            players,
-            seats,
-            {**options, "seed": self._hub.seed if options.get("seed") is None else options["seed"]},
-        )
+        if options.get("seed") is None and options.get("resume") is None:
+            options["seed"] = self._hub.seed
+        match = match_of(game, players, seats, options)
         own, end = (
             options_of(game, seats, options, HostArguments),
             End(self._hub, HOST_KEY, Link(), drift_percent=drift_percent),
         )
+        own = replace(own, key=_key_of(identity))
         return Peer(Node.hosting(game, own, match, end.now()), end, None, Files(options, None))
 
     def join(
@@ -66,16 +70,16 @@ class Network:
         game: Game[W, P, S_co, F_co],
         *,
         seats: int = 1,
+        seat: int | None = None,
         identity: str | None = None,
         drift_percent: float = 0,
         **options: Unpack[GuestArguments],
     ) -> Peer[W, P, S_co, F_co]:
         """Like `rt.join`, with no invite. `identity` is any name, and not a file."""
-        own, count = options_of(game, seats, options, GuestArguments), self._hub.made + 1
-        key, link = (
-            b"%d" % count if identity is None else f"={identity}".encode(),
-            options.get("link") or Link(),
-        )
+        own = replace(options_of(game, seats, options, GuestArguments, seat), key=_key_of(identity))
+        count = self._hub.made + 1
+        key = own.key or b"%d" % count
+        link = options.get("link") or Link()
         end = End(self._hub, key, link, drift_percent=drift_percent, offset_s=count * _CLOCK_GAP_S)
         return Peer(Node.joining(game, own, end.now(), count), end, None, Files(options, None))
 

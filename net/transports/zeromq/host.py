@@ -40,6 +40,12 @@ def capacity() -> tuple[int, str]:
     return guests, f"its process may open only {files} files (ulimit -n)"
 
 
+def key_of(identity: bytes) -> bytes:
+    """What a host would call the guest with this private key."""
+    public: bytes = z85.decode(zmq.curve_public(z85.encode(identity)))
+    return public.hex().encode()
+
+
 def _ended(source: Any, budget: int) -> bool:
     """Throw away the rest of a message of many parts, or as much of it as the budget allows."""
     for _ in range(budget):
