@@ -2,7 +2,7 @@
 
 import sys
 
-from . import chart, launches, network, overhead, replays, rollbacks, steps, subset, views
+from . import chart, launches, network, overhead, replays, rollbacks, saves, steps, subset, views
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -21,6 +21,7 @@ SUITES = {
     "hour": overhead.hour,
     "simulate": overhead.virtual,
     "replay": replays.hour,
+    "resume": saves.resuming,
     "view": views.reading,
     "smoothness": views.smoothness,
     "thin": views.thin,

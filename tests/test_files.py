@@ -101,6 +101,7 @@ def test_a_match_that_fails_keeps_the_old_replay_and_traces_and_a_whole_one_repl
     before = contents(folder)
     flags = "--peers", 2, "--frames", 20, "--record", "replay", "--trace", "traces", "--overwrite"
     report(command, "bad.py", *flags, status=1, cwd=folder)
+    assert retick(command, "bad.py", "--record", "bad.py", "--overwrite", cwd=folder)[0] == 2
     assert not before.items() - {(n.removesuffix(".old"), data) for n, data in contents(folder).items()}
     report(command, "tag", *flags, cwd=folder)
     assert sorted(path.name for path in folder.glob("traces/*.trace")) == ["peer-0.trace", "peer-1.trace"]

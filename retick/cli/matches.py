@@ -121,6 +121,7 @@ def _attend(
 
 
 def host(
+    context: typer.Context,
     game: o.GameArgument,
     address: o.Address = "0.0.0.0:7700",
     advertise: o.Advertise = None,
@@ -163,6 +164,7 @@ def host(
     name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
         loaded = name.load()
+        o.spare_the_game(context.params)
         if frame is not None and resume is None:
             raise ValueError("--frame goes with --resume")
         if save_every is not None and save is None:
@@ -229,6 +231,7 @@ def join(
     out = Output(json)
     name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
+        o.spare_the_game(context.params)
         added = o.link_of(context.params)
         peer = start.join(
             name.load(),

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from ..controls import Delay
 from ..files import folder_at, unused
 from ..net.transports.link import Link
-from ..sim.disk import check_writable
+from ..sim.disk import check_writable, refuse_same
 from ..testing.faults import Corrupt, Drift, Fault, Freeze, Join, Kick, Leave, Outage, Pause, Relink, Restart
 from ..testing.plan import Plan
 
@@ -159,9 +159,19 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
     )
 
 
+def spare_the_game(flags: dict[str, Any]) -> None:
+    """Raise if a file that is to be written is the game's source."""
+    source = flags["game"].strip()
+    for flag in ("record", "save"):
+        refuse_same(
+            flags.get(flag), *(path for path in (source, source.rpartition(":")[0]) if path.endswith(".py"))
+        )
+
+
 def files_of(flags: dict[str, Any]) -> list[dict[str, Any]]:
     """The host's options about files in a whole match, and each guest's."""
     record, trace, overwrite = flags["record"], flags["trace"], flags["overwrite"]
+    spare_the_game(flags)
     old = list(folder_at(trace).glob("peer-*.trace")) if trace else []
     if old and not overwrite:
         raise ValueError(f"{trace} already holds traces; choose another folder, or give --overwrite")

@@ -92,6 +92,7 @@ def play(
                 )
             if rerun and not replay:
                 raise ValueError("--rerun goes with --replay")
+            o.spare_the_game(context.params)
             loaded = GameName(game, tuple(settings or ())).load()
             screen, added = (
                 _screen_for(loaded),

@@ -15,17 +15,18 @@ from ..sim.errors import ReplayError
 from ..sim.saves.savefile import MAGIC, first_bytes
 
 DEFAULT_EVERY_S = 60
+_REPEAT_S = 2.0  # `timeout` and other launchers pass one request on twice
 
 
 @contextmanager
-def stop_requests() -> Iterator[list[int]]:
-    """A list that the first SIGTERM or SIGINT is added to. A second interrupts, for a step that hangs."""
-    requests: list[int] = []
+def stop_requests() -> Iterator[list[float]]:
+    """A list that gets the time of each SIGTERM or SIGINT. A later one interrupts, for a step that hangs."""
+    requests: list[float] = []
 
     def on_signal(number: int, frame: object) -> None:
-        if requests:
+        requests.append(time.perf_counter())
+        if requests[-1] - requests[0] > _REPEAT_S:
             raise KeyboardInterrupt
-        requests.append(number)
 
     before = {number: signal.getsignal(number) for number in (signal.SIGTERM, signal.SIGINT)}
     for number, handler in before.items():

@@ -50,6 +50,7 @@ class Recorder:
         self._target = destination(path)
         self._file: BinaryIO | None = None
         self._old: Path | None = None
+        self._start = 0
         if overwrite and os.path.isfile(self._target) and self._target.stat().st_size:
             check_writable(path, overwrite)
         else:
@@ -68,6 +69,7 @@ class Recorder:
 
     def begin(self, game: Game, origin: Origin) -> None:
         self._block, self._keyframe = max(1, min(BLOCK_FRAMES, game.fps // 2)), origin.frame
+        self._start = origin.frame
         with self._writing():
             if self._file:
                 self._writer = Writer(self._file, game, origin)
@@ -92,7 +94,7 @@ class Recorder:
         with self._writing():
             self._writer.inputs(codes)
             self._writer.end()
-        if self._old:
+        if self._old and self.frame > self._start:  # a match without a frame replaces nothing
             with suppress(OSError):  # the old file then stays, which loses nothing
                 os.fsync(self._writer.file.fileno())
                 self._old.unlink()
