@@ -2,7 +2,7 @@
 
 import sys
 
-from . import chart, launches, network, overhead, replays, rollbacks, saves, steps, subset, views
+from . import chart, checks, launches, network, overhead, replays, rollbacks, saves, steps, subset, views
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -18,11 +18,13 @@ SUITES = {
     "calls": subset.call_sites,
     "paths": subset.a_star,
     "sort": subset.sorting,
+    "check": checks.against_the_first_release,
     "hour": overhead.hour,
     "simulate": overhead.virtual,
     "replay": replays.hour,
     "resume": saves.resuming,
     "view": views.reading,
+    "identity": views.identity,
     "smoothness": views.smoothness,
     "thin": views.thin,
     "stalls": network.stalls,

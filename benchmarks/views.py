@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
 import retick as rt
 from retick.examples import swarm
+from retick.rollback.view.views import PredictedView
 from retick.testing import Network
 
 from .steps import NOBODY, machine
-from .timing import ratio, row
+from .timing import ratio, row, shown
 
 DRAW_HZ = 144
 
@@ -93,3 +94,54 @@ def reading() -> None:
         *map(median, zip(*samples, strict=True)),
         2,
     )
+
+
+class Spark(rt.Record):
+    pos: rt.Vec2
+    owner: int
+
+
+class Sparks(rt.State):
+    sparks: rt.Pool[Spark] = rt.pool(11_000)
+
+
+def light(world: Sparks, ctx: rt.Context) -> None:
+    world.sparks.spawn_many(10_000)
+
+
+@rt.compiled
+def burn(world: Sparks, pads: rt.Inputs[swarm.Pad], ctx: rt.Context) -> None:
+    """Seat 1 spawns 20 rows a frame. Seat 0's stick moves every row, and spawns one before them."""
+    extra = len(world.sparks) - 10_000
+    for spark in world.sparks:
+        spark.pos += rt.Vec2(pads[0].dx, 0)
+        if extra > 0:
+            world.sparks.kill(spark)
+            extra -= 1
+    if pads[0].dx:
+        world.sparks.spawn(pos=rt.Vec2(0, ctx.frame), owner=0)
+    for number in range(20):
+        world.sparks.spawn(pos=rt.Vec2(number, ctx.frame), owner=1)
+
+
+def identity() -> None:
+    """Each rollback gives other handles to the 160 rows that are not confirmed."""
+    game = rt.Game("sparks", state=Sparks, input=swarm.Pad, setup=light, step=burn)
+    timeline, samples = rt.Timeline(game, players=2), []
+    view = PredictedView(timeline._engine, 0)
+    for frame in range(300):
+        timeline.add_input(1, frame, swarm.Pad())
+        if frame >= 8:
+            timeline.add_input(0, frame - 8, swarm.Pad(dx=frame % 2))
+        times = [process_time()]
+        timeline.advance()
+        times.append(process_time())
+        timeline.row_id(timeline.state.sparks.handles[-1])
+        times.append(process_time())
+        view.draw(frame / 60, frame + 0.5)
+        times.append(process_time())
+        samples.append([b - a for a, b in pairwise(times)])
+    rollback, ids, drawing = map(median, zip(*samples[30:], strict=True))
+    case = "against the 8-frame rollback that changed 160 of 10,000 handles"
+    ratio(f"the first `row_id` {case}", ids, rollback, 1)
+    row(f"reading the view {case}", f"{drawing / rollback:.2f}× ({shown(drawing)} against {shown(rollback)})")

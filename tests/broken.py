@@ -1,6 +1,7 @@
 """A gallery of games that are not deterministic, each in its own way, and one that was mended."""
 
 import functools
+import math
 import os
 import random
 import time
@@ -116,6 +117,22 @@ def cache(world, pads, ctx):
     if not seen:
         seen.append(ctx.frame)
     world.value = seen[0]
+
+
+PRICES = {}
+
+
+@game
+def stale(world, pads, ctx):
+    if ctx.frame == 50:
+        world.height = 7
+    if ctx.frame in (10, 200):
+        world.value = PRICES.setdefault("gold", world.height)
+
+
+@game
+def waves(world, pads, ctx):
+    world.value = int(math.exp(math.sin(ctx.frame)) * 2**52)
 
 
 @game

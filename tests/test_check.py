@@ -1,27 +1,31 @@
 """`check` catches each game of the gallery, and passes the examples."""
 
+import math
 import os
+import statistics
 import subprocess
 import sys
+from math import cos
 from pathlib import Path
 
 import broken
+import numpy as np
 import pytest
 from clikit import report
 from games import SHOOTER, World, once, shooter, step
 
 import retick as rt
 from retick.sim.compiler.lowering import arithmetic
-from retick.testing import Failed, check
-from retick.testing.determinism import _cpu_features
+from retick.testing import Failed, check, fresh
 from retick.testing.loading import example_names
+from retick.testing.trials import cold_starts, cpu_features
 
 GALLERY = Path(broken.__file__)
 
 
-def failure(game, folder, **options):
+def failure(game, folder, frames=150, **options):
     with pytest.raises(Failed) as caught:
-        check(game, frames=150, save=folder, **options)
+        check(game, frames=frames, save=folder, **options)
     return caught.value
 
 
@@ -44,7 +48,7 @@ def failure(game, folder, **options):
     ],
 )
 def test_the_gallery(name, trial, path, words, tmp_path):
-    if name == "ties" and not any(level in _cpu_features() for level in ("AVX2", "X86_V3")):
+    if name == "ties" and not any(level in cpu_features() for level in ("AVX2", "X86_V3")):
         pytest.skip("this processor has one way to sort")
     error = failure(getattr(broken, name), tmp_path)
     found, difference = error.report, error.report["differences"][0]
@@ -55,6 +59,54 @@ def test_the_gallery(name, trial, path, words, tmp_path):
         == found["frame"]
         <= found["first_frame"]
     )
+
+
+@pytest.mark.parametrize("forks", {False, fresh._FORKS})
+def test_a_value_cached_on_frame_10_outdated_on_50_and_used_on_200(forks, tmp_path, monkeypatch):
+    monkeypatch.setattr(fresh, "_FORKS", forks)
+    found = failure(broken.stale, tmp_path, frames=900 if forks else 240).report
+    assert found["trial"].startswith("a cold start") and found["first_frame"] == 201
+    assert "`PRICES`" in found["suspects"][0]
+
+
+@pytest.mark.parametrize("frames", [1, 2, 120, 121, 122, 900, 5000])
+def test_every_frame_runs_within_120_of_a_cold_start(frames):
+    starts = [0, *(trial.cold for trial in cold_starts(frames))]
+    assert all(any(0 <= frame - start < 120 for start in starts) for frame in range(frames))
+
+
+def test_a_call_to_the_maths_library_is_named(tmp_path):
+    error = failure(broken.waves, tmp_path)
+    line = broken.waves.step.__code__.co_firstlineno + 2
+    assert error.report["suspects"] == [f"broken.py:{line} calls math.{name}()" for name in ("sin", "exp")]
+    assert "the platform's maths library" in str(error) and "calls math.exp()" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("function", "name"),
+    [
+        (lambda x: cos(x), "math.cos"),
+        (lambda x, held=math.log1p: held(x), "math.log1p"),
+        (lambda x: sum(map(math.atan, [x])), "math.atan"),
+        (lambda x: np.tanh(np.arange(x)).sum(), "numpy.tanh"),
+        (lambda x: np.power(1.5, x), "numpy.power"),
+        (lambda x: statistics.NormalDist().cdf(x), "math.erf"),
+        (lambda x: math.isqrt(x) + math.floor(x / 3) + math.gcd(x, 6) + math.sqrt(x) + np.power(x, 2), None),
+        (lambda x: rt.sin(rt.Fixed(x)) + rt.exp(rt.Fixed(1)) + rt.Vec2(x, 1).length(), None),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*other processes")
+def test_only_inexact_functions_are_named_however_they_are_called(function, name, tmp_path):
+    def late(world, pads, ctx):
+        if ctx.frame == 7:
+            world.value = int(function(ctx.frame))
+
+    if name:
+        found = failure(broken.game(late), tmp_path, frames=9).report
+        assert [line.split()[-1] for line in found["suspects"]] == [f"{name}()"] and found["frame"] == 8
+    else:
+        assert check(broken.game(late), frames=9)["ok"]
+    assert type(cos) is type(math.cos) is type(len) and type(np.tanh) is np.ufunc
 
 
 def test_the_inputs_shrink_to_a_reproduction_and_no_file_is_overwritten(tmp_path):

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from contextlib import closing, nullcontext, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..rollback.diagnose.diffs import diff_saved
-from ..sim.compiler.backend import native
-from ..sim.compiler.entry import ENABLED, interpreted
-from ..sim.compiler.prepare import prepare, reachable
+from ..sim.compiler.entry import interpreted
+from ..sim.compiler.prepare import prepare
 from ..sim.errors import ReplayError
 from ..sim.game import Game
 from ..sim.log import Log
@@ -27,74 +24,21 @@ from ..sim.origin import origin_of
 from ..sim.replayfile import FilePath
 from ..sim.schema.declare import whole_number
 from ..sim.schema.forms import Settings
+from . import trials
 from .causes import suspects
 from .failed import Failed
 from .fresh import Source, refuse_nesting
+from .libm import inexact_calls
 from .loading import explain
 from .runs import Job, Outcome, generate, shrink
+from .trials import BASE, COLD_FRAMES, Trial
 
 DEFAULT_FRAMES = 900
-_MAX_KEPT_BYTES, _MIN_FRAMES, _COLD_FRAMES = 512 << 20, 16, 120
+_MAX_KEPT_BYTES = 512 << 20
+_MIN_FRAMES = 16
 _SHRINK_FRAMES, _SHRINK_ATTEMPTS, _FRESH_SHRINK_ATTEMPTS = 20_000, 300, 5
-_BASE = {"PYTHONHASHSEED": "0"}
-_HIDDEN = "something outside the state is remembered between steps, such as a global, a closure or a cache"
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One way to run a log that must not change its states."""
-
-    name: str
-    cause: str
-    suspects: tuple[str, ...] = ("outside", "address")  # the kinds that could explain a difference
-    environment: dict[str, str] | None = field(
-        default=None, hash=False
-    )  # of a new process; None for this one
-    junk: int = 0
-    rollbacks: bool = False
-    interpret: bool = False
-    cold: float | None = None  # how far into the log it starts
-
-
-def _cpu_features() -> str:
-    """The optional instructions that numpy uses here."""
-    with suppress(AttributeError, KeyError):
-        return " ".join(np.show_config("dicts")["SIMD Extensions"]["found"])
-    return ""
-
-
-def _trials(game: Game) -> Iterator[Trial]:
-    yield Trial("a second run", "the step reads something that changes by itself, or " + _HIDDEN)
-    yield Trial(
-        "a rollback on every frame",
-        _HIDDEN + "; or save() leaves something out" * bool(game.simulation),
-        rollbacks=True,
-    )
-    if ENABLED.get() and reachable(game) and not native.missing():
-        yield Trial(
-            "the interpreter",
-            "compiled and interpreted code differ, which is a fault in retick",
-            (),
-            interpret=True,
-        )
-    for junk in (1777, 30_011):
-        cause = "the game depends on something that each process has its own of, such as addresses"
-        yield Trial("another process", cause, environment=_BASE, junk=junk)
-    for seed in "1234":
-        cause = "the hash seed: sets of text or enum members have another order in each process"
-        yield Trial(f"hash seed {seed}", cause, ("hash",), {"PYTHONHASHSEED": seed})
-    if features := _cpu_features():
-        cause = "numpy gives other results on other processors: ties in its default sort, and float functions"
-        yield Trial(
-            "numpy without CPU features", cause, ("cpu",), _BASE | {"NPY_DISABLE_CPU_FEATURES": features}
-        )
-    for name, share in (("an early", 0.02), ("a middle", 0.4), ("a late", 0.87)):
-        yield Trial(
-            f"a cold start from {name} state",
-            _HIDDEN + ", so a late joiner lacks it",
-            environment=_BASE,
-            cold=share,
-        )
+_MATHS = "the platform's maths library"
+_MAX_SUSPECTS = 5
 
 
 @dataclass(frozen=True)
@@ -107,25 +51,60 @@ class _Finding:
 
 class _Check:
     def __init__(self, game: Game, source: Source | None) -> None:
-        self.game, self.source = game, source
+        self.game = game
+        self.source = source
+        self.maths: dict[str, int] = {}  # the calls that `findings` has noticed, each with a state
 
     def reference(self, log: Log[Any], fresh: bool) -> list[Outcome]:
         job = Job.of(log)
-        return self.source.call(job.record, _BASE) if fresh and self.source else job.record(self.game)
+        return self.source.call(job.record, BASE) if fresh and self.source else job.record(self.game)
 
     def attempt(self, trial: Trial, log: Log[Any], reference: Sequence[Outcome]) -> _Finding | None:
-        job = Job.of(log, reference, rollbacks=trial.rollbacks)
-        if trial.cold is not None:
-            start = min(max(1, round(trial.cold * len(log))), len(reference) - 1)
-            job = (
-                job.cold(start, saved, _COLD_FRAMES) if isinstance(saved := reference[start], bytes) else job
-            )
+        job = _job(trial, Job.of(log, reference), reference)
         if trial.environment and self.source:
             found = self.source.call(job.first_difference, trial.environment, trial.junk)
         else:
             with interpreted() if trial.interpret else nullcontext():
                 found = job.first_difference(self.game)
-        return found and _Finding(trial, found[0], reference[found[0]], found[1])
+        return _finding(trial, found, reference)
+
+    def findings(
+        self, log: Log[Any], first: list[Outcome]
+    ) -> Generator[tuple[Trial, _Finding | None], None, None]:
+        """Each trial with what it found. New processes run while the interpreter does."""
+        for trial in trials.repeats(self.game):
+            yield trial, self.attempt(trial, log, first)
+        in_interpreter = ((trial, self.attempt(trial, log, first)) for trial in trials.interpreter(self.game))
+        if not self.source:
+            yield from in_interpreter
+            self.maths = inexact_calls(Job.of(log), self.game)
+            return
+        job = Job.of(log, first)
+        cold = list(trials.cold_starts(len(log)))
+        plain, *changed = trials.combined_changes()
+        calls: list[Callable[[Game], Any]] = [job.first_difference, partial(inexact_calls, job)]
+        calls += [_job(trial, job, first).first_difference for trial in cold]
+        pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+        try:
+            shared = pool.submit(self.source.call_each, calls, plain.environment or {})
+            others = pool.map(lambda trial: self.attempt(trial, log, first), changed)
+            yield from in_interpreter
+            whole, self.maths, *windows = shared.result()
+            differs = next(filter(None, [_finding(plain, whole, first), *others]), None)
+            singles = list(trials.single_changes())
+            if differs:
+                reference = self.reference(log, True)
+                found = pool.map(lambda trial: self.attempt(trial, log, reference), singles)
+                yield from zip(singles, found, strict=True)
+                yield trials.THIS_PROCESS, self.attempt(trials.THIS_PROCESS, log, reference)
+                yield differs.trial, differs
+            else:
+                yield from ((trial, None) for trial in singles)
+                for trial, window in zip(cold, windows, strict=True):
+                    yield trial, _finding(trial, window, first)
+                yield trials.THIS_PROCESS, None  # the new processes were compared with its first run
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def shrunk(self, finding: _Finding, log: Log[Any]) -> tuple[_Finding, Log[Any]]:
         trial = finding.trial
@@ -147,13 +126,11 @@ class _Check:
 
     def causes(self, trial: Trial, log: Log[Any]) -> list[str]:
         watch = partial(suspects, Job.of(log))
-        found = (
-            (self.source.call(watch, _BASE) if self.source else watch(self.game)) if trial.suspects else {}
-        )
-        return [text for text, kind in found.items() if kind in trial.suspects][:5]
+        found = (self.source.call(watch, BASE) if self.source else watch(self.game)) if trial.suspects else {}
+        return [text for text, kind in found.items() if kind in trial.suspects][:_MAX_SUSPECTS]
 
     def explained(self, finding: _Finding, log: Log[Any], save: FilePath | None) -> dict[str, Any]:
-        trial, causes = finding.trial, self.causes(finding.trial, log.head(finding.frame + _COLD_FRAMES))
+        trial, causes = finding.trial, self.causes(finding.trial, log.head(finding.frame + COLD_FRAMES))
         first_seen = finding.frame
         finding, log = self.shrunk(finding, log)
         first, second, differences = finding.expected, finding.got, []
@@ -183,6 +160,38 @@ class _Check:
             "suspects": causes,
             "reproduction": path,
         }
+
+
+def _job(trial: Trial, job: Job, reference: Sequence[Outcome]) -> Job:
+    if trial.cold is not None:
+        start = min(trial.cold, len(reference) - 1)
+        if isinstance(saved := reference[start], bytes):
+            return job.cold(start, saved, COLD_FRAMES)
+    return replace(job, rollbacks=trial.rollbacks)
+
+
+def _finding(
+    trial: Trial, found: tuple[int, Outcome] | None, reference: Sequence[Outcome]
+) -> _Finding | None:
+    return found and _Finding(trial, found[0], reference[found[0]], found[1])
+
+
+def _maths_report(game: Game, calls: dict[str, int], seed: int) -> dict[str, Any]:
+    frame = min(calls.values())
+    lines = list(calls)[:_MAX_SUSPECTS]
+    cause = "its last bits differ between systems; use retick's functions of Fixed, such as rt.sin and rt.exp"
+    head = f"{game.name} is not deterministic across machines: it calls {_MATHS}"
+    seen = f"first seen on the way to state {frame} with seed {seed}"
+    return {
+        "failures": ["\n  ".join([head, *lines, cause, seen])],
+        "trial": _MATHS,
+        "frame": frame,
+        "first_frame": frame,
+        "differences": [],
+        "cause": cause,
+        "suspects": lines,
+        "reproduction": None,
+    }
 
 
 def _crash(outcomes: Sequence[Outcome]) -> _Finding | None:
@@ -239,36 +248,31 @@ def examine(
     prepare(game)
     layout, frames = game._layout(origin.players), whole_number("frames", frames, 1, 1 << 20)
     frames = min(frames, max(_MIN_FRAMES, _MAX_KEPT_BYTES // (2 * layout.size))) if layout else frames
-    trials, run, passed = list(_trials(game)), _Check(game, source), list[str]()
-    skipped = [trial.name for trial in trials if trial.environment and not source]
-    progress(0, len(trials), "the first run")
+    progress(0, 1, "the first run")
     log, first = generate(game, origin, frames)
+    planned = [*trials.repeats(game), *trials.interpreter(game), *trials.single_changes()]
+    planned += trials.cold_starts(len(log))
+    skipped = [] if source else list(dict.fromkeys(trial.name for trial in planned if trial.environment))
+    run = _Check(game, source)
+    passed: list[str] = []
     report = {"ok": False, "game": game.name, "seed": seed, "players": origin.players, "frames": len(log)}
     report |= {"passed": passed, "skipped": skipped, "failures": []}
 
-    def findings() -> Iterator[tuple[Trial, _Finding | None]]:
-        yield from ((trial, run.attempt(trial, log, first)) for trial in trials if not trial.environment)
-        if source:
-            reference, fresh = run.reference(log, True), [trial for trial in trials if trial.environment]
-            pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
-            try:
-                yield from zip(
-                    fresh, pool.map(lambda trial: run.attempt(trial, log, reference), fresh), strict=True
-                )
-            finally:
-                pool.shutdown(cancel_futures=True)
-            here = Trial("this process", _HIDDEN + ", from before the check")
-            yield here, run.attempt(here, log, reference)
-
     finding = _crash(first)
-    for trial, found in () if finding else findings():
-        if finding := found:
-            break
-        passed.append(trial.name)
-        progress(min(len(passed), len(trials)), len(trials), trial.name)
+    if not finding:
+        with closing(run.findings(log, first)) as findings:
+            for done, (trial, finding) in enumerate(findings, 1):
+                if finding:
+                    break
+                if trial.name not in passed:
+                    passed.append(trial.name)
+                progress(min(done, len(planned)), len(planned), trial.name)
     if finding:
-        progress(len(passed), len(trials), "shrinking the inputs")
+        passed[:] = [name for name in passed if name != finding.trial.name]
+        progress(len(passed), len(planned), "shrinking the inputs")
         return report | run.explained(finding, log, save)
+    if run.maths:
+        return report | _maths_report(game, run.maths, seed)
     if invariant and (broken := _broken_invariant(game, log, first, invariant)):
         return report | {"failures": [f"{broken}; seed {seed}"]}
     return report | {"ok": True}

@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import importlib
+import multiprocessing
 import os
 import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
+from ..sim.compiler.prepare import _declared_types, reachable
+from ..sim.errors import CompileError
 from ..sim.game import Game
 from .loading import explain, import_file
 
+Call: TypeAlias = Callable[[Game], Any]
+
+_FORKS = sys.platform == "linux"  # macOS has fork, but its own libraries do not survive one
 _INSIDE = "RETICK_CHECK_CHILD"
 # The junk moves every later object to another address.
 _PROGRAM = (
@@ -61,12 +69,24 @@ class Source:
         game: Game = pickle.loads(self.loader)()
         return game
 
-    def call(self, function: Callable[[Game], Any], environment: dict[str, str], junk: int = 0) -> Any:
+    def call(self, function: Call, environment: dict[str, str], junk: int = 0) -> Any:
         """`function(game)` in a new process."""
+        return self._launch([function], environment, junk)[0]
+
+    def call_each(self, functions: Sequence[Call], environment: dict[str, str]) -> list[Any]:
+        """Each `function(game)`, in a process of its own that has run no step before."""
+        results: list[Any] = []
+        while len(results) < len(functions):
+            left = functions[len(results) :]
+            results += self._launch(left if _FORKS else left[:1], environment)
+        return results
+
+    def _launch(self, functions: Sequence[Call], environment: dict[str, str], junk: int = 0) -> list[Any]:
+        """The results of the first function, and of the others too if the new process can fork."""
         path = os.pathsep.join(entry or os.getcwd() for entry in sys.path)
         with tempfile.TemporaryDirectory() as folder:
             exchange = Path(folder, "call")
-            exchange.write_bytes(pickle.dumps((self, function)))
+            exchange.write_bytes(pickle.dumps((self, functions)))
             done = subprocess.run(
                 [sys.executable, "-P", "-c", _PROGRAM, exchange, str(junk)],
                 env=os.environ | {"PYTHONPATH": path, _INSIDE: "1"} | environment,
@@ -80,7 +100,8 @@ class Source:
                 raise ChildProcessError(
                     f"the game failed in a new process: {last or f'status {done.returncode}'}"
                 )
-            return pickle.loads(exchange.read_bytes())
+            results: list[Any] = pickle.loads(exchange.read_bytes())
+            return results
 
 
 def _same(game: Game) -> Game:
@@ -94,10 +115,40 @@ def refuse_nesting() -> None:
         )
 
 
-def serve(exchange: str) -> None:
+def _compile(game: Game) -> None:
+    """Compile once for all forks. Unlike `prepare`, this never tries a step, which could fill a cache."""
+    for function in reachable(game):
+        if function.usable() and (kinds := _declared_types(function, game)) is not None:
+            with suppress(CompileError):  # if its annotations say too little, its first call compiles it
+                function.compile(kinds)
+
+
+def _answer(function: Call, game: Game, exchange: Path) -> None:
     try:
-        source, function = pickle.loads(Path(exchange).read_bytes())
-        result = function(source.load())
+        exchange.write_bytes(pickle.dumps(function(game)))
     except Exception as error:
         raise SystemExit(explain(error)) from None
-    Path(exchange).write_bytes(pickle.dumps(result))
+
+
+def _in_a_fork(function: Call, game: Game, exchange: Path) -> Any:
+    fork = multiprocessing.get_context("fork").Process(target=_answer, args=(function, game, exchange))
+    fork.start()
+    fork.join()
+    if fork.exitcode:
+        raise SystemExit(fork.exitcode)
+    return pickle.loads(exchange.read_bytes())
+
+
+def serve(path: str) -> None:
+    exchange = Path(path)
+    try:
+        source, functions = pickle.loads(exchange.read_bytes())
+        game = source.load()
+        if len(functions) > 1 and threading.active_count() == 1:
+            _compile(game)
+            results = [_in_a_fork(function, game, exchange) for function in functions]
+        else:
+            results = [functions[0](game)]
+    except Exception as error:
+        raise SystemExit(explain(error)) from None
+    exchange.write_bytes(pickle.dumps(results))

@@ -75,7 +75,8 @@ class Job:
         """Some frames of this job, from a saved state."""
         players = self.origin.players
         codes = self.codes[frame * players : (frame + frames) * players]
-        return Job(replace(self.origin, frame=frame, state=saved), codes, self.expected[frame:])
+        expected = self.expected[frame : frame + frames + 1]
+        return Job(replace(self.origin, frame=frame, state=saved), codes, expected)
 
     def outcomes(self, game: Game) -> Iterator[tuple[int, Outcome]]:
         """Each state that is reached. With rollbacks a frame comes several times."""
