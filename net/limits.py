@@ -24,6 +24,7 @@ CHECKSUMS_PER_SECOND = 4
 STATE_PERIOD_S = 2.0
 STATE_SENT_BYTES_PER_S = 16 << 10  # periodic states get rarer to stay under these two rates
 STATE_RAW_BYTES_PER_S = 256 << 10
+LARGE_STATE_BYTES = 1 << 20  # from here on, states are sent as patches, and a desync takes several updates
 MAX_WAITING_CHECKPOINTS = 4096
 KEPT_CHECKPOINTS = 4  # by the host, for a guest that differs on one of them
 MAX_WAITING_STATES = 4

@@ -126,6 +126,8 @@ class Local:
 
     def stop(self, reason: Reason, text: str) -> None:
         if self.session.stage is not ENDED:
+            if isinstance(self.replica, Rollback) and self.replica.verifier:
+                self.replica.verifier.finish_explaining()  # so that the match's end is the last event
             self.session.apply(Stop(reason, text, self.confirmed))
             self.drop_match()
 

@@ -157,6 +157,10 @@ class Machine(ABC):
     @abstractmethod
     def load(self, saved: bytes) -> None: ...
 
+    def holds(self, saved: bytes) -> bool:
+        """Whether these are the present state's bytes."""
+        return self.save() == saved
+
     @abstractmethod
     def restore(self, saved: bytes) -> Any:
         """A state of its own with these bytes."""
@@ -201,6 +205,9 @@ class _Declared(Machine):
 
     def load(self, saved: bytes) -> None:
         self._arena.load(saved)
+
+    def holds(self, saved: bytes) -> bool:
+        return len(saved) == self.max_bytes and saved.startswith(self._arena.view)  # which makes no copy
 
     def restore(self, saved: bytes) -> Any:
         return self._arena.layout.restore(saved)

@@ -214,7 +214,7 @@ class HostPlay:
         match message:
             case Loaded(epoch):
                 attendance.loaded |= epoch == attendance.epoch
-            case Mismatch(frame) if (
+            case Mismatch(frame, agreed) if (
                 not attendance.pictures and attendance.mismatch < frame <= self._match.replica.confirmed
             ):
                 attendance.mismatch = frame
@@ -222,7 +222,7 @@ class HostPlay:
                 if not guest.rates.repairs.take(now, 60):
                     self._door.dismiss(guest, Reason.DESYNC, "this peer differed from the host too often")
                 elif attendance.base_frame < frame:
-                    self.publisher.send_state(guest, frame)
+                    self.publisher.send_state(guest, frame, agreed - 1)
             case Finished() if self._session.stage is FINISHING:
                 guest.has_finished = True
             case _:

@@ -11,10 +11,11 @@ from xxhash import xxh3_64_intdigest
 
 from ...rollback.diagnose.desyncs import Evidence
 from ...rollback.engine import Engine
+from ...sim.codec import Malformed
 from .. import limits
 from ..events import Repaired
 from ..stats import Stats
-from ..wire.delta import inflated
+from ..wire.delta import inflated, patched
 from ..wire.messages import Checksum, Mismatch, Snapshot
 
 _MAX_HELD = 64
@@ -46,6 +47,9 @@ class Verifier:
         self._strayed_at = -1
         self._ours: list[tuple[int, bytes]] = []
         self._held: deque[_Checkpoint] = deque()
+        # What is left of explaining the last desync in a large state. Each item is one update's work.
+        self.explaining: Iterator[None] | None = None
+        self._decoded_large = False  # since the last comparison
 
     @property
     def hopeless(self) -> bool:
@@ -67,9 +71,14 @@ class Verifier:
 
     def abandon(self) -> None:
         """The match is over for this peer, or it starts anew from another state."""
+        self.finish_explaining()
         self._skip(*self._waiting, *self._held)
         self._waiting.clear()
         self._held.clear()
+
+    def finish_explaining(self) -> None:
+        deque(self.explaining or (), maxlen=0)
+        self.explaining = None
 
     def _skip(self, *checkpoints: _Checkpoint) -> None:
         self._stats.checksums_skipped += sum(not checkpoint.saved for checkpoint in checkpoints)
@@ -77,7 +86,8 @@ class Verifier:
     def on_snapshot(self, message: Snapshot) -> None:
         if message.frame <= self._base_frame:
             return
-        saved = inflated(message.delta, self._base, message.size, message.checksum, self._max_bytes)
+        saved = self._decode(message)
+        self._decoded_large = len(saved) >= limits.LARGE_STATE_BYTES
         self._base_frame = message.frame
         self._base = saved
         self._stats.states_received += 1
@@ -86,12 +96,34 @@ class Verifier:
             self._waiting.remove(states[-1])
         self._waiting.append(_Checkpoint(message.frame, message.checksum, saved))
 
+    def _decode(self, message: Snapshot) -> bytes:
+        if not message.patch_on:
+            return inflated(message.delta, self._base, message.size, message.checksum, self._max_bytes)
+        base = {self.agreed: self.agreed_state, self._base_frame: self._base}.get(message.patch_on - 1)
+        if not base:
+            raise Malformed("a patch on a state that this peer does not have")
+        return patched(message.delta, base, message.checksum, self._max_bytes)
+
     def has_work(self, confirmed: int) -> bool:
+        return self.explaining is not None or self._can_compare(confirmed)
+
+    def _can_compare(self, confirmed: int) -> bool:
         return bool(self._waiting) and self._waiting[0].frame <= confirmed
+
+    def rest(self) -> bool:
+        """Do a piece of the work that is spread over updates, and say whether this one has done enough."""
+        if self.explaining:
+            for _ in self.explaining:
+                return True
+            self.explaining = None
+            return True
+        enough = self._decoded_large
+        self._decoded_large = False
+        return enough
 
     def compare(self, now: float, confirmed: int) -> Iterator[Mismatch | Evidence | Repaired]:
         """Go through the checkpoints whose frames are confirmed. Evidence comes before its repair."""
-        while self.has_work(confirmed):
+        while self._can_compare(confirmed) and not self.explaining:
             checkpoint = self._waiting.popleft()
             frame, checksum, saved = checkpoint
             if frame <= self.agreed or (frame < self._strayed_at and self._ours):
@@ -105,7 +137,7 @@ class Verifier:
                     self.agreed_state = ours
                     continue
                 self._stray(frame, ours)
-                yield Mismatch(frame)
+                yield Mismatch(frame, self.agreed + 1 if self.agreed_state else 0)
             elif not saved:
                 self._held.append(checkpoint)
                 if len(self._held) > _MAX_HELD:

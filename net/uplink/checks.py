@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from ...rollback.diagnose.desyncs import Evidence, diagnose
+from collections.abc import Iterator
+
+from ...rollback.diagnose.desyncs import Diagnosis, Evidence, diagnose, diagnose_in_pieces
 from .. import limits
 from ..connection.connection import Connection
-from ..events import Desynced
+from ..events import Desynced, Repaired
 from ..local import Desync, Local
 from ..match.verifier import Verifier
+from ..session.stages import FINISHING
 from ..wire.messages import Explanation, Mismatch
 
 _HOPELESS = "this peer's rules differ from the host's, or the step is not deterministic"
@@ -15,25 +18,40 @@ _HOPELESS = "this peer's rules differ from the host's, or the step is not determ
 
 def check(local: Local, verifier: Verifier, host: Connection) -> str | None:
     """Go through the checkpoints that are confirmed here. Gives the reason to stop, if there is one."""
+    finishing = local.session.stage is FINISHING
+    if finishing:
+        verifier.finish_explaining()
+    elif verifier.rest():
+        return None
     for found in verifier.compare(local.now, local.confirmed):
         if isinstance(found, Mismatch):
             host.tell(found)
         elif isinstance(found, Evidence):
-            message = _explain(local, found, host)
+            if local.options.repair and not finishing and len(found.hosts) >= limits.LARGE_STATE_BYTES:
+                verifier.explaining = _explain_in_pieces(local, found, host)
+                continue
+            diagnosis = diagnose(found)
+            _tell(local, found, diagnosis, host)
             if not local.options.repair:
-                return message
-        else:
+                return diagnosis.message
+        elif not verifier.explaining:
             local.events.append(found)
     if verifier.hopeless:
         return f"over {limits.MAX_REPAIRS_PER_MINUTE} repairs in a minute: {_HOPELESS}"
     return None
 
 
-def _explain(local: Local, evidence: Evidence, host: Connection) -> str:
+def _explain_in_pieces(local: Local, evidence: Evidence, host: Connection) -> Iterator[None]:
+    """The repair comes first, as each frame that it waits is one more to resimulate. Its event follows."""
+    diagnosis = yield from diagnose_in_pieces(evidence)
+    yield  # the report is written in the same update as the event
+    _tell(local, evidence, diagnosis, host)
+    local.events.append(Repaired(evidence.peer, evidence.ours[-1][0]))
+
+
+def _tell(local: Local, evidence: Evidence, found: Diagnosis, host: Connection) -> None:
     """Tell the game and the host about a desync."""
-    found = diagnose(evidence)
     event = Desynced(evidence.peer, found.frame, found.message, found.rerun_agrees, found.differences)
     local.events.append(event)
     local.desyncs.append(Desync(evidence, found, event))
     host.tell(Explanation(found.frame, found.rerun_agrees, found.describe("there")))
-    return found.message

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from ...sim.codec import Malformed
+from ...sim.patches import apply_patch, changed_words, make_patch, words_of
 from ...sim.storage.arena import HEADER_BYTES
 
 
@@ -54,6 +55,26 @@ def inflated(delta: bytes, base: bytes, size: int, checksum: int, max_bytes: int
     if xxh3_64_intdigest(saved) != checksum:
         raise Malformed("a state does not match its checksum")
     return saved
+
+
+def encode_patch(state: bytes, base: bytes) -> bytes | None:
+    """The words that changed, if they are few. It takes a few copies' time, and a delta fifty."""
+    patch = make_patch(state, changed_words(words_of(base), words_of(state)), len(state) // 4)
+    return None if patch is None else zlib.compress(patch, 1)
+
+
+def patched(packed: bytes, base: bytes, checksum: int, max_bytes: int) -> bytes:
+    """Like `inflated`, for a patch."""
+    inflater = zlib.decompressobj()
+    try:
+        patch = inflater.decompress(packed, max_bytes)
+    except zlib.error:
+        raise Malformed("a state does not decompress") from None
+    state = bytearray(base)
+    apply_patch(state, patch, max_bytes)
+    if xxh3_64_intdigest(state) != checksum:
+        raise Malformed("a state does not match its checksum")
+    return bytes(state)
 
 
 def extrapolated(states: Sequence[tuple[int, bytes]], frame: int) -> bytes:

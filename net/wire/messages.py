@@ -163,12 +163,13 @@ class Checksum:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The host's confirmed state, as a delta from the last one that it sent to this guest."""
+    """The host's confirmed state, as a delta from the last one that it sent to this guest, or as a patch."""
 
     frame: int
     checksum: int
     size: int
     delta: bytes
+    patch_on: int = 0  # for a patch, the frame of its base plus one
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,7 @@ class Mismatch:
     """A guest's state differs from a checkpoint."""
 
     frame: int
+    agreed: int = 0  # the frame of the last checkpoint that was equal plus one, if there was one
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,9 +12,10 @@ from ...sim.log import Log, checked_state, open_machine
 from ...sim.machine import Machine
 from ...sim.replayfile import EVIDENCE, FilePath, ReplayFile, create
 from ...sim.replaywriter import Writer
-from .diffs import Difference, diff_saved
+from .diffs import Difference, diff_restored
 
 _SHOWN = 3
+_FRAMES_PER_PIECE = 4
 _MAX_DIFFERENCES = 100
 
 
@@ -63,33 +63,55 @@ class Diagnosis(NamedTuple):
         return f"peer {self.peer} first differs from the host {when}: {fields}. A rerun {guest} {verdict}."
 
 
-def _rerun(log: Log[Any]) -> tuple[Machine, dict[int, bytes]]:
-    machine = Machine.at(log._game, log._origin)
-    states = {log.start: machine.save()}
-    with suppress(Exception):  # a step that raises now did not before, which is a difference too
-        for item in range(len(log)):
-            machine.step(log.start + item, log._frame(item))
-            states[log.start + item + 1] = machine.save()
-    return machine, states
+def diagnose_in_pieces(evidence: Evidence) -> Generator[None, None, Diagnosis]:
+    """Run the inputs again here. If that gives the host's state, it also shows where this peer strayed.
+
+    It yields after each few passes over the state, so that a caller can spread the work.
+    """
+    log = evidence.log
+    ours = dict(evidence.ours)
+    machine = Machine.at(log._game, log._origin, set_up=False)
+    strayed: tuple[int, bytes] | None = None  # the rerun's first state that is not this peer's
+    agrees = True
+    for item in range(len(log) + 1):
+        if item % _FRAMES_PER_PIECE == 0:
+            yield
+        frame = log.start + item
+        try:
+            if item:
+                machine.step(frame - 1, log._frame(item - 1))
+            if not strayed and frame in ours and not machine.holds(ours[frame]):
+                strayed = frame, machine.save()
+        except Exception:  # a step that raises now did not before, which is a difference too
+            agrees = False
+            break
+    agrees = agrees and machine.holds(evidence.hosts)
+    first = min(log.start + 1, evidence.frame)
+    frame = evidence.frame
+    compared = evidence.ours[-1][0]
+    hosts = evidence.hosts
+    if agrees:
+        compared, hosts = strayed or (compared, hosts)
+        frame = compared
+        first = max([first, *(at + 1 for at in ours if at < compared)])
+    yield
+    here = machine.restore(ours[compared])
+    yield
+    there = machine.restore(hosts)
+    yield
+    differences = diff_restored(machine, (ours[compared], here), (hosts, there), _MAX_DIFFERENCES)
+    return Diagnosis(evidence.peer, first, frame, compared, tuple(differences), agrees)
 
 
 def diagnose(evidence: Evidence) -> Diagnosis:
-    """Run the inputs again here. If that gives the host's state, it also shows where this peer strayed."""
-    log, (compared, ours) = evidence.log, evidence.ours[-1]
-    machine, rerun = _rerun(log)
-    agrees, hosts = rerun.get(compared) == evidence.hosts, evidence.hosts
-    first, frame = min(log.start + 1, evidence.frame), evidence.frame
-    if agrees:
-        compared, ours = next(
-            ((at, saved) for at, saved in evidence.ours if rerun[at] != saved), (compared, ours)
-        )
-        first, frame, hosts = (
-            max([first, *(at + 1 for at, _ in evidence.ours if at < compared)]),
-            compared,
-            rerun[compared],
-        )
-    differences = tuple(diff_saved(machine, ours, hosts, _MAX_DIFFERENCES))
-    return Diagnosis(evidence.peer, first, frame, compared, differences, agrees)
+    """All of `diagnose_in_pieces` at once."""
+    pieces = diagnose_in_pieces(evidence)
+    while True:
+        try:
+            next(pieces)
+        except StopIteration as stop:
+            diagnosis: Diagnosis = stop.value
+            return diagnosis
 
 
 def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> None:

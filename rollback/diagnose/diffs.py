@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from enum import Enum
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...sim.codec import Malformed
 from ...sim.machine import Machine
+from ...sim.numbers.arrays import IntArray
 from ...sim.schema.declare import whole_number
 from ...sim.schema.fields import Field, Kind
+from ...sim.schema.forms import Profile
 from ...sim.schema.handles import Handle
 from ...sim.schema.values import cell_value
 from ...sim.storage.arena import FINISHED, HEADER_BYTES, PRESENT, RNG
@@ -23,6 +27,7 @@ from ...sim.storage.tables import Rowset
 
 _WORDS = {RNG: "ctx.rng", PRESENT: "ctx.present", FINISHED: "ctx.finish"}
 _SHOWN_ITEMS = 8
+_PIECE_CELLS = 1 << 16
 
 
 class Difference(NamedTuple):
@@ -56,7 +61,7 @@ def _shown(value: Any, start: int) -> str:
     if isinstance(value, Enum):
         return value.name or "0"  # flags with no bit set have no name
     if not isinstance(value, list):
-        return str(value)
+        return str(value) or "empty"
     if max(len(value), start) <= _SHOWN_ITEMS:
         start = 0
     end = start + _SHOWN_ITEMS
@@ -74,6 +79,16 @@ def _list_in(store: Store, row: int, field: Field, first: int) -> list[Any]:
     return [field.held.from_raws(raws) for raws in zip(*parts, strict=True)]
 
 
+def _unequal_cells(first: Any, second: Any) -> Iterator[tuple[int, ...]]:
+    """In order, and a piece at a time, because the caller may want only a few of millions."""
+    a = np.ravel(first)
+    b = np.ravel(second)
+    for start in range(0, len(a), _PIECE_CELLS):
+        piece = slice(start, start + _PIECE_CELLS)
+        for at in np.flatnonzero(a[piece] != b[piece]):
+            yield tuple(map(int, np.unravel_index(start + at, np.shape(first))))
+
+
 def _fields(
     record: type[Record], first: Store, ours: int, second: Store, theirs: int
 ) -> Iterator[Difference]:
@@ -89,7 +104,7 @@ def _fields(
             leaf = record._leaves[at]
             a = first._arrays[at][ours]
             b = second._arrays[at][theirs]
-            for cell in map(tuple, np.argwhere(a != b)):
+            for cell in _unequal_cells(a, b):
                 index = f"[{', '.join(map(str, cell))}]" if cell else ""
                 yield Difference(leaf.path + index, cell_value(leaf, a[cell]), cell_value(leaf, b[cell]))
 
@@ -97,14 +112,20 @@ def _fields(
 def _rows(name: str, first: Rowset[Any], second: Rowset[Any]) -> Iterator[Difference]:
     """Rows are matched by handle, and named by their index in the first state."""
     handles = [first._live_handles(), second._live_handles()]
-    _, ours, theirs = np.intersect1d(handles[0], handles[1], assume_unique=True, return_indices=True)
-    for side, store in enumerate((first, second)):
-        for at in np.flatnonzero(~np.isin(handles[side], handles[1 - side])).tolist():
-            row = repr(store.get(Handle(handles[side][at])))
-            yield Difference(f"{name}[{at}]", *((None, row) if side else (row, None)))
+    same_rows = np.array_equal(*handles)
+    if same_rows:
+        ours = theirs = np.arange(len(handles[0]))
+    else:
+        _, ours, theirs = np.intersect1d(handles[0], handles[1], assume_unique=True, return_indices=True)
+        for side, (store, matched) in enumerate(((first, ours), (second, theirs))):
+            for at in np.delete(np.arange(len(handles[side])), matched).tolist():
+                row = repr(store.get(Handle(handles[side][at])))
+                yield Difference(f"{name}[{at}]", *((None, row) if side else (row, None)))
     unequal = np.zeros(len(ours), bool)
     for a, b in zip(first._arrays, second._arrays, strict=True):
-        unequal |= (a[ours] != b[theirs]).any(axis=tuple(range(1, a.ndim)))
+        cells = a[: len(ours)] != b[: len(ours)] if same_rows else a[ours] != b[theirs]
+        if cells.any():
+            unequal |= cells.any(axis=tuple(range(1, a.ndim)))
     for here, there in zip(ours[unequal].tolist(), theirs[unequal].tolist(), strict=True):
         for found in _fields(first._record, first, here, second, there):
             yield found._replace(path=f"{name}[{here}].{found.path}")
@@ -114,18 +135,41 @@ def _rows(name: str, first: Rowset[Any], second: Rowset[Any]) -> Iterator[Differ
             yield Difference(f"the number of {name} ever spawned", *spawned)
 
 
-def _head(first: bytes, second: bytes) -> Iterator[Difference]:
+def _profiles(ours: Sequence[Profile], theirs: Sequence[Profile]) -> Iterator[Difference]:
+    for seat, (first, second) in enumerate(zip(ours, theirs, strict=True)):
+        for name, field in first._fields.items():
+            a = getattr(first, name)
+            b = getattr(second, name)
+            if field.encode(a) == field.encode(b):
+                continue
+            path = f"ctx.profiles[{seat}].{name}"
+            if isinstance(a, IntArray):
+                for cell in _unequal_cells(a._data, b._data):
+                    index = ", ".join(map(str, cell))
+                    yield Difference(f"{path}[{index}]", int(a._data[cell]), int(b._data[cell]))
+            elif field.plain and field.limit is not None:
+                yield Difference(path, list(a), list(b))
+            else:
+                yield Difference(path, a, b)
+
+
+def _head(first: bytes, second: bytes, machine: Machine | None) -> Iterator[Difference]:
     for word, name in _WORDS.items():
         a, b = (int.from_bytes(head[8 * word : 8 * word + 8], "little") for head in (first, second))
         if a != b:
             yield Difference(name, *((f"{n:016x}" for n in (a, b)) if word != FINISHED else (a, b)))
-    if first[HEADER_BYTES:] != second[HEADER_BYTES:]:
-        yield Difference(
-            "ctx.profiles", *(head[HEADER_BYTES:].replace(b"\0", b"") for head in (first, second))
-        )
+    seats = first[HEADER_BYTES:], second[HEADER_BYTES:]
+    if seats[0] == seats[1]:
+        return
+    found: list[Difference] = []
+    if machine:  # a state alone does not know the class of its profiles
+        with suppress(Malformed):
+            found = list(_profiles(*map(machine.context._profiles_in, seats)))
+    yield from found or [Difference("ctx.profiles", *(raw.replace(b"\0", b"") for raw in seats))]
 
 
 def _differences(first: Any, second: Any) -> Iterator[Difference]:
+    """In the game's own part of two states."""
     if not isinstance(first, State):
         a, b = (np.frombuffer(side.save(), np.uint8) for side in (first, second))
         if len(a) != len(b):
@@ -136,9 +180,6 @@ def _differences(first: Any, second: Any) -> Iterator[Difference]:
     yield from _fields(type(first), first._store, 0, second._store, 0)
     for name, ours, theirs in zip(first._containers, first._rowsets, second._rowsets, strict=True):
         yield from _rows(name, ours, theirs)
-    yield from _head(
-        *(side._arena.view[: side._arena.layout.head_bytes].tobytes() for side in (first, second))
-    )
 
 
 def diff(first: Any, second: Any, *, limit: int | None = 100) -> list[Difference]:
@@ -151,10 +192,21 @@ def diff(first: Any, second: Any, *, limit: int | None = 100) -> list[Difference
             f"diff needs two states of one game, not {type(first).__name__} and {type(second).__name__}"
         )
     count = None if limit is None else whole_number("limit", limit, 1, 1 << 62)
-    return list(islice(_differences(first, second), count))
+    found = _differences(first, second)
+    if isinstance(first, State):
+        a, b = (side._arena.view[: side._arena.layout.head_bytes].tobytes() for side in (first, second))
+        found = chain(found, _head(a, b, None))
+    return list(islice(found, count))
+
+
+def diff_restored(
+    machine: Machine, first: tuple[bytes, Any], second: tuple[bytes, Any], limit: int
+) -> list[Difference]:
+    """`diff` for two of a machine's states, each as its bytes and what `restore` made of them."""
+    head = _head(first[0][: machine.head_bytes], second[0][: machine.head_bytes], machine)
+    return list(islice(chain(_differences(first[1], second[1]), head), limit))
 
 
 def diff_saved(machine: Machine, first: bytes, second: bytes, limit: int = 100) -> list[Difference]:
     """`diff` for saved bytes."""
-    found = diff(machine.restore(first), machine.restore(second), limit=limit)
-    return found or list(_head(first[: machine.head_bytes], second[: machine.head_bytes]))
+    return diff_restored(machine, (first, machine.restore(first)), (second, machine.restore(second)), limit)
