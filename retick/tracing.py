@@ -6,8 +6,10 @@ import json
 from typing import Any
 
 from .net.authority.authority import Authority
+from .net.events import Paused, PeerJoined, PeerLeft, Resumed
 from .net.match.match import Match
 from .net.node import Node
+from .rollback.effects import Event
 from .rollback.engine import Engine
 from .rollback.view.motion import Comparer
 
@@ -20,6 +22,7 @@ _COUNTERS = {
     "desyncs": "desync",
     "repairs": "repair",
 }
+_NEWS: dict[type[Event], str] = {PeerJoined: "join", PeerLeft: "leave", Paused: "pause", Resumed: "resume"}
 
 
 class Tracer:
@@ -33,6 +36,7 @@ class Tracer:
         self._engine: Engine | None = None
         self._counts = dict.fromkeys(_COUNTERS, 0)
         self._published = -1
+        self._news: list[Any] = []  # the events of the last look, which the game may not have taken yet
 
     def _note(self, kind: str, *values: Any) -> None:
         self._lines.append([round(self._local.now, 5), kind, *values])
@@ -48,11 +52,17 @@ class Tracer:
         if role and local.now >= self._clock_at and (host_time := role.host_time()) is not None:
             self._clock_at = local.now + _CLOCK_S
             self._note("clock", round(host_time, 5), round(local.stats.rtt_ms, 1))
+        seen = self._news
+        self._news = [event for event in local.events if type(event) in _NEWS]
         if not local.match or not local.session.in_match:
             return
         engine = local.match.engine
         if engine is not self._engine:
             self._enter(engine)
+            seen = [event for event in self._news if isinstance(event, PeerJoined | PeerLeft)]  # the lobby's
+        for event in self._news:
+            if not any(event is other for other in seen):
+                self._note(_NEWS[type(event)], engine.frame, event.peer)
         self._observe_inputs(local.match)
         self._observe_steps(engine)
         for name, kind in _COUNTERS.items():

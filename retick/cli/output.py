@@ -8,15 +8,17 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Table
 
+from ..sim.disk import whole_file
 from ..sim.errors import CompileError, NetworkError, ReplayError
 from ..testing.loading import MissingExtra, explain
+from .stdout import OutputLost
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _PLAIN_PROGRESS_S = 2.0
@@ -42,6 +44,16 @@ _PEERS_PER_TABLE = 4
 
 class Failure(Exception):
     """A failure whose message is ready for the user."""
+
+
+@contextmanager
+def output_file(path: str, overwrite: bool) -> Iterator[BinaryIO]:
+    """The file that `--out` names. It may be a pipe, whose reader may stop early."""
+    try:
+        with whole_file(path, overwrite) as file:
+            yield file
+    except BrokenPipeError as error:
+        raise OutputLost(error) from None
 
 
 def _interrupt(number: int, frame: object) -> NoReturn:

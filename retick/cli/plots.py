@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
-from ..sim.disk import refuse_same, whole_file
+from ..sim.disk import refuse_same
 from ..testing.loading import extra
 from . import options as o
-from .output import BAD_INPUT, Output
-from .traces import Trace, chrome_events, flights, read_traces, time_span
+from .output import BAD_INPUT, Output, output_file
+from .traces import Trace, chrome_events, flights, news, pauses, read_traces, time_span
 
 _MAX_LINES = 240  # of inputs, in the whole picture
 _MARKS = {
@@ -24,11 +24,48 @@ _MARKS = {
     "desync": {"marker": "*", "color": "magenta", "s": 160},
     "repair": {"marker": "P", "color": "green", "s": 70},
 }
+_ARRIVALS = {"join": ("joins", ">", "teal"), "leave": ("leaves", "<", "saddlebrown")}
 _FORMATS = "png", "svg", "pdf", "json"
 
 
 def _within(table: Any, span: tuple[float, float], column: int = 0) -> Any:
     return table[(table[:, column] >= span[0]) & (table[:, column] <= span[1])]
+
+
+def _mark_news(panels: list[Any], traces: list[Trace], span: tuple[float, float]) -> None:
+    """Pauses as bands, and joins and leaves as lines, through every panel. The first has the lanes."""
+    top = panels[0]
+    peers = sorted({trace.peer for trace in traces})
+
+    def caption(time: float, peer: int, verb: str, colour: str) -> int:
+        lane = peers.index(peer) if peer in peers else 0
+        late = time > span[0] + 0.85 * (span[1] - span[0])
+        top.annotate(
+            f"peer {peer} {verb}",
+            (time, lane),
+            xytext=(-5 if late else 5, -22 if verb == "leaves" else 18),
+            textcoords="offset points",
+            ha="right" if late else "left",
+            color=colour,
+            fontsize=8,
+            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1},
+        )
+        return lane
+
+    shown = [pause for pause in pauses(traces) if pause[0] <= span[1] and pause[1] >= span[0]]
+    for number, (start, end, peer) in enumerate(shown):
+        for axes in panels:
+            label = "pause" if axes is top and not number else None
+            axes.axvspan(max(start, span[0]), min(end, span[1]), color="gold", alpha=0.25, lw=0, label=label)
+        caption(max(start, span[0]), peer, "pauses", "darkgoldenrod")
+    for kind, (verb, marker, colour) in _ARRIVALS.items():
+        found = [(time, peer) for time, peer in news(traces, kind) if span[0] <= time <= span[1]]
+        for number, (time, peer) in enumerate(found):
+            for axes in panels:
+                axes.axvline(time, color=colour, linestyle="--", linewidth=1)
+            lane = caption(time, peer, verb, colour)
+            style = {"marker": marker, "color": colour, "edgecolors": "white", "s": 130, "zorder": 4}
+            top.scatter(time, lane, label=None if number else kind, **style)
 
 
 def _lanes(axes: Any, traces: list[Trace], span: tuple[float, float]) -> None:
@@ -54,8 +91,6 @@ def _lanes(axes: Any, traces: list[Trace], span: tuple[float, float]) -> None:
         f"{traces[0].game}: {shown}, from its sender to its receiver, in the sender's colour",
         parse_math=False,
     )
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def picture(traces: list[Trace], span: tuple[float, float], kind: str) -> bytes:
@@ -63,6 +98,9 @@ def picture(traces: list[Trace], span: tuple[float, float], kind: str) -> bytes:
     figure = extra("matplotlib.figure", "plot").Figure(figsize=(12, 5 + 0.8 * lanes), layout="constrained")
     top, depth, trip, error = figure.subplots(4, sharex=True, height_ratios=[0.8 + 0.6 * lanes, 1, 1, 1])
     _lanes(top, traces, span)
+    _mark_news([top, depth, trip, error], traces, span)
+    if top.get_legend_handles_labels()[0]:
+        top.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     for trace in traces:
         rollbacks, clock = (_within(trace.events[name], span) for name in ("rollback", "clock"))
         style = {"color": f"C{trace.peer % 10}", "markersize": 4}
@@ -114,7 +152,7 @@ def plot(
         span = time_span(traces, _range(frames))
         events = {"traceEvents": chrome_events(traces, span)} if kind == "json" else None
         data = jsonlib.dumps(events).encode() if events else picture(traces, span, kind)
-        with whole_file(path, overwrite) as file:
+        with output_file(path, overwrite) as file:
             file.write(data)
     for warning in warnings:
         out.notes.print(f"retick: warning: {warning}", style="yellow")

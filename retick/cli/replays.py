@@ -16,14 +16,14 @@ from ..rollback.replay.recording import Verdict
 from ..rollback.replay.recording import verify as run_file
 from ..rollback.replay.reel import Reel
 from ..sim.codec import printable
-from ..sim.disk import refuse_same, whole_file
+from ..sim.disk import refuse_same
 from ..sim.machine import checksum
 from ..sim.replayfile import ReplayFile
 from ..sim.schema.declare import whole_number
 from ..testing.loading import GameName
 from . import fields
 from . import options as o
-from .output import BAD_INPUT, FAILED, Output
+from .output import BAD_INPUT, FAILED, Output, output_file
 
 app = typer.Typer(help="Read a replay file or a desync report.", no_args_is_help=True)
 # What follows from whether the guest's rerun, and this one, gave the host's result.
@@ -267,7 +267,7 @@ def export(
         whole_number("every", every, 1, 1 << 40)
         if path:
             refuse_same(path, file, game.rpartition(":")[0] or game)
-            with whole_file(path, overwrite) as binary, TextIOWrapper(binary, "utf-8", newline="") as text:
+            with output_file(path, overwrite) as binary, TextIOWrapper(binary, "utf-8", newline="") as text:
                 _write_csv(text, reel, columns, every)
         else:
             _write_csv(stdout, reel, columns, every)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +18,8 @@ from ..tracing import FORMAT, VERSION
 
 _WIDTHS = {"clock": 2, "sent": 3, "received": 3, "step": 3, "rollback": 3}
 _WIDTHS |= dict.fromkeys(("stall", "substituted", "checkpoint", "desync", "repair"), 2)
+NEWS = "join", "leave", "pause", "resume"  # each has a frame and a peer
+_WIDTHS |= dict.fromkeys(NEWS, 2)
 _SETTLE_S = 2.0  # a guest's first estimates of the host's clock are rough
 
 
@@ -110,7 +113,10 @@ def time_span(traces: list[Trace], frames: tuple[int, int] | None) -> tuple[floa
     inside = steps[(steps[:, 1] >= frames[0]) & (steps[:, 1] <= frames[1])] if frames else steps
     if not len(inside):
         raise ValueError(f"the traces hold the frames {steps[:, 1].min():.0f} to {steps[:, 1].max():.0f}")
-    return float(inside[:, 0].min()), float(inside[:, 0].max()) + 1 / traces[0].fps
+    last = float(inside[:, 0].max())
+    if not frames:  # a match may end in a pause
+        last = max([last, *(time for kind in NEWS for time, _ in news(traces, kind))])
+    return float(inside[:, 0].min()), last + 1 / traces[0].fps
 
 
 def flights(traces: list[Trace]) -> list[tuple[int, int, Any]]:
@@ -125,6 +131,23 @@ def flights(traces: list[Trace]) -> list[tuple[int, int, Any]]:
                 ours, theirs = sent[at < len(heard)], heard[at[at < len(heard)]]
                 rows = np.stack([ours[:, 3] - 1, ours[:, 0], theirs[:, 0]], axis=1)
                 found.append((sender.peer, receiver.peer, rows[theirs[:, 2] < ours[:, 3]]))
+    return found
+
+
+def news(traces: list[Trace], kind: str) -> list[tuple[float, int]]:
+    """When a kind of news came, and of which peer. Every peer hears it, so only the lowest one counts."""
+    own = (trace.events[kind] for trace in traces if trace.peer == traces[0].peer)
+    return sorted((time, int(peer)) for table in own for time, _, peer in table.tolist())
+
+
+def pauses(traces: list[Trace]) -> list[tuple[float, float, int]]:
+    """When each pause began, when the next frame ran (infinity if none did), and who asked for it."""
+    resumes = [time for time, _ in news(traces, "resume")]
+    steps = np.sort(np.concatenate([[math.inf], *(trace.events["step"][:, 0] for trace in traces)]))
+    found = []
+    for start, peer in news(traces, "pause"):
+        resumed = next((time for time in resumes if time >= start), math.inf)
+        found.append((start, float(steps[steps.searchsorted(resumed)]), peer))
     return found
 
 
@@ -156,6 +179,8 @@ def chrome_events(traces: list[Trace], span: tuple[float, float]) -> list[dict[s
                     )
                     for name, value in values.items():
                         add(trace.peer, time, "C", name, args={"value": value})
+                elif kind in NEWS:
+                    add(trace.peer, time, "i", kind, s="p", args={"frame": a, "peer": b})
                 elif kind not in ("sent", "received"):
                     add(trace.peer, time, "i", kind, s="p", args={"frame": a, "count": b})
     for sender, receiver, rows in flights(traces):

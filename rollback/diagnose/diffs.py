@@ -112,7 +112,7 @@ def _fields(
 def _rows(name: str, first: Rowset[Any], second: Rowset[Any]) -> Iterator[Difference]:
     """Rows are matched by handle, and named by their index in the first state."""
     handles = [first._live_handles(), second._live_handles()]
-    same_rows = np.array_equal(*handles)
+    same_rows = np.array_equal(handles[0], handles[1])
     if same_rows:
         ours = theirs = np.arange(len(handles[0]))
     else:
