@@ -6,7 +6,6 @@ import logging
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from .net.events import Phase, WriteFailed
 from .net.local import Local
 from .net.match.replicas import Rollback
 from .net.node import Node
-from .rollback.diagnose.desyncs import save_report
+from .reporting import Reporter
 from .rollback.replay.recording import Recorder
 from .sim.disk import refuse_same
 from .sim.errors import ReplayError
@@ -23,7 +22,6 @@ from .sim.replayfile import FilePath, create
 from .tracing import Tracer
 
 DEFAULT_REPORTS = "desyncs"
-MAX_REPORTS = 20  # of one peer
 _FLUSH_S = 0.5
 
 
@@ -49,7 +47,9 @@ class Files:
         self, options: Mapping[str, Any], reports: FilePath | None, identity: FilePath | None = None
     ) -> None:
         record, trace = options.get("record"), options.get("trace")
-        self._reports, self._reported = options.get("desync_reports", reports), 0
+        folder = options.get("desync_reports", reports)
+        place = None if folder is None else lambda name: unused(folder_at(folder) / name)
+        self._reporter = Reporter(place, self._failed)
         self._traces = None if trace is None else folder_at(trace)
         self._path = None if record is None else Path(record).expanduser()
         self._own = identity, record
@@ -71,18 +71,7 @@ class Files:
         local.events.append(WriteFailed(str(error)))
 
     def report_desyncs(self, local: Local) -> None:
-        for evidence, diagnosis, event in local.desyncs:
-            if self._reports is not None and self._reported < MAX_REPORTS and event in local.events:
-                self._reported += 1
-                name = f"peer-{evidence.peer}-frame-{evidence.frame}.replay"
-                try:
-                    path = unused(folder_at(self._reports) / name)
-                    save_report(path, evidence, diagnosis)
-                except ReplayError as error:
-                    self._failed(local, error)
-                    continue
-                local.events[local.events.index(event)] = replace(event, report=path)
-        local.desyncs.clear()
+        self._reporter.work(local)
 
     def write(self, node: Node, *, closing: bool = False) -> None:
         """Note what has happened since the last call."""
@@ -137,6 +126,7 @@ class Files:
             self._trace_file.flush()
 
     def close(self) -> None:
+        self._reporter.finish()
         if self._recorder:
             self._recorder.close()
             if self._makes_file and not self._replica:  # no match began, so it would only be in the way

@@ -6,7 +6,7 @@ import json
 import zlib
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from xxhash import xxh32
@@ -33,6 +33,10 @@ from .replayfile import (
 
 _LINK_BYTES = 256  # what one more record to read counts as, when a chain is weighed against a whole state
 _QUICK_DEFLATE_BYTES = 64 << 10
+
+
+class Sink(Protocol):
+    def write(self, data: bytes, /) -> object: ...
 
 
 class _Link(NamedTuple):
@@ -90,7 +94,7 @@ class Writer:
 
     def __init__(
         self,
-        file: BinaryIO,
+        file: Sink,
         game: Game,
         origin: Origin,
         notes: dict[str, Any] | None = None,

@@ -1,6 +1,7 @@
 """Traces, and their picture."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from clikit import report
 from netkit import Table
 
 import retick as rt
-from retick.cli.traces import flights, read_traces
+from retick.cli.traces import flights, news, pauses, read_traces
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +71,21 @@ def test_a_rematch_can_be_chosen(tmp_path):
     table.host.close()
     assert "2 matches" in read_traces(tmp_path)[1][0]
     assert read_traces(tmp_path, 2)[0][0].seed == table.host.log.seed != read_traces(tmp_path, 1)[0][0].seed
+
+
+def test_pauses_joins_and_leaves_are_marked_once_each(tmp_path):
+    flags = "simulate tag --peers 3 --rtt 100 --seed 1 --join 2@100 --pause 1@200+1500 --leave 1@450"
+    report(*flags.split(), "--trace", tmp_path)
+    traces, _ = read_traces(tmp_path)
+    ((joined, who),), ((left, whom),) = news(traces, "join"), news(traces, "leave")
+    ((start, end, pauser),) = pauses(traces)
+    assert (who, pauser, whom) == (2, 1, 1) and 1.3 < end - start < 2.2
+    assert [joined, start, left - (end - start)] == pytest.approx([100 / 60, 200 / 60, 450 / 60], abs=0.25)
+    steps = traces[0].events["step"][:, 0]
+    assert not ((start + 0.02 < steps) & (steps < end)).any()
+    for frames, shown in (
+        ("0-", ["peer 2 joins", "peer 1 pauses", "peer 1 leaves"]),
+        ("400-", ["peer 1 leaves"]),
+    ):
+        report("plot", tmp_path, "--out", tmp_path / "a.svg", "--frames", frames, "--overwrite")
+        assert sorted(re.findall(r"peer \d [a-z]+s\b", (tmp_path / "a.svg").read_text())) == sorted(shown)

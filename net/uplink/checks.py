@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...rollback.diagnose.desyncs import Diagnosis, Evidence, diagnose, diagnose_in_pieces
+from ...rollback.diagnose.desyncs import REPORT_PIECES, Diagnosis, Evidence, diagnose, diagnose_in_pieces
 from .. import limits
 from ..connection.connection import Connection
 from ..events import Desynced, Repaired
@@ -30,10 +30,10 @@ def check(local: Local, verifier: Verifier, host: Connection) -> str | None:
             if local.options.repair and not finishing and len(found.hosts) >= limits.LARGE_STATE_BYTES:
                 verifier.explaining = _explain_in_pieces(local, found, host)
                 continue
-            diagnosis = diagnose(found)
-            _tell(local, found, diagnosis, host)
+            desync = _noted(local, found, diagnose(found))
+            _tell(local, desync, host)
             if not local.options.repair:
-                return diagnosis.message
+                return desync.event.message
         elif not verifier.explaining:
             local.events.append(found)
     if verifier.hopeless:
@@ -43,15 +43,22 @@ def check(local: Local, verifier: Verifier, host: Connection) -> str | None:
 
 def _explain_in_pieces(local: Local, evidence: Evidence, host: Connection) -> Iterator[None]:
     """The repair comes first, as each frame that it waits is one more to resimulate. Its event follows."""
-    diagnosis = yield from diagnose_in_pieces(evidence)
-    yield  # the report is written in the same update as the event
-    _tell(local, evidence, diagnosis, host)
+    desync = _noted(local, evidence, (yield from diagnose_in_pieces(evidence)))
+    for _ in range(REPORT_PIECES):  # meanwhile the peer's owner writes the report, which the event names
+        yield
+    _tell(local, desync, host)
     local.events.append(Repaired(evidence.peer, evidence.ours[-1][0]))
 
 
-def _tell(local: Local, evidence: Evidence, found: Diagnosis, host: Connection) -> None:
-    """Tell the game and the host about a desync."""
+def _noted(local: Local, evidence: Evidence, found: Diagnosis) -> Desync:
     event = Desynced(evidence.peer, found.frame, found.message, found.rerun_agrees, found.differences)
-    local.events.append(event)
-    local.desyncs.append(Desync(evidence, found, event))
+    desync = Desync(evidence, found, event)
+    local.desyncs.append(desync)
+    return desync
+
+
+def _tell(local: Local, desync: Desync, host: Connection) -> None:
+    """Tell the game and the host about a desync."""
+    found = desync.diagnosis
+    local.events.append(desync.event)
     host.tell(Explanation(found.frame, found.rerun_agrees, found.describe("there")))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,10 +12,12 @@ from ...sim.log import Log, checked_state, open_machine
 from ...sim.machine import Machine
 from ...sim.replayfile import EVIDENCE, FilePath, ReplayFile, create
 from ...sim.replaywriter import Writer
-from .diffs import Difference, diff_restored
+from .diffs import Difference, diff_saved
 
 _SHOWN = 3
 _FRAMES_PER_PIECE = 4
+_WRITES = 4
+REPORT_PIECES = 4 + _WRITES  # one for each of its states at most, and then the writing
 _MAX_DIFFERENCES = 100
 
 
@@ -95,11 +97,7 @@ def diagnose_in_pieces(evidence: Evidence) -> Generator[None, None, Diagnosis]:
         frame = compared
         first = max([first, *(at + 1 for at in ours if at < compared)])
     yield
-    here = machine.restore(ours[compared])
-    yield
-    there = machine.restore(hosts)
-    yield
-    differences = diff_restored(machine, (ours[compared], here), (hosts, there), _MAX_DIFFERENCES)
+    differences = diff_saved(machine, ours[compared], hosts, _MAX_DIFFERENCES)
     return Diagnosis(evidence.peer, first, frame, compared, tuple(differences), agrees)
 
 
@@ -114,19 +112,40 @@ def diagnose(evidence: Evidence) -> Diagnosis:
             return diagnosis
 
 
-def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> None:
-    """A replay from the last agreed state, with this peer's differing states and then the host's."""
-    log, last = evidence.log, evidence.ours[-1]
+class _Parts(list[bytes]):
+    """What a writer has written, without a copy of it."""
+
+    def write(self, data: bytes, /) -> None:
+        self.append(data)
+
+
+def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> Iterator[None]:
+    """A replay from the last agreed state, with this peer's differing states and then the host's.
+
+    Each item, of at most `REPORT_PIECES`, does a part of the work. The file is whole after the last.
+    """
+    log = evidence.log
+    last = evidence.ours[-1]
     place = {"peer": evidence.peer, "frame": evidence.frame}
     notes = {"desync": place | {"message": diagnosis.message, "rerun_agrees": diagnosis.rerun_agrees}}
     kept = [entry for entry in evidence.ours[:-1] if diagnosis.frame - 1 <= entry[0] <= diagnosis.frame]
+    parts = _Parts()
     try:
         with create(path, False) as file:
-            writer = Writer(file, log._game, log._origin, notes, quick=True)
+            writer = Writer(parts, log._game, log._origin, notes, quick=True)
             writer.inputs(log._codes)
             for frame, saved in (*kept, last, (last[0], evidence.hosts)):
+                yield
                 writer.state(EVIDENCE, frame, saved)
             writer.end()
+            piece_bytes = sum(map(len, parts)) // _WRITES + 1
+            written = 0
+            for part in parts:
+                for start in range(0, len(part), piece_bytes):
+                    if written >= piece_bytes:
+                        written = 0
+                        yield
+                    written += file.write(memoryview(part)[start : start + piece_bytes])
     except OSError as error:
         raise ReplayError(f"cannot write {path}: {error.strerror}") from None
 

@@ -199,14 +199,8 @@ def diff(first: Any, second: Any, *, limit: int | None = 100) -> list[Difference
     return list(islice(found, count))
 
 
-def diff_restored(
-    machine: Machine, first: tuple[bytes, Any], second: tuple[bytes, Any], limit: int
-) -> list[Difference]:
-    """`diff` for two of a machine's states, each as its bytes and what `restore` made of them."""
-    head = _head(first[0][: machine.head_bytes], second[0][: machine.head_bytes], machine)
-    return list(islice(chain(_differences(first[1], second[1]), head), limit))
-
-
 def diff_saved(machine: Machine, first: bytes, second: bytes, limit: int = 100) -> list[Difference]:
     """`diff` for saved bytes."""
-    return diff_restored(machine, (first, machine.restore(first)), (second, machine.restore(second)), limit)
+    read = machine.layout.reading if machine.layout else machine.restore
+    head = _head(first[: machine.head_bytes], second[: machine.head_bytes], machine)
+    return list(islice(chain(_differences(read(first), read(second)), head), limit))

@@ -107,6 +107,10 @@ class Layout(Generic[W]):
         arena.load(saved)
         return arena.world()
 
+    def reading(self, saved: bytes) -> W:
+        """A read-only state over these very bytes, with no copy."""
+        return Arena(self, saved).world(frozen=True)
+
     def validate(self, saved: bytes) -> None:
         """Raise `ValueError` unless a step could have left these bytes. For states from elsewhere."""
         if len(saved) != self.size:
@@ -146,14 +150,14 @@ def _used_places(path: str, lengths: NDArray[Any], columns: list[NDArray[Any]]) 
 class Arena(Generic[W]):
     """The bytes of one state. Saving and loading are one copy each."""
 
-    def __init__(self, layout: Layout[W]) -> None:
+    def __init__(self, layout: Layout[W], over: bytes | None = None) -> None:
         self.layout = layout
-        self.memory = np.zeros(layout.size, np.uint8)
+        self.memory = np.zeros(layout.size, np.uint8) if over is None else np.frombuffer(over, np.uint8)
         self.view = self.memory.data
         self.pools: list[Pool[Any]] = []  # of the writable world
         self.gate = Gate()  # of the writable world
         self._loads = [0]
-        for block in layout.blocks:
+        for block in layout.blocks if over is None else ():
             for column in block.columns:
                 if column.leaf.default and not block.pool:
                     column.over(self.memory)[...] = column.leaf.default

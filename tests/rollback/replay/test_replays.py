@@ -270,3 +270,14 @@ def test_the_names_of_fields_reach_the_host_as_they_are():
     table.peers.append(table.network.join(town(2)))
     table.run()
     assert "; heretics is 2 there and 1 on the host" in table.of(table.host, rt.Desynced)[0].message
+
+
+def test_diff_shows_profiles_as_fields(tmp_path):
+    for name, pick in (("a", Pick(name="Ann", power=2)), ("b", Pick(name="Bo", power=3))):
+        log = rt.Log(GENERAL, players=2, profiles=[None, pick])
+        log.append([None, None])
+        log.save(tmp_path / name)
+    assert report("replay", "diff", f"{GAMES}:GENERAL", tmp_path / "a", tmp_path / "b")["differences"] == [
+        {"path": "ctx.profiles[1].name", "first": "Ann", "second": "Bo"},
+        {"path": "ctx.profiles[1].power", "first": 2, "second": 3},
+    ]
