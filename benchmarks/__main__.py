@@ -2,7 +2,20 @@
 
 import sys
 
-from . import chart, checks, launches, network, overhead, replays, rollbacks, saves, steps, subset, views
+from . import (
+    chart,
+    checks,
+    desyncs,
+    launches,
+    network,
+    overhead,
+    replays,
+    rollbacks,
+    saves,
+    steps,
+    subset,
+    views,
+)
 
 SUITES = {
     "headline": rollbacks.headline,
@@ -22,6 +35,8 @@ SUITES = {
     "hour": overhead.hour,
     "simulate": overhead.virtual,
     "replay": replays.hour,
+    "table": replays.table,
+    "desync": desyncs.repair,
     "resume": saves.resuming,
     "view": views.reading,
     "identity": views.identity,

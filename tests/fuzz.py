@@ -4,10 +4,12 @@ An input that finds a fault is saved in the current folder.
 """
 
 import contextlib
+import shutil
 import struct
 import sys
 import tempfile
 import warnings
+import zlib
 from pathlib import Path
 
 if __name__ == "__main__":
@@ -21,7 +23,7 @@ with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" el
     import retick as rt
     from retick.net.connection.channel import Channel
     from retick.net.wire import messages
-    from retick.net.wire.delta import decode_delta
+    from retick.net.wire.delta import decode_delta, patched
     from retick.net.wire.pings import Ping, Pong
     from retick.net.wire.streams import decode_inputs
     from retick.rollback.diagnose.desyncs import diagnose, load_report
@@ -47,6 +49,7 @@ def decoders(data):
         Pong.decode,
         lambda body: decode_inputs(body, [(0, 0), (1, 5)]),
         lambda body: decode_delta(body, b"base", len(data) % 64),
+        lambda body: patched(zlib.compress(body), bytes(50), 0, 64),
         Channel(1000, 1).on_chunk,
         lambda body: Channel(1000, 1).on_receipt(0, body),
     ):
@@ -93,6 +96,9 @@ def replay(data):
         warnings.simplefilter("ignore")
         (path := Path(folder, "file")).write_bytes(with_good_checks(data))
         file = ReplayFile(path)
+        for record in file.keyframes:  # also of another game, as this one's states are too small for patches
+            with contextlib.suppress(rt.ReplayError):
+                assert len(file.state(record, 5000)) <= 5000
         if "desync" in file.notes:
             diagnose(load_report(GENERAL, file))
         with contextlib.suppress(OverflowError):  # the game's own step may overflow on a forged state
@@ -108,6 +114,8 @@ def seed_corpus(target, folder):
         table = Table(GENERAL, guests=0, players=2, frames=40, record=folder / "a", profile=Pick(name="é"))
         table.join(desync_reports=folder)._local.corruptions.append(20)
         table.run()
+        for name in ("replay-1.replay", "patches-2.replay"):
+            shutil.copy(Path(__file__).with_name("formats") / name, folder)
         return
     found, encode = [], messages.encode
     with pytest.MonkeyPatch.context() as patch:

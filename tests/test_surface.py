@@ -16,6 +16,7 @@ from retick import arguments, testing
 from retick.cli.app import app
 from retick.cli.traces import read_traces
 from retick.examples import tag
+from retick.sim.replayfile import ReplayFile
 
 TESTS = Path(__file__).parent
 PUBLIC = [(module, name) for module in (rt, testing) for name in module.__all__]
@@ -122,6 +123,16 @@ def test_files_of_format_1_still_open():
     assert report("replay", "verify", "tag", TESTS / "formats/desync-1.replay")["frame"] == 20
     (trace,), warnings = read_traces(TESTS / "formats")
     assert (trace.peer, len(trace.events["desync"]), trace.events["step"][-1, 1], warnings) == (1, 1, 40, [])
+
+
+def test_files_of_format_2_still_open():
+    path = TESTS / "formats/replay-2.replay"
+    assert rt.replay(tag.game, path).state_at(1200).safe_until == 997
+    assert report("replay", "verify", "tag", path)["verified"]
+    assert report("replay", "verify", "tag", TESTS / "formats/desync-2.replay")["frame"] == 20
+    file = ReplayFile(TESTS / "formats/patches-2.replay")
+    states = [file.state(record, 5000) for record in file.keyframes]
+    assert states == [bytes(range(n)) + bytes(4000) + b"end" * n for n in range(8)]
 
 
 def test_local_play_and_replays_need_no_zeromq():
