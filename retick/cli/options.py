@@ -162,7 +162,7 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
 def spare_the_game(flags: dict[str, Any]) -> None:
     """Raise if a file that is to be written is the game's source."""
     source = flags["game"].strip()
-    for flag in ("record", "save"):
+    for flag in ("record", "save", "out"):
         refuse_same(
             flags.get(flag), *(path for path in (source, source.rpartition(":")[0]) if path.endswith(".py"))
         )

@@ -266,7 +266,8 @@ def export(
         columns = fields.columns(reel.machine.state, field)
         whole_number("every", every, 1, 1 << 40)
         if path:
-            refuse_same(path, file, game.rpartition(":")[0] or game)
+            refuse_same(path, file)
+            o.spare_the_game({"game": game, "out": path})
             with output_file(path, overwrite) as binary, TextIOWrapper(binary, "utf-8", newline="") as text:
                 _write_csv(text, reel, columns, every)
         else:

@@ -33,7 +33,7 @@ def mine(since=1 << 30, state=Mine, version="1"):
     """A frame gives one gold, and two from the frame `since` on."""
     def step(world, pads, ctx):
         world.gold += 1 + (ctx.frame >= since)
-    return rt.Game("mine", state=state, input=Pad, step=step, version=version)
+    return rt.Game("mine", state=state, input=Pad, step=step, version=version, data={"age": version})
 
 OLD, NEW, NEXT = mine(), mine(0), mine(0, Deeper, "2")
 '''
@@ -82,7 +82,7 @@ def test_a_saved_log_notices_changed_rules_and_keeps_its_600_gold(tmp_path, make
     for changed in (NEW, mine(599)):
         loaded = rt.Log.load(changed, tmp_path / "f")
         loaded.save(tmp_path / "again", overwrite=True)  # which must not vouch for the new rules
-        for log in (loaded, rt.Log.load(changed, tmp_path / "again")):
+        for log in (loaded, rt.Log.load(changed, tmp_path / "again"), tmp_path / "f"):
             with pytest.raises(rt.ReplayError, match="rules have changed"):
                 resumed_gold(changed, log)
         with pytest.raises(rt.ReplayError, match="rules have changed"):
@@ -114,7 +114,9 @@ def test_no_head_of_a_log_resumes_with_another_past(tmp_path):
 
 def test_saving_the_log_of_a_match_runs_no_step_and_a_repaired_guests_holds(tmp_path):
     steps = []
-    game = rt.Game("mine", state=OLD.state, input=Pad, step=lambda *a: (steps.append(1), OLD.step(*a)))
+    game = rt.Game(
+        "mine", state=OLD.state, data=OLD.data, input=Pad, step=lambda *a: (steps.append(1), OLD.step(*a))
+    )
     table = Table(game, frames=200, link=rt.Link(rtt_ms=400))
     table.peers[1]._local.corruptions.append(80)
     table.run()
@@ -128,7 +130,11 @@ def test_saving_the_log_of_a_match_runs_no_step_and_a_repaired_guests_holds(tmp_
 
 def test_inputs_on_which_the_step_raises_are_saved_and_the_rest_is_not_vouched_for(tmp_path, caplog):
     game = rt.Game(
-        "mine", state=OLD.state, input=Pad, step=lambda *a: 1 // (a[2].frame - 70) + (OLD.step(*a) or 0)
+        "mine",
+        state=OLD.state,
+        data=OLD.data,
+        input=Pad,
+        step=lambda *a: 1 // (a[2].frame - 70) + (OLD.step(*a) or 0),
     )
     appended(100, game).save(tmp_path / "f")
     file = ReplayFile(tmp_path / "f")
@@ -172,7 +178,7 @@ def test_a_log_that_the_first_release_saved_is_not_called_ok_and_resumes_with_a_
     assert (found["ok"], found["verified"], found["frames"], found["checksums"]) == (True, False, 100, 0)
     out = retick("replay", "verify", "tag", path)[1]
     assert "OK" not in out and "the rules could not be checked" in out
-    for source in (rt.Log.load(tag.game, path),):
+    for source in (rt.Log.load(tag.game, path), path):
         with pytest.warns(RuntimeWarning, match="could not be checked"):
             rt.local(tag.game, players=2, resume=source).close()
 
@@ -200,7 +206,9 @@ def test_a_rerun_needs_the_same_inputs_and_for_a_stored_first_state_the_same_fie
         rt.replay(NEXT, tmp_path / "f", rerun=True)
     with pytest.raises(rt.ReplayError, match="dig"):
         rt.replay(
-            rt.Game("mine", state=OLD.state, input=tag.game.input, step=OLD.step), tmp_path / "f", rerun=True
+            rt.Game("mine", state=OLD.state, data=OLD.data, input=tag.game.input, step=OLD.step),
+            tmp_path / "f",
+            rerun=True,
         )
 
 
