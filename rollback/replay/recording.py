@@ -60,7 +60,8 @@ class Recorder:
     def _writing(self) -> Iterator[None]:
         try:
             yield
-            self._writer.file.flush()
+            assert self._file
+            self._file.flush()
         except OSError as error:
             self.close()
             raise ReplayError(f"cannot write {self.path} past frame {self.frame}: {error.strerror}") from None
@@ -94,9 +95,9 @@ class Recorder:
         with self._writing():
             self._writer.inputs(codes)
             self._writer.end()
-        if self._old and self.frame > self._start:  # a match without a frame replaces nothing
+        if self._file and self._old and self.frame > self._start:  # a match without a frame replaces nothing
             with suppress(OSError):  # the old file then stays, which loses nothing
-                os.fsync(self._writer.file.fileno())
+                os.fsync(self._file.fileno())
                 self._old.unlink()
 
     def close(self) -> None:
