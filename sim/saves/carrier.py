@@ -90,9 +90,17 @@ class Carrier:
         if not kept:
             self.stranded[where] = change
 
-    def _note_removed(self, owner: str, saved: dict[str, Any], declared: dict[str, Any]) -> None:
-        for path in saved:
-            if path not in declared:
+    def _note_removed(self, owner: str, saved: dict[str, Cells], declared: dict[str, Declared]) -> None:
+        """A field that has become a struct, or has ceased to be one, is not gone: it has another type."""
+        for path, cells in saved.items():
+            if path in declared:
+                continue
+            kept = not cells.values.any()
+            if any(name.startswith(f"{path}.") for name in declared):
+                self._note(place(owner, path), cells.declared.words, "a struct", kept=kept)
+            elif whole := next((name for name in declared if path.startswith(f"{name}.")), None):
+                self._note(place(owner, whole), "a struct", declared[whole].words, kept=kept)
+            else:
                 self.changes.append(f"{place(owner, path)} is in the save and not in the game")
 
     def _converted(self, old: Cells, new: Declared, leaf: Leaf) -> NDArray[Any] | None:
@@ -123,7 +131,9 @@ class Carrier:
     def fill(self, arena: Arena[Any]) -> None:
         """Put the saved fields in a new arena, which has the defaults."""
         layout = arena.layout
-        self._note_removed("", self._sheets, {block.name: block for block in layout.blocks})
+        for name in self._sheets:
+            if name and name not in layout.state._containers:
+                self.changes.append(f"{name} is in the save and not in the game")
         for block in layout.blocks:
             if sheet := self._sheets.get(block.name):
                 self._fill_block(arena, block, sheet)

@@ -161,6 +161,7 @@ BEFORE = {
     "hand": (rt.List[int], rt.many(3)),
     "units": (rt.Pool[Unit], rt.pool(3)),
     "chosen": Handle,
+    "home": (Vec2, Vec2(1, 1)),
 }
 
 
@@ -186,6 +187,9 @@ def before(path):
 
 LOSSY = [
     ("gold", Fixed),
+    ("gold", Vec2),
+    ("home", int),
+    ("hand", (rt.List[Vec2], rt.many(3))),
     ("gold", (rt.List[int], rt.many(700))),
     ("level", (int, rt.bounded(0, 5))),
     ("colour", enum.IntEnum("Colour", "BLUE GREEN")),
