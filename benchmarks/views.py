@@ -127,21 +127,24 @@ def burn(world: Sparks, pads: rt.Inputs[swarm.Pad], ctx: rt.Context) -> None:
 def identity() -> None:
     """Each rollback gives other handles to the 160 rows that are not confirmed."""
     game = rt.Game("sparks", state=Sparks, input=swarm.Pad, setup=light, step=burn)
-    timeline, samples = rt.Timeline(game, players=2), []
-    view = PredictedView(timeline._engine, 0)
+    plain, asked = rt.Timeline(game, players=2), rt.Timeline(game, players=2)
+    view = PredictedView(asked._engine, 0)
+    samples = []
     for frame in range(300):
-        timeline.add_input(1, frame, swarm.Pad())
-        if frame >= 8:
-            timeline.add_input(0, frame - 8, swarm.Pad(dx=frame % 2))
+        for timeline in (plain, asked):
+            timeline.add_input(1, frame, swarm.Pad())
+            if frame >= 8:
+                timeline.add_input(0, frame - 8, swarm.Pad(dx=frame % 2))
         times = [process_time()]
-        timeline.advance()
+        plain.advance()
         times.append(process_time())
-        timeline.row_id(timeline.state.sparks.handles[-1])
+        asked.advance()
+        asked.row_id(asked.state.sparks.handles[-1])
         times.append(process_time())
         view.draw(frame / 60, frame + 0.5)
         times.append(process_time())
         samples.append([b - a for a, b in pairwise(times)])
-    rollback, ids, drawing = map(median, zip(*samples[30:], strict=True))
-    case = "against the 8-frame rollback that changed 160 of 10,000 handles"
-    ratio(f"the first `row_id` {case}", ids, rollback, 1)
-    row(f"reading the view {case}", f"{drawing / rollback:.2f}× ({shown(drawing)} against {shown(rollback)})")
+    rollback, with_ids, drawing = map(median, zip(*samples[30:], strict=True))
+    case = "an 8-frame rollback that moves 10,000 rows and changes 160 handles"
+    for measure, seconds in ((f"{case}, with ids against without", with_ids), ("the view after it", drawing)):
+        row(measure, f"{seconds / rollback:.2f}× ({shown(seconds)} against {shown(rollback)})")

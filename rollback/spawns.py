@@ -35,6 +35,10 @@ class Spawns(NamedTuple):
     survivors: bytes  # the handles of those that the same step did not kill
     columns: tuple[bytes, ...]  # the survivors' values after the step
 
+    @property
+    def deaths(self) -> int:
+        return len(self.handles) - len(self.survivors) // _WORD
+
 
 class PoolReader:
     """Reads one pool from the bytes of a state."""
@@ -70,7 +74,7 @@ class PoolReader:
         handles = range(self.handle(before + 1), self.handle(after + 1), _NEXT_HANDLE)
         return Spawns(handles, live[start:].tobytes(), tuple(columns))
 
-    def _values(self, spawns: Spawns, likeness: Likeness) -> dict[int, Hashable]:
+    def values(self, spawns: Spawns, likeness: Likeness) -> dict[int, Hashable]:
         """What is compared of each survivor, by its handle."""
         handles = memoryview(spawns.survivors).cast("q").tolist()
         fields = [_cells(spawns.columns[at], self._columns[at][1]) for at in self._compared[likeness]]
@@ -95,8 +99,8 @@ class PoolReader:
                     (a, b) for a, b in zip(olds, news, strict=True) if a not in lived or b not in lives
                 )
             return
-        before = _grouped(olds, self._values(old, likeness))
-        for values, handles in _grouped(news, self._values(new, likeness)).items():
+        before = _grouped(olds, self.values(old, likeness))
+        for values, handles in _grouped(news, self.values(new, likeness)).items():
             if len(before.get(values, ())) == len(handles):
                 yield from zip(before[values], handles, strict=True)
 
@@ -116,6 +120,20 @@ class Naming:
     guessed: set[int] = field(
         default_factory=set
     )  # the handles that took the id of a row that was only similar
+    _seen: dict[Likeness, set[Hashable]] = field(default_factory=dict)
+
+    def _values(self, pool: PoolReader, likeness: Likeness) -> set[Hashable]:
+        if likeness not in self._seen:
+            self._seen[likeness] = set(pool.values(self.spawns, likeness).values())
+        return self._seen[likeness]
+
+    def _may_match(self, pool: PoolReader, other: Naming, likeness: Likeness) -> bool:
+        """A quick no for rows that are all different in each run, as a shower of random sparks is."""
+        if self.spawns.deaths or other.spawns.deaths:
+            return True
+        if likeness is Likeness.NO_VALUES:
+            return False
+        return not self._values(pool, likeness).isdisjoint(other._values(pool, likeness))
 
     def inherit(self, earlier: Naming, pairs: Iterable[tuple[int, int]], *, exact: bool) -> None:
         for old, new in pairs:
@@ -126,8 +144,11 @@ class Naming:
     def match(self, pool: PoolReader, earlier: list[Naming]) -> None:
         """Give each row the id of the row most like it in the earlier runs, which come newest first."""
         latest = earlier[0]
-        if not latest.guessed:
+        same = latest.spawns.columns == self.spawns.columns
+        if not latest.guessed and (same or self._may_match(pool, latest, Likeness.EVERY_FIELD)):
             self.inherit(latest, pool.certain_pairs(latest.spawns, self.spawns), exact=True)
+        if len(self.ids) == len(self.spawns.handles):
+            return
         # The row that an id was made for has the first claim to it, before one that took it by a guess.
         searches = [(run, Likeness.EVERY_FIELD, False) for run in earlier if run.guessed or run is not latest]
         searches += [(run, Likeness.EVERY_FIELD, True) for run in earlier if run.guessed]
@@ -136,6 +157,8 @@ class Naming:
         for run, likeness, guesses_too in searches:
             if len(self.ids) == len(self.spawns.handles):
                 return
+            if not self._may_match(pool, run, likeness):
+                continue
             taken = set(self.ids.values())
             olds = [old for old in run.spawns.handles if run.ids[old] not in taken]
             if not guesses_too:
