@@ -154,6 +154,27 @@ def test_a_row_that_stands_still_is_only_drawn_where_it_stood(seed, tmp_path):
         assert all(len(ids) == 1 for ids in screen.ids.values()) and len(screen.ids) > 30
 
 
+def test_ids_of_confirmed_rows_outlast_a_reconnection_and_none_is_given_twice():
+    network, game = Network(seed=1), mines()
+    host = network.host(game, players=2, timeout_s=2)
+    screen = Screen(network.join(game, link=rt.Link(rtt_ms=150), timeout_s=2, reconnect_s=20))
+    guest, events, cut = screen.peer, [], False
+    while host.frame < 600:
+        network.advance(1 / 60)
+        host.update(Pad(lay=host.frame % 25 == 8))
+        events += guest.update(Pad(lay=guest.frame % 25 == 10 or guest.frame == 103))
+        if guest.frame:
+            screen.draw()
+        if guest.frame >= 100 and not cut:
+            network.cut(guest, 4)
+            cut = True
+    early = [mine for mine in guest.state.mines if mine.pos.y < GRID * 4 * 80]
+    assert any(isinstance(event, rt.Reconnected) for event in events)
+    assert any(guest.row_id(mine) != mine.handle for mine in early)
+    assert all(len(screen.ids[mine.pos.y]) == 1 for mine in early)
+    assert all(len(seen) == 1 for seen in screen.mine_by_id.values())
+
+
 class Shot(rt.Record):
     pos: Vec2
     owner: int
