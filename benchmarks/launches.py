@@ -1,7 +1,4 @@
-"""How long a compiled game takes to be ready in a new process, against the first release.
-
-The first release is installed from the repository's history, with numba, in a virtual environment of its own.
-"""
+"""How long a compiled game takes to be ready in a new process, against the first release."""
 
 import os
 import subprocess
@@ -10,10 +7,9 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from . import brawler
+from . import brawler, first_release
 from .timing import ratio, row, shown
 
-FIRST_RELEASE = "4b40f6c"
 _ROUNDS = 5
 _PROGRAM = """
 import sys, time
@@ -36,22 +32,6 @@ _GAMES = {
 }
 
 
-def _install_first_release(folder: Path) -> Path:
-    """Its interpreter."""
-    source, python = folder / "first", folder / "venv/bin/python"
-    subprocess.run(["git", "clone", "--quiet", Path(__file__).parents[1], source], check=True)
-    subprocess.run(["git", "-C", source, "checkout", "--quiet", FIRST_RELEASE], check=True)
-    subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
-    subprocess.run(
-        [python, "-m", "pip", "install", "--quiet", f"{source}[jit]"], check=True, env=_plain_env()
-    )
-    return python
-
-
-def _plain_env() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-
-
 def _launch_s(python: Path | str, folder: Path, game: str, env: dict[str, str], *flags: str) -> float:
     """With bytecode, as an installed package has it."""
     env = env | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
@@ -63,14 +43,14 @@ def launches() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "brawler.py").write_text(brawler.SOURCE)
-        first_python = _install_first_release(folder)
+        first_python = first_release.install(folder)
         for title, game in _GAMES.items():
             times = []
             for _ in range(_ROUNDS):
                 env = os.environ | {"RETICK_CACHE": tempfile.mkdtemp(dir=folder)}
                 cold = _launch_s(sys.executable, folder, game, env)
                 warm = _launch_s(sys.executable, folder, game, env, "warm")
-                times.append((cold, warm, _launch_s(first_python, folder, game, _plain_env())))
+                times.append((cold, warm, _launch_s(first_python, folder, game, first_release.environment())))
             cold, warm, first = map(median, zip(*times, strict=True))
             ratio(f"a warm launch of {title}, against the first release's", warm, first, 0.25)
             row(f"a launch of {title} with an empty cache", f"{cold / first:.2f}× ({shown(cold)})")

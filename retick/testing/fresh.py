@@ -17,7 +17,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from ..sim.compiler.prepare import _declared_types, reachable
+from ..sim.compiler.prepare import declared_types, reachable
 from ..sim.errors import CompileError
 from ..sim.game import Game
 from .loading import explain, import_file
@@ -118,7 +118,7 @@ def refuse_nesting() -> None:
 def _compile(game: Game) -> None:
     """Compile once for all forks. Unlike `prepare`, this never tries a step, which could fill a cache."""
     for function in reachable(game):
-        if function.usable() and (kinds := _declared_types(function, game)) is not None:
+        if function.usable() and (kinds := declared_types(function, game)) is not None:
             with suppress(CompileError):  # if its annotations say too little, its first call compiles it
                 function.compile(kinds)
 

@@ -43,7 +43,7 @@ class _Rows:
 
     def __init__(self, number: int, block: Block) -> None:
         self.block, self.columns = block, [column for column in block.columns if column.leaf.blend != "snap"]
-        rows = np.arange(1, 1 + block.size * bool(self.columns and not block.pool))
+        rows = np.arange(1, 1 + block.size * bool(self.columns and not block.pool), dtype=np.int64)
         self._fixed = (rows << SERIAL_SHIFT | number << 1) * bool(number)  # a table's handles
         self._every_row = every_row(number << 1)
         self._cells = sum(math.prod(column.leaf.shape) for column in self.columns)  # of one row

@@ -71,7 +71,8 @@ def reachable(game: Game) -> list[Compiled]:
     return [obj for obj in found if isinstance(obj, Compiled)]
 
 
-def _declared_types(function: Compiled, game: Game) -> list[Any] | None:
+def declared_types(function: Compiled, game: Game) -> list[Any] | None:
+    """The types of a function's arguments, if its annotations or its place in the game give them all."""
     from .types.classes import annotated_type
 
     if function is game.step:
@@ -101,7 +102,7 @@ def prepare(game: Game, *, required: bool = False) -> None:
         if required and not function._quiet:
             function.require()
         if function.usable():
-            kinds = _declared_types(function, game)
+            kinds = declared_types(function, game)
             # An IntArray's annotation gives neither its axes nor its width.
             guessed = not function._quiet and any(kind.cls is IntArray for kind in kinds or ())
             unsure |= kinds is None or guessed

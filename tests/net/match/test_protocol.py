@@ -36,9 +36,8 @@ def test_rollback_ends_on_the_offline_bits(peers, kind, late):
 
 @pytest.mark.parametrize("peers", [2, 8])
 def test_lockstep_never_rolls_back(peers):
-    reports = played(
-        peers=peers, max_prediction=0, link=rt.Link(rtt_ms=100, loss_percent=10, kind="datagram")
-    )
+    link = rt.Link(rtt_ms=100, loss_percent=10, kind="datagram")
+    reports = played(peers=peers, max_prediction=0, link=link, faults=(Outage(1, 100, 300),))
     assert not any(peer["rollbacks"] for peer in reports)
     assert any(peer["stalled_ticks"] for peer in reports)
 
