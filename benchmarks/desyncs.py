@@ -1,6 +1,7 @@
 """What one wrong value in a large state costs `update`, in copies of the state."""
 
 import tempfile
+from collections import deque
 from statistics import median
 from time import process_time
 
@@ -10,7 +11,7 @@ import retick as rt
 from retick.testing import Network
 
 from .network import Pad
-from .timing import row, shown
+from .timing import ratio, row, shown
 
 _STRAY_FRAME = 200  # late enough for the history to have stopped growing
 
@@ -51,26 +52,25 @@ def _longest_update_s(megabytes: int, *, strays: bool) -> float:
     return longest
 
 
-def _copy_s(megabytes: int) -> float:
-    """Into memory that was just freed, which is the quickest kind of copy."""
+def _copy_s(megabytes: int, kept: int) -> float:
+    """With none `kept`, each copy goes to memory that the processor's cache still holds."""
     state = bytearray(np.random.default_rng(1).bytes(megabytes * 10**6))
+    copies: deque[bytes] = deque(maxlen=kept)
     times = []
-    for _ in range(21):
+    for _ in range(kept + 21):
         start = process_time()
-        bytes(state)
+        copies.append(bytes(state))
         times.append(process_time() - start)
-    return median(times)
+    return median(times[kept:])
 
 
 def repair() -> None:
     for megabytes in (10, 50):
-        copy_s = _copy_s(megabytes)
         longest = median(_longest_update_s(megabytes, strays=True) for _ in range(3))
         usual = _longest_update_s(megabytes, strays=False)
-        result = f"{longest / copy_s:.1f} copies ({shown(longest)}; {shown(usual)} with no desync)"
         row(
             f"the longest `update` in a desync of {megabytes} MB",
-            result,
-            "≤ 20 copies",
-            longest <= 20 * copy_s,
+            f"{shown(longest)}; {shown(usual)} with none",
         )
+        ratio("against a copy of the state into a history of 16", longest, _copy_s(megabytes, 16), 20)
+        ratio("against a copy to the same place each time", longest, _copy_s(megabytes, 0), 20)

@@ -102,7 +102,7 @@ class Engine:
         """The final inputs up to this frame, from the start or from a later origin."""
         origin = origin or self.origin
         checksums = self._checksums.between(origin.frame, end)
-        if checksums.last < end <= self.reached:
+        if origin is self.origin and checksums.last < end <= self.reached:
             checksums.note(end, self.saved_at(end))
         return Log._of(self.game, origin, self.ledger.span(origin.frame, end), checksums)
 

@@ -124,15 +124,14 @@ def seed_corpus(target, folder):
             lambda message: found.append(encode(message)) or found[-1],
         )
         table = new_table(frames=130)
+        inputs = table.peers[1]._node.role.play.exchange.encode()
         table.peers[1].say("hi")
         table.peers[1]._local.corruptions.append(20)
         table.run(seconds=3)
     for at, message in enumerate({data[0]: data for data in found}.values()):
         for sender in range(2):
             (folder / f"{at}-{sender}").write_bytes(bytes([4 + (3 + sender - 1) % 3]) + message)
-    (folder / "inputs").write_bytes(
-        b"\1" + table.peers[1]._node.role.play.exchange.encode()[1:].rjust(8, b"\4")
-    )
+    (folder / "inputs").write_bytes(b"\1" + inputs[1:].rjust(8, b"\4"))
 
 
 if __name__ == "__main__":

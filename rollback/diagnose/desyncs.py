@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ class Evidence:
     peer: int
     log: Log[Any]
     frame: int  # the first checkpoint that differed
-    ours: Sequence[tuple[int, bytes]]  # this peer's states, by frame; the last is of the host's frame
+    ours: list[tuple[int, bytes]]  # this peer's states, by frame; the last is of the host's frame
     hosts: bytes
 
 
@@ -68,7 +68,8 @@ class Diagnosis(NamedTuple):
 def diagnose_in_pieces(evidence: Evidence) -> Generator[None, None, Diagnosis]:
     """Run the inputs again here. If that gives the host's state, it also shows where this peer strayed.
 
-    It yields after each few passes over the state, so that a caller can spread the work.
+    It yields after each few passes over the state, so that a caller can spread the work. It drops from the
+    evidence the states that it is done with: the match runs on meanwhile, and needs their memory.
     """
     log = evidence.log
     ours = dict(evidence.ours)
@@ -87,6 +88,10 @@ def diagnose_in_pieces(evidence: Evidence) -> Generator[None, None, Diagnosis]:
         except Exception:  # a step that raises now did not before, which is a difference too
             agrees = False
             break
+        done = frame if strayed and strayed[0] < frame else frame - 2
+        if done < evidence.frame - 1 and done in ours:
+            del ours[done]
+            evidence.ours[:] = ours.items()
     agrees = agrees and machine.holds(evidence.hosts)
     first = min(log.start + 1, evidence.frame)
     frame = evidence.frame
