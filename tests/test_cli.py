@@ -127,7 +127,12 @@ def alive(pid):
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it finds the children through /proc")
 @pytest.mark.parametrize("how", ["ctrl-c", "kill -9"])
 def test_no_child_outlives_the_match(how):
-    match = start("match", "tag", "--peers", 2, "--frames", 6000, start_new_session=True)
+    def heed_ctrl_c():  # a shell starts a background job with it ignored, and children inherit that
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    match = start(
+        "match", "tag", "--peers", 2, "--frames", 6000, start_new_session=True, preexec_fn=heed_ctrl_c
+    )
     assert any("frame " in line for line in match.stderr)
     children = Path(f"/proc/{match.pid}/task/{match.pid}/children").read_text().split()
     assert len(children) >= 2
