@@ -67,10 +67,7 @@ def where(mask: Any, yes: Any, no: Any) -> Any:
     a, b = (
         (raw_value(yes), raw_value(no)) if first is None or second is None or fixed else (first[0], second[0])
     )
-    chosen = (
-        np.where(mask, np.asarray(checked.fitted(a), np.int64), np.asarray(checked.fitted(b), np.int64)),
-        max(a[1], b[1]),
-    )
+    chosen = np.where(mask, *checked.broadcast(checked.fitted(a), checked.fitted(b))), max(a[1], b[1])
     return FixedArray._of(chosen) if fixed else IntArray._of(chosen)
 
 

@@ -15,6 +15,7 @@ from ...storage.tables import Rowset
 from ...subset import inlined, refuse
 from .lists import slice_range
 from .primitives import blank, each_cell, new_mask, shape_of
+from .unchecked import first_not_below
 
 COMPILABLE = True
 _MASKS = BoolArray, np.ndarray
@@ -169,24 +170,12 @@ def _tolist(array: Any) -> list[Any]:
     return [_cell(array, at) for at in range(_count(array))]
 
 
-def _position(handles: Any, wanted: int) -> int:
-    low = 0
-    high = len(handles)
-    while low < high:
-        middle = (low + high) >> 1
-        if handles[middle] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
 def _locate(rows: Any, handles: Any) -> Any:
     wanted = IntArray(handles)
     live = rows.handles
     found = new_mask(len(wanted))
     for at in range(len(wanted)):
-        place = _position(live, wanted[at])
+        place = first_not_below(live, len(live), wanted[at])
         found[at] = place < len(live) and live[place] == wanted[at]
         wanted[at] = place
     return found, wanted[found]

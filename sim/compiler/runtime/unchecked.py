@@ -1,5 +1,7 @@
 """Memory, pools, lists and the generator, on raw addresses. Arithmetic wraps, and nothing is checked."""
 
+from typing import Any
+
 from ...numbers.rng import GAMMA, MIXERS
 from ...schema.handles import SERIAL_SHIFT
 from ...storage.pools import LIVE, SPAWNED, USED
@@ -31,16 +33,22 @@ def reserve(size: int) -> int:
     return address
 
 
-def position(pool: int, handle: int) -> int:
-    """Where the first row with this handle or a later one is, killed or not."""
-    ids, low, high = words(words(pool)[IDS]), 0, words(words(pool)[COUNTERS])[USED]
+def first_not_below(ascending: Any, count: int, wanted: int) -> int:
+    """Where the first of these cells that is at least `wanted` is, or else the count."""
+    low = 0
+    high = count
     while low < high:
         middle = (low + high) >> 1
-        if ids[middle] < handle:
+        if ascending[middle] < wanted:
             low = middle + 1
         else:
             high = middle
     return low
+
+
+def position(pool: int, handle: int) -> int:
+    """Where the first row with this handle or a later one is, killed or not."""
+    return first_not_below(words(words(pool)[IDS]), words(words(pool)[COUNTERS])[USED], handle)
 
 
 def find(pool: int, handle: int) -> int:
