@@ -66,8 +66,10 @@ from .sim.numbers.maths import (
     sqrt,
     tan,
 )
+from .sim.numbers.quat import Quat
 from .sim.numbers.rng import Random
 from .sim.numbers.vec2 import Vec2, Vec2Array
+from .sim.numbers.vec3 import Vec3, Vec3Array
 from .sim.schema.declare import array, blend, bounded, many, per_seat, pool, table, text
 from .sim.schema.forms import Command, Profile, Settings
 from .sim.schema.handles import NO_HANDLE, Handle
@@ -106,6 +108,7 @@ else:
 __all__ = [  # noqa: RUF022
     # Numbers
     "Fixed", "Vec2", "FixedArray", "IntArray", "BoolArray", "Vec2Array", "Random", "PI", "TAU",
+    "Vec3", "Vec3Array", "Quat",
     "sqrt", "hypot", "sin", "cos", "tan", "asin", "acos", "atan2", "exp", "log", "pow",
     "floor", "ceil", "round", "clamp", "lerp", "where",
     "atan", "log2", "degrees", "radians", "sign", "move_toward",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, assert_type
 
 import retick as rt
-from retick import Fixed, Vec2
+from retick import Fixed, Quat, Vec2, Vec3
 
 
 class Status(enum.IntFlag):
@@ -29,6 +29,8 @@ class Player(rt.Record):
     hand: rt.List[Card] = rt.many(7)
     trail: rt.Vec2Array = rt.array(32)
     heat: rt.FixedArray = rt.array(4)
+    eye: Vec3
+    aim: Quat
 
 
 class Shot(rt.Record):
@@ -76,6 +78,12 @@ def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context[Rules, Pick]) -> No
     assert_type(world.players.col(Player.box.pos), rt.Vec2Array)
     assert_type(world.players.col(Player.heat), rt.FixedArray)
 
+    eyes = assert_type(world.players.col(Player.eye), rt.Vec3Array)
+    assert_type(player.aim * player.aim * (player.eye * 2).cross(eyes[0]), Vec3)
+    assert_type(player.aim * (eyes - player.eye).normalized()[1:], rt.Vec3Array)
+    assert_type(player.eye.dot(eyes) + eyes.length(), rt.FixedArray)
+    assert_type(rt.lerp(player.eye, eyes.sum(), player.aim.w).reflect(player.eye), Vec3)
+
     shot = assert_type(world.shots.spawn(owner=1), Shot)
     world.players[1] = Player(hand=[Card(1)])
     assert_type(world.shots.get(world.shots.handles[0]), Shot | None)
@@ -94,6 +102,9 @@ def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context[Rules, Pick]) -> No
     world.shots.get(player.handle)  # wrong
     world.shots.get(world.players.handles[0])  # wrong
     world.shots.kill(player.handle)  # wrong
+    player.eye += shot.pos  # wrong
+    player.trail += player.eye  # wrong
+    print(player.aim * shot.pos)  # wrong
     print(shot.ownr)  # wrong
 
 

@@ -7,12 +7,12 @@ from .goldens import golden
 from .network import Network
 from .runs import states
 from .simulation import simulate
-from .strategies import arrivals, fixeds, inputs, links, pads, vectors
+from .strategies import arrivals, fixeds, inputs, links, pads, quats, vectors, vectors3
 
 # fmt: off
 __all__ = [  # noqa: RUF022
     "check", "simulate", "golden", "states", "Failed", "Network",
     "Corrupt", "Outage", "Freeze", "Drift", "Pause", "Join", "Leave", "Restart", "Kick", "Relink",
-    "fixeds", "vectors", "pads", "inputs", "arrivals", "links",
+    "fixeds", "vectors", "vectors3", "quats", "pads", "inputs", "arrivals", "links",
 ]
 # fmt: on

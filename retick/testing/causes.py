@@ -17,7 +17,8 @@ from ..sim.compiler.entry import interpreted
 from ..sim.game import Game
 from ..sim.numbers.arrays import FixedArray, IntArray
 from ..sim.numbers.fixed import Fixed
-from ..sim.numbers.vec2 import Vec2
+from ..sim.numbers.quat import Quat
+from ..sim.numbers.vectors import Vectors
 from .loading import is_library
 from .runs import Job
 
@@ -41,7 +42,7 @@ def _fingerprint(value: Any, depth: int = 3) -> Any:
     """Something that changes when the value does."""
     if value is None or isinstance(value, int | float | str | bytes | itertools.count):
         return repr(value)
-    if isinstance(value, Fixed | Vec2 | FixedArray | IntArray):
+    if isinstance(value, Fixed | Vectors | Quat | FixedArray | IntArray):
         return repr(value)
     if isinstance(value, ModuleType) or not depth or type(value).__module__.startswith("retick"):
         return None

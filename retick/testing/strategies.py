@@ -8,7 +8,9 @@ from ..net.transports.link import Link
 from ..sim.game import Game, P
 from ..sim.log import Log
 from ..sim.numbers.fixed import RAW_MAX, RAW_MIN, Fixed
+from ..sim.numbers.quat import Quat
 from ..sim.numbers.vec2 import Vec2
+from ..sim.numbers.vec3 import Vec3
 from ..sim.schema.fields import Kind, Leaf
 from ..sim.schema.forms import FormField, Settings
 from .loading import extra
@@ -36,6 +38,19 @@ def fixeds(low: Fixed | int | None = None, high: Fixed | int | None = None) -> S
 def vectors(low: Fixed | int | None = None, high: Fixed | int | None = None) -> SearchStrategy[Vec2]:
     """`Vec2` values with both parts from `low` to `high`."""
     found: SearchStrategy[Vec2] = _st().builds(Vec2, fixeds(low, high), fixeds(low, high))
+    return found
+
+
+def vectors3(low: Fixed | int | None = None, high: Fixed | int | None = None) -> SearchStrategy[Vec3]:
+    """`Vec3` values with every part from `low` to `high`."""
+    found: SearchStrategy[Vec3] = _st().builds(Vec3, fixeds(low, high), fixeds(low, high), fixeds(low, high))
+    return found
+
+
+def quats() -> SearchStrategy[Quat]:
+    """Any rotation, and often one by right angles."""
+    parts = _st().tuples(*[fixeds(-1, 1)] * 4).filter(any)
+    found: SearchStrategy[Quat] = parts.map(lambda given: Quat(*given))
     return found
 
 

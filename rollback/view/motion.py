@@ -9,7 +9,6 @@ import numpy as np
 
 from ...sim.machine import Machine
 from ...sim.numbers.fixed import ONE
-from ...sim.schema.fields import Kind
 from ...sim.storage.arena import Block
 from ...sim.storage.pools import LIVE
 
@@ -57,11 +56,12 @@ class Comparer:
     def _moves(self, first: Any, second: Any) -> Iterator[float]:
         for block in self._layout.blocks if self._layout else ():
             ours, theirs = matched(handles_in(block, first), handles_in(block, second))
-            axes = [column for column in block.columns if column.leaf.kind is Kind.VEC2]
-            gaps = [axis.over(first)[ours].astype(float) - axis.over(second)[theirs] for axis in axes[:2]]
-            if gaps:
-                yield float(np.hypot(*gaps).max(initial=0)) / ONE
+            axes = [column for column in block.columns if column.leaf.axes and not column.leaf.shape]
+            if axes:
+                place = axes[: axes[0].leaf.axes]
+                gaps = [axis.over(first)[ours].astype(float) - axis.over(second)[theirs] for axis in place]
+                yield float(np.linalg.norm(gaps, axis=0).max(initial=0)) / ONE
 
     def distance(self, first: bytes, second: bytes) -> float:
-        """The most that any row's place differs. A row's place is its first `Vec2` field."""
+        """The most that any row's place differs. A row's place is its first `Vec2` or `Vec3` field."""
         return max(self._moves(memory_of(first), memory_of(second)), default=0.0)

@@ -16,12 +16,14 @@ from ...sim.storage.arena import Arena, Block, Column, Layout
 from ..engine import Engine
 from ..identities import Mark, renamed_since
 from ..teleports import every_row
+from . import rotations
 from .motion import followed, handles_in, matched, memory_of
 
 FADE_S = 0.1  # a correction shrinks to 37% in this time
 MAX_EXTRAPOLATION_S = 0.25
 _NEGLIGIBLE = 16  # raw
 _MAX_SLEW, _SHARE_BITS = 0.05, 12
+_WHOLE = 1 << _SHARE_BITS
 
 
 class Scene(NamedTuple):
@@ -47,6 +49,9 @@ class _Rows:
         self._fixed = (rows << SERIAL_SHIFT | number << 1) * bool(number)  # a table's handles
         self._every_row = every_row(number << 1)
         self._cells = sum(math.prod(column.leaf.shape) for column in self.columns)  # of one row
+        parts = [column for column in self.columns if column.leaf.blend == "rotation"]
+        self._quats = [parts[at : at + 4] for at in range(0, len(parts), 4)]
+        self._numbers = [column for column in self.columns if column.leaf.blend != "rotation"]
         self.forget()
 
     def forget(self) -> None:
@@ -54,9 +59,9 @@ class _Rows:
         self._offsets = np.zeros((self._cells, 0))  # for each cell of a row, and each of those handles
 
     def _by_column(self, offsets: Any) -> Iterator[tuple[Column, Any]]:
-        """Each column with a view of its offsets, which has the column's shape."""
-        first = 0
-        for column in self.columns:
+        """Each column that is not part of a `Quat`, with a view of its offsets in the column's shape."""
+        first = 4 * len(self._quats)
+        for column in self._numbers:
             shape = column.leaf.shape
             end = first + math.prod(shape)
             if shape:
@@ -65,15 +70,24 @@ class _Rows:
                 yield column, offsets[first]
             first = end
 
+    def _by_quat(self, offsets: Any) -> Iterator[tuple[list[Column], Any]]:
+        """The four columns of each `Quat`, with a view of its offsets, which are turns."""
+        return ((columns, offsets[4 * at : 4 * at + 4]) for at, columns in enumerate(self._quats))
+
     def _blend(self, scene: Scene, memory: Any) -> Any:
         """Turn the scene's nearer state, which `memory` holds, into the scene. Returns its handles."""
         other = memory_of(scene.second if scene.early else scene.first)
         pooled = handles_in(self.block, memory)
         handles = self._fixed if pooled is None else pooled
-        if weight := round((scene.share if scene.early else 1 - scene.share) * (1 << _SHARE_BITS)):
+        if weight := round((scene.share if scene.early else 1 - scene.share) * _WHOLE):
             ours, theirs = matched(pooled, handles_in(self.block, other))
             still = self._among(handles[ours], scene.jumped) if scene.jumped else slice(0)
-            for column in self.columns:
+            for columns in self._quats:
+                quats = rotations.read(columns, memory, ours)
+                turn = rotations.turn_between(quats, rotations.read(columns, other, theirs))
+                turn[:, still] = 0
+                rotations.write(columns, memory, ours, rotations.turned(quats, turn * weight / _WHOLE))
+            for column in self._numbers:
                 values = column.over(memory)
                 gap = _short_way(column.over(other)[theirs] - values[ours], column.leaf.blend)
                 if column.leaf.kind is Kind.FINE:  # it has bits to spare, and the product may not fit
@@ -119,6 +133,9 @@ class _Rows:
         for column, offsets in self._by_column(self._offsets):
             gap = column.over(memories[0])[theirs] - column.over(memories[1])[ours]
             offsets[ours] += _short_way(gap, column.leaf.blend)
+        for columns, turns in self._by_quat(self._offsets):
+            shown = rotations.turned(rotations.read(columns, memories[0], theirs), turns[:, ours])
+            turns[:, ours] = rotations.turn_between(rotations.read(columns, memories[1], ours), shown)
         self._keep(self._offsets.any(axis=0))
 
     def draw(self, scene: Scene, memory: Any, kept: float) -> None:
@@ -129,6 +146,9 @@ class _Rows:
             ours, rows = matched(self._corrected, handles)
             for column, offsets in self._by_column(self._offsets.astype(np.int64)):
                 column.over(memory)[rows] += offsets[ours]
+            for columns, turns in self._by_quat(self._offsets):
+                quats = rotations.read(columns, memory, rows)
+                rotations.write(columns, memory, rows, rotations.turned(quats, turns[:, ours]))
 
 
 class View:

@@ -15,7 +15,9 @@ from . import checked
 from .arrays import FixedArray, FixedLike, IntArray, IntLike, operand, raw_value
 from .fixed import Fixed, raw_of
 from .masks import BoolArray, Mask, mask_of
-from .vec2 import Vec2, Vec2Array, vectors
+from .vec2 import Vec2, Vec2Array
+from .vec3 import Vec3, Vec3Array
+from .vectors import Vectors
 
 T = TypeVar("T")
 
@@ -29,8 +31,8 @@ def _unify(*values: Any) -> tuple[Any, ...]:
 
 
 def _where(mask: Any, yes: Any, no: Any) -> Any:
-    if not isinstance(mask, bool) and isinstance(yes, (Vec2, Vec2Array)):
-        return vectors(pick(mask, yes.x, no.x), pick(mask, yes.y, no.y))
+    if not isinstance(mask, bool) and isinstance(yes, Vectors):
+        return yes._zip(lambda first, second: pick(mask, first, second), no)
     return pick(mask, yes, no)
 
 
@@ -48,6 +50,8 @@ def where(mask: bool, yes: T, no: T) -> T: ...
 @overload
 def where(mask: Mask | BoolArray, yes: Vec2 | Vec2Array, no: Vec2 | Vec2Array) -> Vec2Array: ...
 @overload
+def where(mask: Mask | BoolArray, yes: Vec3 | Vec3Array, no: Vec3 | Vec3Array) -> Vec3Array: ...
+@overload
 def where(mask: Mask | BoolArray, yes: Fixed | FixedArray, no: FixedLike) -> FixedArray: ...
 @overload
 def where(mask: Mask | BoolArray, yes: IntLike, no: Fixed | FixedArray) -> FixedArray: ...
@@ -60,8 +64,8 @@ def where(mask: Any, yes: Any, no: Any) -> Any:
         arrays = isinstance(yes, FixedArray | IntArray) or isinstance(no, FixedArray | IntArray)
         return (yes if mask else no) if arrays else _unify(yes, no)[not mask]
     mask = mask_of(mask)
-    if isinstance(yes, Vec2 | Vec2Array) and isinstance(no, Vec2 | Vec2Array):
-        return vectors(where(mask, yes.x, no.x), where(mask, yes.y, no.y))
+    if isinstance(yes, Vectors) and isinstance(no, Vectors):
+        return yes._zip(lambda first, second: where(mask, first, second), no)
     first, second = operand(yes), operand(no)
     fixed = first is None or second is None or first[1] or second[1]
     a, b = (
@@ -93,6 +97,10 @@ def lerp(a: Fixed | int, b: Fixed | int, t: Fixed) -> Fixed: ...
 def lerp(a: Vec2, b: Vec2, t: Fixed) -> Vec2: ...
 @overload
 def lerp(a: Vec2 | Vec2Array, b: Vec2 | Vec2Array, t: Fixed | FixedArray) -> Vec2Array: ...
+@overload
+def lerp(a: Vec3, b: Vec3, t: Fixed) -> Vec3: ...
+@overload
+def lerp(a: Vec3 | Vec3Array, b: Vec3 | Vec3Array, t: Fixed | FixedArray) -> Vec3Array: ...
 @overload
 def lerp(a: FixedLike, b: FixedLike, t: Fixed | FixedArray) -> FixedArray: ...
 @compiled_as(lambda a, b, t: a + (b - a) * t)

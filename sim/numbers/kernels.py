@@ -265,13 +265,41 @@ def power(base: Raw, exponent: Raw) -> Raw:
     return signed(size, (base < 0) & ((exponent >> 16) & 1 == 1))
 
 
+def _root_above(square: Raw) -> Raw:
+    """The square root rounded up, and at least 1."""
+    root = shifted_root(square, 0)
+    return root + ((root * root < square) | (square == 0))
+
+
 def normalize(x: Raw, y: Raw) -> tuple[Raw, Raw]:
     """The unit vector along (x, y), never longer than 1; (0, 0) for (0, 0)."""
     wide, high = _magnitude(x), _magnitude(y)
     bits = bit_length(wide | high)
     down, up = positive(bits - 30), positive(30 - bits)
     wide, high = (wide >> down) << up, (high >> down) << up
-    square = wide * wide + high * high
-    length = shifted_root(square, 0)
-    length += (length * length < square) | (square == 0)
+    length = _root_above(wide * wide + high * high)
     return signed((wide << 16) // length, x < 0), signed((high << 16) // length, y < 0)
+
+
+def normalize3(x: Raw, y: Raw, z: Raw) -> tuple[Raw, Raw, Raw]:
+    """The same for (x, y, z)."""
+    a, b, c = _magnitude(x), _magnitude(y), _magnitude(z)
+    bits = bit_length(a | b | c)
+    down, up = positive(bits - 30), positive(30 - bits)
+    a, b, c = (a >> down) << up, (b >> down) << up, (c >> down) << up
+    length = _root_above(a * a + b * b + c * c)
+    return (
+        signed((a << 16) // length, x < 0),
+        signed((b << 16) // length, y < 0),
+        signed((c << 16) // length, z < 0),
+    )
+
+
+def settle_length(guess: Raw, x: Raw, y: Raw, z: Raw) -> Raw:
+    """⌊√(x² + y² + z²)⌋, from a guess that is right or one too low.
+
+    The squares may wrap. What is left of them is small, so it is exact all the same.
+    """
+    if anywhere(guess >= (1 << 62) - 2):
+        raise OverflowError("the result does not fit: the length of a Vec3 must be below 7e13")
+    return guess + (x * x + y * y + z * z - (guess + 1) * (guess + 1) >= 0)

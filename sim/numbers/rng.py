@@ -18,7 +18,7 @@ from . import checked
 from .arrays import FixedArray, IntArray
 from .fixed import ONE, Fixed, make
 from .masks import Mask
-from .vec2 import Vec2Array
+from .vectorarrays import VectorArray
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ def _whole(value: int) -> int:
 
 def _holds_views(items: Any) -> bool:
     """Whether this is a table, or an array with several axes. Swapping two of its rows would lose one."""
-    array = items.x if isinstance(items, Vec2Array) else items
+    array = items.x if isinstance(items, VectorArray) else items
     return hasattr(type(items), "col") or len(getattr(array, "shape", ())) > 1
 
 

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, Generic, NoReturn, Self, TypeVar, final, overload
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any, Self, final, overload
 
 from ..subset import assemble, compiled_as, declared, inlined, refuse
 from . import kernels
-from .arrays import FixedArray, FixedLike, IntArray, Selection, operand, selector
-from .fixed import ONE, RAW_MAX, RAW_MIN, Fixed, divide, make, multiply, overflow
+from .arrays import FixedArray, FixedLike, IntArray
+from .fixed import ONE, RAW_MAX, RAW_MIN, Fixed, divide, multiply, overflow
 from .masks import Mask
 from .maths import atan2, cos, hypot, sin
+from .vectorarrays import VectorArray, equally_long, part_property
+from .vectors import FACTORS, S, Vectors, immutable, moved_toward, written
 
-S = TypeVar("S", Fixed, FixedArray)
 _new = object.__new__
-_FACTORS = Fixed, int, FixedArray, IntArray
 
 
 @compiled_as(lambda x, y: assemble(Vec2, Fixed.from_raw(x), Fixed.from_raw(y)))
@@ -47,13 +44,33 @@ def join(x: Any, y: Any) -> Any:
     return vectors(x, y) if type(x) is type(y) is FixedArray else Vec2Array(x, y)
 
 
-class _Geometry(Generic[S]):
+@compiled_as(lambda value: value if isinstance(value, _Planar) else refuse("expected a Vec2 or a Vec2Array"))
+def _expect_vectors(value: object) -> Vec2 | Vec2Array:
+    if not isinstance(value, Vec2 | Vec2Array):
+        raise TypeError(f"expected a Vec2 or a Vec2Array, not {type(value).__name__}")
+    return value
+
+
+class _Planar(Vectors[S, "Vec2", "Vec2Array"]):
     """What one vector and an array of them share, written once in terms of `x` and `y`."""
 
     __slots__ = ()
-    __array_ufunc__: ClassVar[None] = None
     x: S
     y: S
+
+    def _parts(self) -> tuple[S, ...]:
+        return self.x, self.y
+
+    def _map(self, function: Callable[[S], Any]) -> Any:
+        return join(function(self.x), function(self.y))
+
+    def _pairs(self, other: object) -> tuple[tuple[S, Any], ...]:
+        theirs = _expect_vectors(other)
+        return (self.x, theirs.x), (self.y, theirs.y)
+
+    def _zip(self, function: Callable[[S, Any], Any], other: object) -> Any:
+        theirs = _expect_vectors(other)
+        return join(function(self.x, theirs.x), function(self.y, theirs.y))
 
     @overload
     def dot(self, other: Vec2) -> S: ...
@@ -75,10 +92,6 @@ class _Geometry(Generic[S]):
         """The exact length, rounded down."""
         return hypot(self.x, self.y)
 
-    def length_squared(self) -> S:
-        """`dot` with itself: cheaper than `length`, for comparing distances."""
-        return self.x * self.x + self.y * self.y
-
     @overload
     def distance_to(self, other: Vec2) -> S: ...
     @overload
@@ -86,14 +99,6 @@ class _Geometry(Generic[S]):
     def distance_to(self, other: Any) -> Any:
         """The exact distance, rounded down."""
         return hypot(other.x - self.x, other.y - self.y)
-
-    @overload
-    def reflect(self, normal: Vec2) -> Self: ...
-    @overload
-    def reflect(self, normal: Vec2Array) -> Vec2Array: ...
-    def reflect(self, normal: Any) -> Any:
-        """Bounced off a surface with this unit normal: the part along the normal is reversed."""
-        return self - normal * (2 * self.dot(normal))
 
     def angle(self) -> S:
         """The direction in radians, from −π to π; 0 for (0, 0)."""
@@ -104,16 +109,6 @@ class _Geometry(Generic[S]):
         c, s = cos(angle), sin(angle)
         turned: Self = join(self.x * c - self.y * s, self.x * s + self.y * c)
         return turned
-
-
-def _immutable(axis: str) -> Callable[[Vec2, object], NoReturn]:
-    message = f"a Vec2 is immutable; write `ship.pos = ship.pos.with_{axis}(...)`"
-
-    @compiled_as(lambda self, value: refuse(message))
-    def assign(self: Vec2, value: object) -> NoReturn:
-        raise AttributeError(message)
-
-    return assign
 
 
 def _from_parts(x: Fixed, y: Fixed) -> Vec2:
@@ -136,11 +131,11 @@ def _difference(a: Vec2, b: Any) -> Any:
 
 
 def _product(a: Vec2, b: Any) -> Any:
-    return join(a.x * b, a.y * b) if isinstance(b, _FACTORS) else NotImplemented
+    return join(a.x * b, a.y * b) if isinstance(b, FACTORS) else NotImplemented
 
 
 def _quotient(a: Vec2, b: Any) -> Any:
-    return join(a.x / b, a.y / b) if isinstance(b, _FACTORS) else NotImplemented
+    return join(a.x / b, a.y / b) if isinstance(b, FACTORS) else NotImplemented
 
 
 def _equal(a: Vec2, b: Any) -> Any:
@@ -150,7 +145,7 @@ def _equal(a: Vec2, b: Any) -> Any:
 @final
 @compiled_as(_made)
 @declared(_from_parts, x=Fixed, y=Fixed)
-class Vec2(_Geometry[Fixed]):
+class Vec2(_Planar[Fixed]):
     """An immutable pair of `Fixed` numbers, with `+`, `-`, and `*` or `/` by a number."""
 
     __slots__ = ("_x", "_y")
@@ -176,8 +171,8 @@ class Vec2(_Geometry[Fixed]):
         out._raw = self._y
         return out
 
-    x: Fixed = property(_get_x, _immutable("x"), doc="The first part.")  # type: ignore[assignment]
-    y: Fixed = property(_get_y, _immutable("y"), doc="The second part.")  # type: ignore[assignment]
+    x: Fixed = property(_get_x, immutable("Vec2", "x"), doc="The first part.")  # type: ignore[assignment]
+    y: Fixed = property(_get_y, immutable("Vec2", "y"), doc="The second part.")  # type: ignore[assignment]
 
     def with_x(self, x: Fixed | int) -> Vec2:
         """This vector with another x."""
@@ -194,12 +189,8 @@ class Vec2(_Geometry[Fixed]):
 
     def move_toward(self, target: Vec2, step: Fixed | int) -> Vec2:
         """This point moved straight toward `target` by `step`, or exactly onto it if it is that close."""
-        if step < 0:
-            raise ValueError("move_toward needs a step that is not negative")
-        distance = self.distance_to(target)
-        if distance <= step:
-            return target
-        return self + (target - self) * step / distance
+        moved: Vec2 = moved_toward(self, target, step)
+        return moved
 
     @compiled_as(lambda self: vector(*kernels.normalize(self.x.raw, self.y.raw)))
     def normalized(self) -> Vec2:
@@ -218,11 +209,6 @@ class Vec2(_Geometry[Fixed]):
     def __sub__(self, other: Vec2) -> Vec2:
         return vector(self._x - other._x, self._y - other._y) if type(other) is Vec2 else NotImplemented
 
-    def _scale(self, function: Callable[[Any, Any], Any], other: object) -> Any:
-        if operand(other) is None:
-            return NotImplemented
-        return join(function(self.x, other), function(self.y, other))
-
     @overload
     def __mul__(self, other: Fixed | int) -> Vec2: ...
     @overload
@@ -231,7 +217,7 @@ class Vec2(_Geometry[Fixed]):
     def __mul__(self, other: Any) -> Any:
         if type(other) is Fixed:
             return vector(multiply(self._x, other._raw), multiply(self._y, other._raw))
-        return self._scale(operator.mul, other)
+        return self._scaled(operator.mul, other)
 
     __rmul__ = __mul__
 
@@ -243,7 +229,7 @@ class Vec2(_Geometry[Fixed]):
     def __truediv__(self, other: Any) -> Any:
         if type(other) is Fixed:
             return vector(divide(self._x, other._raw), divide(self._y, other._raw))
-        return self._scale(operator.truediv, other)
+        return self._scaled(operator.truediv, other)
 
     @compiled_as(lambda self: assemble(Vec2, -self.x, -self.y))
     def __neg__(self) -> Vec2:
@@ -268,17 +254,7 @@ class Vec2(_Geometry[Fixed]):
         return Vec2, (self.x, self.y)
 
     def __repr__(self) -> str:
-        parts = (f'"{make(raw)}"' if raw % ONE else str(raw >> 16) for raw in (self._x, self._y))
-        return "Vec2({}, {})".format(*parts)
-
-
-@compiled_as(
-    lambda value: value if isinstance(value, _Geometry) else refuse("expected a Vec2 or a Vec2Array")
-)
-def _expect_vectors(value: object) -> Vec2 | Vec2Array:
-    if not isinstance(value, Vec2 | Vec2Array):
-        raise TypeError(f"expected a Vec2 or a Vec2Array, not {type(value).__name__}")
-    return value
+        return written("Vec2", self._x, self._y)
 
 
 @inlined
@@ -286,157 +262,52 @@ def _made_array(x: Any = (), y: Any = None) -> Vec2Array:
     if y is None:
         items = list(x)
         return vectors(FixedArray([item.x for item in items]), FixedArray([item.y for item in items]))
-    xs: Any = x if isinstance(x, _FACTORS) else FixedArray(x)
-    ys: Any = y if isinstance(y, _FACTORS) else FixedArray(y)
+    xs: Any = x if isinstance(x, FACTORS) else FixedArray(x)
+    ys: Any = y if isinstance(y, FACTORS) else FixedArray(y)
     zeros = xs * 0 + ys * 0 + Fixed(0)  # as many as the longer one has
     return vectors(xs + zeros, ys + zeros)
-
-
-def _each_normalized(many: Vec2Array) -> Vec2Array:
-    units = Vec2Array.zeros(len(many))
-    for at in range(len(many)):
-        units[at] = many[at].normalized()
-    return units
 
 
 @final
 @compiled_as(_made_array)
 @declared(vectors, x=FixedArray, y=FixedArray, column_of=Vec2)
-class Vec2Array(_Geometry[FixedArray]):
+class Vec2Array(_Planar[FixedArray], VectorArray[Vec2, "Vec2Array"]):
     """Many `Vec2` values at once: `Vec2Array(xs, ys)`, or `Vec2Array(vectors)`. Its parts are `x` and `y`."""
 
     __slots__ = ("_x", "_y")
-    __hash__: ClassVar[None] = None  # type: ignore[assignment]
+    x: FixedArray = part_property("x")
+    y: FixedArray = part_property("y")
 
     def __init__(self, x: FixedLike | Iterable[Any] = (), y: FixedLike | Iterable[Any] | None = None) -> None:
         parts: list[Any] = [x, y]
         if y is None:
             items = [_expect_vectors(item) for item in parts[0]]
             parts = [[item.x for item in items], [item.y for item in items]]
-        raws = [FixedArray(part)._data if isinstance(part, Iterable) else Fixed(part)._raw for part in parts]
-        xs, ys = np.broadcast_arrays(*map(np.atleast_1d, raws))
-        self._x, self._y = FixedArray.from_raw(xs), FixedArray.from_raw(ys)
-
-    @compiled_as(lambda self, value: operator.setitem(self.x, ..., value))
-    def _set_x(self, value: FixedLike) -> None:
-        if value is not self._x:
-            self._x[...] = value
-
-    @compiled_as(lambda self, value: operator.setitem(self.y, ..., value))
-    def _set_y(self, value: FixedLike) -> None:
-        if value is not self._y:
-            self._y[...] = value
-
-    x: FixedArray = property(operator.attrgetter("_x"), _set_x)  # type: ignore[assignment]
-    y: FixedArray = property(operator.attrgetter("_y"), _set_y)  # type: ignore[assignment]
+        self._x, self._y = equally_long(*parts)
 
     @staticmethod
     def zeros(count: int) -> Vec2Array:
         """That many (0, 0) vectors."""
         return vectors(FixedArray.zeros(count), FixedArray.zeros(count))
 
-    def copy(self) -> Vec2Array:
-        """The same values in memory of their own, which a later change to the state leaves alone."""
-        return vectors(self.x.copy(), self.y.copy())
+    def _from_list(self, items: list[Vec2]) -> Vec2Array:
+        return Vec2Array(items)
 
-    @compiled_as(_each_normalized)
-    def normalized(self) -> Vec2Array:
-        """Each vector's `Vec2.normalized`."""
+    def _item(self, index: int) -> Vec2:
+        return vector(self._x._read().item(index), self._y._read().item(index))
+
+    def _units(self) -> Vec2Array:
         x, y = kernels.normalize(self._x._read(), self._y._read())
         return vectors(FixedArray._of((x, ONE)), FixedArray._of((y, ONE)))
-
-    def sum(self) -> Vec2:
-        """The exact total."""
-        return Vec2(self.x.sum(), self.y.sum())
-
-    def add_at(self, rows: Selection, values: Vec2 | Vec2Array) -> None:
-        """Add each value to its row. Unlike `a[rows] += values`, a repeated row gets every value."""
-        total, values = self.copy(), _expect_vectors(values)
-        total.x.add_at(rows, values.x)
-        total.y.add_at(rows, values.y)
-        self[...] = total
-
-    def to_float(self) -> NDArray[np.float64]:
-        """The nearest floats, one (x, y) row each, for drawing."""
-        return np.stack((self.x.to_float(), self.y.to_float()), axis=-1)
-
-    @inlined
-    def tolist(self) -> list[Vec2]:
-        """The values as `Vec2` objects."""
-        return list(self)
-
-    def __len__(self) -> int:
-        return len(self.x)
-
-    def __bool__(self) -> bool:
-        return bool(self.x)
 
     @inlined
     def __iter__(self) -> Iterator[Vec2]:
         return map(join, self.x, self.y)
 
-    @overload
-    def __getitem__(self, key: int) -> Vec2: ...
-    @overload
-    def __getitem__(self, key: Selection) -> Vec2Array: ...
-    @compiled_as(lambda self, key: join(self.x[key], self.y[key]))
-    def __getitem__(self, key: Any) -> Any:
-        if type(key) is int and self._x._data.ndim == 1:
-            return vector(self._x._read().item(key), self._y._read().item(key))
-        key = selector(key)
-        if isinstance(key, np.ndarray) and key.dtype.kind == "b" and key.shape == self._x.shape:
-            key = np.flatnonzero(key)  # scan the mask once for both parts
-        return join(self._x[key], self._y[key])
-
-    def __setitem__(self, key: Any, value: Vec2 | Vec2Array | list[Vec2]) -> None:
-        value = Vec2Array(value) if isinstance(value, list) else _expect_vectors(value)
-        self.x[key], self.y[key] = value.x, value.y
-
-    def __add__(self, other: Vec2 | Vec2Array) -> Vec2Array:
-        return vectors(self.x + _expect_vectors(other).x, self.y + other.y)
-
-    __radd__ = __add__
-
-    def __sub__(self, other: Vec2 | Vec2Array) -> Vec2Array:
-        return vectors(self.x - _expect_vectors(other).x, self.y - other.y)
-
-    def __rsub__(self, other: Vec2) -> Vec2Array:
-        return vectors(_expect_vectors(other).x - self.x, other.y - self.y)
-
-    def __mul__(self, other: FixedLike) -> Vec2Array:
-        return NotImplemented if isinstance(other, _Geometry) else vectors(self.x * other, self.y * other)
-
-    __rmul__ = __mul__
-
-    def __truediv__(self, other: FixedLike) -> Vec2Array:
-        return NotImplemented if isinstance(other, _Geometry) else vectors(self.x / other, self.y / other)
-
-    def _become(self, value: Vec2Array) -> Vec2Array:
-        self[...] = value
-        return self
-
-    def __iadd__(self, other: Vec2 | Vec2Array) -> Vec2Array:
-        return self._become(self + other)
-
-    def __isub__(self, other: Vec2 | Vec2Array) -> Vec2Array:
-        return self._become(self - other)
-
-    def __imul__(self, other: FixedLike) -> Vec2Array:
-        return self._become(self * other)
-
-    def __itruediv__(self, other: FixedLike) -> Vec2Array:
-        return self._become(self / other)
-
-    def __neg__(self) -> Vec2Array:
-        return vectors(-self.x, -self.y)
-
     def __eq__(self, other: Vec2 | Vec2Array) -> Mask:  # type: ignore[override]
-        if not isinstance(other, _Geometry):
+        if not isinstance(other, _Planar):
             return NotImplemented
         return (self.x == other.x) & (self.y == other.y)
 
     def __ne__(self, other: Vec2 | Vec2Array) -> Mask:  # type: ignore[override]
-        return ~(self == other) if isinstance(other, _Geometry) else NotImplemented
-
-    def __repr__(self) -> str:
-        return f"Vec2Array({self.x!r}, {self.y!r})"
+        return ~(self == other) if isinstance(other, _Planar) else NotImplemented

@@ -10,13 +10,21 @@ import numpy as np
 
 from ..errors import no_such
 from ..numbers.fixed import make
+from ..numbers.quat import from_members
 from ..numbers.vec2 import Vec2
+from ..numbers.vec3 import Vec3
 from ..numbers.wide import fine
 from ..schema.handles import SERIAL_SHIFT, Handle
 from .carrier import Carrier, place
 from .sheets import LIST, Cells, Save
 
 _MAKERS: dict[str, Callable[[int], Any]] = {"fixed": make, "fine": fine, "bool": bool, "handle": Handle}
+# A save holds no classes, so retick's own are known by the names and the kind of their parts.
+_STRUCTS: tuple[tuple[str, str, Callable[..., object]], ...] = (
+    ("xy", "fixed", Vec2),
+    ("xyz", "fixed", Vec3),
+    ("wxyz", "fine", from_members),
+)
 
 
 @dataclass(frozen=True)
@@ -77,13 +85,15 @@ class Past:
         inside = [name for name in names if name.startswith(f"{path}.")]
         if not inside:
             raise AttributeError(no_such(f"the saved {sheet or 'state'}", path, filter(None, names)))
-        if inside == [f"{path}.x", f"{path}.y"] and all(self._is_fixed(columns.get(n), at) for n in inside):
-            return Vec2(*(self.value(sheet, name, at) for name in inside))
+        for parts, kind, maker in _STRUCTS:
+            is_named_so = inside == [f"{path}.{part}" for part in parts]
+            if is_named_so and all(self._is_one(kind, columns.get(name), at) for name in inside):
+                return maker(*(self.value(sheet, name, at) for name in inside))
         return OldRow(self, sheet, f"{path}.", at)
 
     @staticmethod
-    def _is_fixed(cells: Cells | None, at: tuple[int, ...]) -> bool:
-        return cells is not None and cells.declared.kind == "fixed" and cells.values.ndim == len(at)
+    def _is_one(kind: str, cells: Cells | None, at: tuple[int, ...]) -> bool:
+        return cells is not None and cells.declared.kind == kind and cells.values.ndim == len(at)
 
     def _cell(self, sheet: str, path: str, cells: Cells, at: tuple[int, ...]) -> Any:
         kind = cells.declared.kind

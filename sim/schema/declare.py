@@ -71,9 +71,10 @@ class Blend:
 
 
 def blend(how: Literal["linear", "angle", "snap"], *, default: Any = MISSING) -> Any:
-    """Declare how `peer.view` draws a `Fixed` or `Vec2` between frames. An angle goes the short way.
+    """Declare how `peer.view` draws a `Fixed`, a vector or a `Quat` between frames.
 
-    For a named tuple or dataclass, it applies to every such member.
+    An angle goes the short way, as a `Quat` always does. For a named tuple or dataclass, it applies
+    to every such member.
     """
     if how not in ("linear", "angle", "snap"):
         raise ValueError(f"a blend is 'linear', 'angle' or 'snap', not {how!r}")
@@ -110,7 +111,7 @@ def bounded(low: int, high: int, *, default: int | None = None) -> Any:
 def array(
     shape: int | tuple[int, ...], *, low: int = RAW_MIN, high: int = RAW_MAX, default: Any = None
 ) -> Any:
-    """Declare an `IntArray`, `FixedArray` or `Vec2Array` of a fixed shape, such as a tile map.
+    """Declare an `IntArray`, `FixedArray`, `Vec2Array` or `Vec3Array` of a fixed shape, such as a tile map.
 
     Every cell starts as `default`. Ints stay from `low` to `high`. Other cells are drawn between frames,
     as a field of their type is; to change how, write `default=rt.blend(...)`.

@@ -71,7 +71,8 @@ def _leaves(where: str, name: str, value: ValueType, given: Any) -> tuple[Leaf, 
     if (how == "linear" and not kinds) or (how == "angle" and (kinds != {Kind.FIXED} or _has_vector(value))):
         raise TypeError(f"{where}: {value.cls.__name__} cannot blend as {how!r}; use a Fixed")
     leaves = value.placed(name, where, given.default)
-    return tuple(leaf if leaf.blend == "snap" else replace(leaf, blend=how) for leaf in leaves)
+    kept = ("snap", "rotation") if how == "linear" else ("snap",)
+    return tuple(leaf if leaf.blend in kept else replace(leaf, blend=how) for leaf in leaves)
 
 
 def _shaped(leaves: tuple[Leaf, ...], shape: tuple[int, ...]) -> tuple[Leaf, ...]:
@@ -89,8 +90,8 @@ def _array_field(where: str, name: str, annotation: Any, given: Cells, first: in
     cell = value_type(where, cell_class(annotation), {})
     if cell is None:
         raise TypeError(
-            f"{where}: rt.array(...) needs the type rt.IntArray, rt.FixedArray or rt.Vec2Array, "
-            f"not {type_name(annotation)}"
+            f"{where}: rt.array(...) needs the type rt.IntArray, rt.FixedArray, rt.Vec2Array "
+            f"or rt.Vec3Array, not {type_name(annotation)}"
         )
     if cell.cls is int:
         cell = _bounded_int(int_range(given.low, given.high, given.default))

@@ -15,7 +15,8 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform,
 from ..codec import Malformed, Reader, write
 from ..errors import no_such
 from ..numbers.fixed import make
-from ..numbers.wide import Fine
+from ..numbers.quat import Quat
+from ..numbers.wide import FINE_BITS, Fine
 from ..subset import declaration_of
 from .annotations import annotated_fields, class_scope, type_name
 from .declare import MISSING, whole_number
@@ -42,8 +43,8 @@ class _Control:
 def held(low: Any = None, high: Any = None, *, default: Any = None) -> Any:
     """Declare an input that is predicted to continue.
 
-    An `int`, `Fixed` or `Vec2` needs its range, which is enforced and sets its width on the wire. An
-    `IntEnum` or `IntFlag` needs none. The default is zero, or the nearest end of the range.
+    An `int`, `Fixed` or vector needs its range, which is enforced and sets its width on the wire. An
+    `IntEnum`, `IntFlag` or `Quat` needs none. The default is zero, or the nearest end of the range.
     """
     return _Control(False, low, high, default)
 
@@ -119,16 +120,18 @@ def _input_type(where: str, annotation: Any, control: Any) -> ValueType:
         raise TypeError(f"{refusal}; a tap is a bool")
     kind = value_type(where, annotation, {})
     if kind is None or kind.cls in (Handle, Fine) or (kind.members and not declaration_of(kind.cls)):
-        raise TypeError(f"{refusal}; use int, bool, Fixed, Vec2, an IntEnum or an IntFlag")
+        raise TypeError(f"{refusal}; use int, bool, Fixed, Vec2, Vec3, Quat, an IntEnum or an IntFlag")
     return kind
 
 
 def _leaves(where: str, name: str, kind: ValueType, control: _Control) -> tuple[Leaf, ...]:
-    leaf = kind.leaves[0]
+    leaves = kind.placed(name, where)
+    if kind.cls is Quat:
+        leaves = tuple(replace(part, low=-1 << FINE_BITS, high=1 << FINE_BITS) for part in leaves)
+    leaf = leaves[0]
     if leaf.limited == (control.low is not None) or leaf.limited == (control.high is not None):
         wanted = "no range" if leaf.limited else "a range, as in rt.held(-1, 1)"
         raise TypeError(f"{where}: {kind.cls.__name__} takes {wanted}")
-    leaves = kind.placed(name, where)
     if not leaf.limited:
         lows, highs = (kind.to_raws(where, end) for end in (control.low, control.high))
         if any(low > high for low, high in zip(lows, highs, strict=True)):

@@ -44,6 +44,7 @@ class Leaf:
     shape: tuple[int, ...] = ()
     enum: type[IntEnum] | type[IntFlag] | None = None
     blend: str = field(default="snap", compare=False)
+    axes: int = field(default=0, compare=False)  # of the vector that this is a part of
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

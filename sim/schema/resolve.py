@@ -12,14 +12,19 @@ from typing import Any, TypeVar, Union, get_args, get_origin
 
 from ..numbers.arrays import FixedArray, IntArray
 from ..numbers.fixed import RAW_MAX, RAW_MIN, Fixed
+from ..numbers.quat import Quat
 from ..numbers.vec2 import Vec2
+from ..numbers.vectors import Vectors
+from ..numbers.wide import Fine
 from ..subset import declaration_of
 from .annotations import Scope, evaluated, own_annotations, type_name
 from .declare import MISSING, Blend, Cells, Limit, Range
 from .leaves import Kind, Leaf
 from .values import SCALARS, ValueType, scalar
 
-VALUES = "Fixed, Vec2, int, bool, an IntEnum, an IntFlag, a Handle, a named tuple, a frozen dataclass"
+VALUES = (
+    "Fixed, Vec2, Vec3, Quat, int, bool, an IntEnum, an IntFlag, a Handle, a named tuple, a frozen dataclass"
+)
 
 
 def cell_class(annotation: Any) -> type | None:
@@ -121,11 +126,17 @@ def _struct(where: str, cls: type, arguments: tuple[Any, ...], outer: _Place) ->
         if member is None:
             raise _bad_member(inner, cls, annotation, places[owner])
         members.append((name, member))
-        leaves += member.placed(f".{name}", inner, default)
+        shown = name.lstrip("_") if declaration_of(cls) else name
+        leaves += member.placed(f".{shown}", inner, default)
     if not members:
         raise TypeError(f"{where}: {cls.__name__} has no fields")
     if cls is Vec2:
         leaves = [replace(leaf, kind=Kind.VEC2) for leaf in leaves]
+    if issubclass(cls, Vectors):
+        leaves = [replace(leaf, axes=len(leaves)) for leaf in leaves]
+    if cls is Quat:
+        leaves = [replace(leaf, blend="rotation") for leaf in leaves]
+        leaves[0] = replace(leaves[0], default=Fine(1).raw)  # no turn
     return ValueType(cls, tuple(members), tuple(leaves))
 
 

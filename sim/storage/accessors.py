@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..numbers.fixed import Fixed
 from ..numbers.vec2 import Vec2
+from ..numbers.vec3 import Vec3, raws_of, vector3
 from ..schema.fields import Field, Kind
 from ..schema.handles import Handle
 from .lists import List
@@ -31,6 +32,8 @@ def accessors(field: Field) -> Accessors:
         return _of_fixed(field)
     if field.held.cls is Vec2:
         return _of_vec2(field)
+    if field.held.cls is Vec3:
+        return _of_vec3(field)
     if field.kind in (Kind.INT, Kind.BOOL, Kind.HANDLE, Kind.ENUM):
         return _of_integer(field)
     return _of_any_value(field)
@@ -110,6 +113,25 @@ def _of_vec2(field: Field) -> Accessors:
             index = row._locate() if row._pooled else row._index
             cells[at][index] = value._x
             cells[at + 1][index] = value._y
+        else:
+            _store_checked(row, field, value)
+
+    return read, write
+
+
+def _of_vec3(field: Field) -> Accessors:
+    at = field.first
+
+    def read(row: Record) -> Vec3:
+        cells = row._cells
+        index = row._locate() if row._pooled else row._index
+        return vector3(cells[at][index], cells[at + 1][index], cells[at + 2][index])
+
+    def write(row: Record, value: Any) -> None:
+        if type(value) is Vec3 and row._gate.is_open:
+            cells = row._cells
+            index = row._locate() if row._pooled else row._index
+            cells[at][index], cells[at + 1][index], cells[at + 2][index] = raws_of(value)
         else:
             _store_checked(row, field, value)
 

@@ -13,7 +13,9 @@ from ..gate import Gate
 from ..numbers.arrays import FixedArray, IntArray, Selection, integers
 from ..numbers.fixed import Fixed
 from ..numbers.masks import BoolArray, Mask
+from ..numbers.quat import Quat
 from ..numbers.vec2 import Vec2, Vec2Array
+from ..numbers.vec3 import Vec3, Vec3Array
 from ..schema.fields import Kind
 from ..schema.handles import SERIAL_SHIFT, Handle, PlainInt
 from .accessors import copy_row
@@ -71,6 +73,8 @@ class Rowset(Store, Generic[R]):
     @overload
     def col(self, field: Vec2 | Vec2Array) -> Vec2Array: ...
     @overload
+    def col(self, field: Vec3 | Vec3Array) -> Vec3Array: ...
+    @overload
     def col(self, field: Fixed | FixedArray) -> FixedArray: ...
     @overload
     def col(self, field: bool) -> BoolArray: ...  # type: ignore[overload-overlap]
@@ -89,6 +93,8 @@ class Rowset(Store, Generic[R]):
             raise TypeError(f"{where} is a record; name one of its fields")
         if field._field.kind is Kind.LIST:
             raise TypeError(f"{where} is a list, which has no column; loop over the rows, or use rt.array")
+        if value.cls is Quat:
+            raise TypeError(f"{where} holds a Quat, which has no column; loop over the rows")
         if not value.has_column:
             raise TypeError(
                 f"{where} holds a {value.cls.__name__}, which has no column; "
