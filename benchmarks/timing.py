@@ -6,7 +6,11 @@ from time import perf_counter
 
 
 def medians(
-    cases: Mapping[str, Callable[[], object]], *, rounds: int = 21, burst: int = 1
+    cases: Mapping[str, Callable[[], object]],
+    *,
+    rounds: int = 21,
+    burst: int = 1,
+    clock: Callable[[], float] = perf_counter,
 ) -> dict[str, float]:
     """The median seconds of one call of each case. Each round makes `burst` calls of each, in turn."""
     samples: dict[str, list[float]] = {name: [] for name in cases}
@@ -14,10 +18,10 @@ def medians(
         case()
     for _ in range(rounds):
         for name, case in cases.items():
-            start = perf_counter()
+            start = clock()
             for _ in range(burst):
                 case()
-            samples[name].append((perf_counter() - start) / burst)
+            samples[name].append((clock() - start) / burst)
     return {name: median(times) for name, times in samples.items()}
 
 

@@ -1,9 +1,12 @@
-"""Armies: a lockstep strategy game for two to four, with 5,000 units. Its drawing is in screens/armies.py."""
+"""Armies: a lockstep strategy game for two to four, with 5,000 units. Its drawing is in screens/armies.py.
+
+`armies:walled` is the same game on a map with long walls, around which the units find their way.
+"""
 
 import math
 
 import retick as rt
-from retick import Fixed, Vec2
+from retick import Fixed, Vec2, paths
 
 TILE, COLUMNS, ROWS = 20, 48, 30
 WIDTH, HEIGHT = TILE * COLUMNS, TILE * ROWS
@@ -48,6 +51,17 @@ def rocky(seed: int) -> Rules:
     return Rules(rocks=rocks)
 
 
+def long_walls() -> rt.IntArray:
+    """Two walls from the top and the bottom, and one across the middle."""
+    walls = Rules().rocks.copy()
+    walls[:19, 17] = walls[11:, 30] = 1
+    walls[14:16, 4:17] = walls[14:16, 31:44] = 1
+    return walls
+
+
+WALLS = rt.TileMap(long_walls(), TILE)
+
+
 def formation(count: int, centre: Vec2) -> rt.Vec2Array:
     """The places of a square block, which is kept on the map."""
     side, places = math.isqrt(count) + 1, rt.IntArray(range(count))
@@ -85,6 +99,41 @@ def march(world: World, rocks: rt.IntArray) -> None:
     pos[walking] = there
 
 
+def walk_around(world: World) -> None:
+    """Units that are bound for the same tile share one flow field, which retick finds only once."""
+    pos, goals = world.units.col(Unit.pos), world.units.col(Unit.goal)
+    walking = rt.IntArray(range(len(pos)))[(pos.x != goals.x) | (pos.y != goals.y)]
+    here, ends = pos[walking], goals[walking]
+    tiles = ends.y // TILE * COLUMNS + ends.x // TILE
+    order = tiles.argsort()
+    ahead = here.copy()
+    first = 0
+    for last in range(len(order)):
+        if last + 1 == len(order) or tiles[order[last + 1]] != tiles[order[last]]:
+            group = order[first : last + 1]
+            ahead[group] = paths.flow(WALLS, ends[group[0]]).ahead(here[group])
+            first = last + 1
+    # Each unit aims at its own spot in the next tile, so that an army does not walk in single file.
+    gap = rt.Vec2Array(
+        ahead.x // TILE * TILE + ends.x % TILE - here.x, ahead.y // TILE * TILE + ends.y % TILE - here.y
+    )
+    pos[walking] = here + rt.where(gap.length_squared() < SPEED * SPEED, gap, gap.normalized() * SPEED)
+
+
+def off_the_walls(world: World, to: Vec2) -> None:
+    """A place of a formation that is in a wall moves to an open tile beside it, toward the order's point."""
+    goals = world.units.col(Unit.goal)
+    for row in rt.IntArray(range(len(goals)))[WALLS.cells[goals.y // TILE, goals.x // TILE] != 0]:
+        goal = goals[row]
+        near = [goal + Vec2(dx, dy) * TILE for dx in (-1, 0, 1) for dy in (-1, 0, 1)]
+        free = [spot for spot in near if 0 <= spot.y < HEIGHT and not is_wall(spot)]
+        goals[row] = min(free, key=lambda spot: spot.distance_to(to))
+
+
+def is_wall(spot: Vec2) -> bool:
+    return WALLS.cells[spot.y // TILE, spot.x // TILE] != 0
+
+
 def fight(world: World, ctx: rt.Context) -> None:
     """Each unit strikes the nearest foe in reach."""
     pos, seats, health = world.units.col(Unit.pos), world.units.col(Unit.seat), world.units.col(Unit.health)
@@ -97,6 +146,12 @@ def fight(world: World, ctx: rt.Context) -> None:
         world.units.kill(fallen)
 
 
+def finish_if_won(world: World, ctx: rt.Context) -> None:
+    seats = world.units.col(Unit.seat)
+    if ctx.players > 1 and seats.min() == seats.max():
+        ctx.finish()
+
+
 @rt.compiled
 def step(world: World, pads: rt.Inputs[Orders], ctx: rt.Context[Rules]) -> None:
     for seat in ctx.present:
@@ -104,9 +159,18 @@ def step(world: World, pads: rt.Inputs[Orders], ctx: rt.Context[Rules]) -> None:
             obey(world, seat, move)
     march(world, ctx.settings.rocks)
     fight(world, ctx)
-    seats = world.units.col(Unit.seat)
-    if ctx.players > 1 and seats.min() == seats.max():
-        ctx.finish()
+    finish_if_won(world, ctx)
+
+
+@rt.compiled
+def step_walled(world: World, pads: rt.Inputs[Orders], ctx: rt.Context) -> None:
+    for seat in ctx.present:
+        for move in pads[seat].orders:
+            obey(world, seat, move)
+            off_the_walls(world, move.to)
+    walk_around(world)
+    fight(world, ctx)
+    finish_if_won(world, ctx)
 
 
 def bot(world: World, seat: int, rng: rt.Random) -> Orders:
@@ -122,4 +186,7 @@ def bot(world: World, seat: int, rng: rt.Random) -> Orders:
 
 game = rt.Game(
     "armies", state=World, input=Orders, setup=setup, step=step, settings=Rules, bot=bot, max_players=4
+)
+walled = rt.Game(
+    "armies walled", state=World, input=Orders, setup=setup, step=step_walled, bot=bot, max_players=4
 )

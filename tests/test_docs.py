@@ -63,6 +63,29 @@ def test_the_hero_of_the_collisions_page_lands():
         assert (hero.pos, hero.grounded) == (rt.Vec2(44, 26), True)
 
 
+def test_the_guards_of_the_paths_page_walk_round_the_wall():
+    first, second = blocks("docs/paths.md")
+    scope = load(first + second)
+    guard = scope["Guard"]
+    assert [tuple(point) for point in scope["route"]] == [
+        (8, 8),
+        (8, 24),
+        (8, 40),
+        (24, 40),
+        (40, 40),
+        (40, 24),
+    ]
+
+    class World(rt.State):
+        guards: rt.Table[guard] = rt.table(2)
+
+    def action(world, ctx):
+        for _ in range(60):
+            scope["chase"](world.guards, rt.Vec2(40, 24))
+
+    assert all(guard.pos.x >= 32 and guard.pos.y < 32 for guard in once(World, action).guards)
+
+
 def test_every_link_between_pages_leads_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):

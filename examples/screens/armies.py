@@ -24,6 +24,8 @@ class Screen(base.Screen):
         self._corner: tuple[int, int] | None = None
 
     def hosting(self) -> dict[str, Any]:
+        if self.game is armies.walled:
+            return {"max_prediction": 0}
         return {"max_prediction": 0, "settings": armies.rocky(random.getrandbits(32))}
 
     def _dragged(self, mouse: tuple[int, int]) -> pygame.Rect:
@@ -57,7 +59,8 @@ class Screen(base.Screen):
         return Orders(orders=(self._moves.popleft(),) if self._moves else ())
 
     def draw(self, surface: pygame.Surface, peer: rt.Peer[armies.World, Orders]) -> None:
-        for row, column in np.argwhere(peer.settings.rocks.raw).tolist():
+        rocks = armies.WALLS.cells if self.game is armies.walled else peer.settings.rocks
+        for row, column in np.argwhere(np.asarray(rocks)).tolist():
             pygame.draw.rect(surface, base.STONE, (column * TILE, row * TILE, TILE, TILE))
         units = peer.view.units
         seats = units.col(Unit.seat).raw

@@ -13,6 +13,7 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 import retick as rt
+from retick import paths
 from retick.testing import golden
 from retick.testing.loading import GameName, example_names
 
@@ -51,6 +52,24 @@ def numbers():
     return digests
 
 
+def routes():
+    """A digest of paths and flow fields on a map with walls and costs, and the length of one path."""
+    rng = rt.Random(1)
+    walls, costs = (rt.IntArray(rng.below(top, size=1200).raw.reshape(30, 40)) for top in (5, 3))
+    tiles, digests = rt.TileMap(walls // 4, rt.Fixed("2.5")), {}
+    places = rt.Vec2Array(rng.uniform(0, 100, size=40), rng.uniform(0, 75, size=40))
+    for name, options in (("plain", {}), ("costs", {"costs": costs + 1}), ("square", {"diagonal": False})):
+        found = [paths.find(tiles, places[at], places[at + 1], **options).tolist() for at in range(10)]
+        field = paths.flow(tiles, places[:2], **options)
+        found += [field.direction(places).tolist(), field.distance(places).tolist()]
+        digests[name] = xxh3_64_hexdigest(repr(found).encode())
+        digests[f"{name}: tiles of the first path"] = len(found[0])
+    return digests
+
+
+DIGESTS = {"numbers": numbers, "paths": routes}
+
+
 def example(name, compiled=False):
     """The last state of an example's recorded match, which must keep every checksum."""
     game = GameName(name, SMALL.get(name, ())).load()
@@ -60,10 +79,12 @@ def example(name, compiled=False):
 
 
 if __name__ == "__main__":
-    if os.environ.get("RETICK_RECORD"):
-        (GOLDEN / "numbers.json").write_text(json.dumps(numbers(), indent=2) + "\n")
-    if wrong := dict(numbers().items() - json.loads((GOLDEN / "numbers.json").read_text()).items()):
-        raise SystemExit(f"these functions give other bits here: {', '.join(wrong)}")
+    for name, digests in DIGESTS.items():
+        file = GOLDEN / f"{name}.json"
+        if os.environ.get("RETICK_RECORD"):
+            file.write_text(json.dumps(digests(), indent=2) + "\n")
+        if wrong := dict(digests().items() - json.loads(file.read_text()).items()):
+            raise SystemExit(f"these {name} give other bits here: {', '.join(wrong)}")
     compiled = "--compiled" in sys.argv
     for name in example_names():
         example(name, compiled)

@@ -1,0 +1,1 @@
+"""Shortest paths and flow fields on tile maps."""
