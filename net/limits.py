@@ -54,3 +54,4 @@ REPAIR_RATE = 2 * MAX_REPAIRS_PER_MINUTE, 120 * MAX_REPAIRS_PER_MINUTE  # in six
 
 THIN_SLACK_S = 0.3  # a thin client gets no new state while more than a round trip and this is on the way
 MAX_TELEPORTS = 4096  # in one state for a thin client
+MAX_EFFECT_BYTES = 96 << 10  # that wait for a thin client's next state

@@ -17,7 +17,8 @@ from .connection.connection import Outgoing
 from .events import Desynced, Reason
 from .match.match import Match
 from .match.pads import Pads
-from .match.replicas import Replica, Rollback, Snapshots
+from .match.replicas import Replica, Rollback
+from .match.snapshots import Snapshots
 from .options import Options
 from .session.session import Session
 from .session.stages import ENDED, Return, Stop
@@ -101,7 +102,11 @@ class Local:
         self._placeholder = None
         if before:
             engine.continue_from(before.engine)
-        self.replica = Snapshots(engine, options.view_delay_s) if options.states_hz else Rollback(engine)
+        if options.states_hz:
+            earlier = before if isinstance(before, Snapshots) else None
+            self.replica = Snapshots(engine, self.session.seats, options.view_delay_s, self.stats, earlier)
+        else:
+            self.replica = Rollback(engine, self.session.seats)
         return self.replica
 
     def open_match(self, replica: Replica, end: int) -> Match:
@@ -110,8 +115,13 @@ class Local:
 
     def drop_match(self) -> None:
         self.match = None
+        self._play_last_effects()
         if isinstance(self.replica, Rollback) and self.replica.verifier:
             self.replica.verifier.abandon()
+
+    def _play_last_effects(self) -> None:
+        if isinstance(self.replica, Snapshots):
+            self.events += self.replica.close()
 
     def finish_match(self, *, rematch: bool, cause: str = "") -> None:
         """The last state is agreed. Go back to the lobby, or stop."""
@@ -119,6 +129,7 @@ class Local:
         end = self.match.replica.finished_at = self.match.end
         text = f"the match finished on frame {end}{cause}"
         if rematch:
+            self._play_last_effects()
             self.session.apply(Return(self.confirmed, text))
             self.drop_match()
         else:
@@ -128,6 +139,7 @@ class Local:
         if self.session.stage is not ENDED:
             if isinstance(self.replica, Rollback) and self.replica.verifier:
                 self.replica.verifier.finish_explaining()  # so that the match's end is the last event
+            self._play_last_effects()
             self.session.apply(Stop(reason, text, self.confirmed))
             self.drop_match()
 

@@ -76,3 +76,7 @@ class Stats:
     """How much has come of a large state or of large settings, while one is on its way from the host."""
     remotes: Mapping[int, RemoteStats] = field(default_factory=dict)
     """The link of each other peer, by its number. What the host reports is up to two seconds old."""
+    mispredictions: int = 0
+    """The host's states in which a thin client's own rows were not as `predict` had them."""
+    prediction_error: float = 0.0
+    """The most by which a `Fixed` that `predict` moves was off in the newest of the host's states."""

@@ -70,7 +70,7 @@ from .sim.numbers.quat import Quat
 from .sim.numbers.rng import Random
 from .sim.numbers.vec2 import Vec2, Vec2Array
 from .sim.numbers.vec3 import Vec3, Vec3Array
-from .sim.schema.declare import array, blend, bounded, many, per_seat, pool, table, text
+from .sim.schema.declare import array, blend, bounded, many, per_seat, pool, remembered, table, text
 from .sim.schema.forms import Command, Profile, Settings
 from .sim.schema.handles import NO_HANDLE, Handle
 from .sim.schema.inputs import Input, Inputs, button, commands, held, tap
@@ -117,7 +117,7 @@ __all__ = [  # noqa: RUF022
     "raycast", "Hit", "move_and_slide", "Slide",
     # Declaring a game
     "State", "Record", "Table", "Pool", "List", "Handle", "NO_HANDLE",
-    "table", "per_seat", "pool", "bounded", "array", "blend",
+    "table", "per_seat", "pool", "bounded", "array", "blend", "remembered",
     "Input", "Inputs", "held", "button", "tap", "Effect", "Context", "Game", "compiled", "prepare",
     "Settings", "Profile", "Command", "commands", "text", "many",
     # Running it offline

@@ -91,7 +91,7 @@ def options_of(
     reconnect_s, send_hz = given.get("reconnect_s"), given.get("send_hz")
     if (policy := given.get("on_desync", "repair")) not in ("repair", "stop"):
         raise ValueError(f"on_desync must be 'repair' or 'stop', not {policy!r}")
-    thin = bool(given.get("thin"))
+    thin = bool(given.get("thin") or (game.hide and allowed is GuestArguments))
     if thin and given.get("record") is not None:
         raise ValueError("a thin client gets no inputs, so it cannot record; record on the host")
     if not thin and given.keys() & {"states_hz", "view_delay_ms"}:
@@ -135,7 +135,8 @@ def _resumed(game: Game, fresh: Origin, given: Mapping[str, Any]) -> Resumption:
 def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> MatchOptions:
     """The host's options for everyone, checked."""
     seed, frames, late, least = (given.get(name) for name in ("seed", "frames", "late", "min_players"))
-    origin = origin_of(game, players, secrets.randbits(32) if seed is None else seed, given.get("settings"))
+    bits = 64 if getattr(game, "hide", None) else 32  # a guest could try every short seed against its hand
+    origin = origin_of(game, players, secrets.randbits(bits) if seed is None else seed, given.get("settings"))
     start = Resumption(origin) if given.get("resume") is None else _resumed(game, origin, given)
     seats = whole_number("seats", seats, 0, players)
     window = whole_number(

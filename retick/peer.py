@@ -243,6 +243,8 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         replica = self._local.replica
         if replica is None:
             raise ValueError("this peer has not loaded a match yet, so it has no state to save")
+        if self._local.game.hide and not isinstance(replica, Rollback):
+            raise ValueError("a guest of a game with secrets lacks some of the state; save on the host")
         self._files.refuse_own(path)
         frame = replica.confirmed
         if isinstance(replica, Rollback) and replica.verifier and replica.verifier.differs:

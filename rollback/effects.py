@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +13,7 @@ from ..sim.context import Effect
 from ..sim.machine import Emitted
 from ..sim.schema.handles import Handle
 
+_KEPT_FRAMES = 16
 _Identity: TypeAlias = tuple[type, Hashable, int]
 
 
@@ -108,10 +110,12 @@ class EffectTracker:
         self._id_of = id_of
         self.emitted: dict[int, Emitted] = {}  # by the latest run of each frame
         self.closed_to = 0
+        self.seats: Collection[int] | None = None  # those that the game plays; with None it gets every effect
         self._compared: dict[int, Emitted] = {}
         self._told: dict[int, dict[_Identity, _Told]] = {}
         self._issued = 0
         self.owed: list[Event] = []
+        self.final: deque[tuple[int, Emitted]] | None = None  # of the last confirmed frames, if it is wanted
 
     def continue_from(self, before: EffectTracker, present: int) -> None:
         """Nobody will learn what became of the other's open effects, so they count as cancelled."""
@@ -129,11 +133,15 @@ class EffectTracker:
     def collect(self, present: int, confirmed: int) -> list[Event]:
         """The events that are due, now that these many frames are played and confirmed."""
         events, self.owed = self.owed, []
+        while self.final and self.final[0][0] < self.closed_to - _KEPT_FRAMES:
+            self.final.popleft()
         for frame in sorted(self.emitted):
             emitted = self.emitted[frame]
             if frame >= self.closed_to and (frame < confirmed or self._compared.get(frame) is not emitted):
                 self._compared[frame] = emitted
                 self._compare(frame, present - 1 - frame, frame < confirmed, events)
+                if self.final is not None and frame < confirmed:
+                    self.final.append((frame, emitted))
             if frame < confirmed:
                 del self.emitted[frame]
                 self._compared.pop(frame, None)
@@ -145,7 +153,9 @@ class EffectTracker:
         followed: dict[tuple[type, Hashable], int] = {}
         written: dict[tuple[type, Hashable], int] = {}
         effects = {}
-        for effect, key in emitted:
+        for effect, key, to in emitted:
+            if to is not None and self.seats is not None and to.isdisjoint(self.seats):
+                continue
             identity = _numbered(type(effect), _with_ids(key, self._id_of), followed)
             effects[identity] = effect, _numbered(type(effect), key, written)
         return effects

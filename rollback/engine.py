@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from ..sim.checksums import SPACING_FRAMES, Checksums
 from ..sim.game import Game
 from ..sim.log import Log
-from ..sim.machine import Machine
+from ..sim.machine import Emitted, Machine
 from ..sim.origin import Origin
 from ..sim.storage.arena import RNG
 from .effects import EffectTracker, Event
@@ -215,6 +216,19 @@ class Engine:
             return confirmed, effects.collect(self.frame, confirmed)
         effects.closed_to = confirmed
         return confirmed, []
+
+    def listen_as(self, seats: tuple[int, ...]) -> None:
+        """Leave the effects that are only for other seats out of the events."""
+        self._effects.seats = seats
+
+    def keep_effects(self) -> None:
+        """From now on, keep each confirmed frame's effects for a moment, for `final_effects`."""
+        if self._effects.final is None:
+            self._effects.final = deque()
+
+    def final_effects(self, start: int, end: int) -> list[tuple[int, Emitted]]:
+        """What these confirmed frames emitted, for whichever seats. Ask after each `settle`."""
+        return [entry for entry in self._effects.final or () if start <= entry[0] < end]
 
     def _close_spawns(self, confirmed: int) -> None:
         identities = self.identities

@@ -13,7 +13,7 @@ class Ledger:
     """Codes by frame and seat. It notices when one changes after a step has used it."""
 
     def __init__(self, game: Game, players: int, start: int) -> None:
-        self.players, self._held, self._shift = players, game.input._held, 1 - start
+        self.players, self._held, self._shift = players, game._coded._held, 1 - start
         self.final_to = [start] * players  # for each seat, the first frame that is not final
         self.frontier = start  # the first frame on which some seat is not final
         self.used_to = start  # steps have used the frames before this one

@@ -76,7 +76,7 @@ class Timeline(Generic[W, P]):
         frame = whole_number(
             "frame", frame, self._engine.origin.frame, self._engine.frame + MAX_FUTURE_FRAMES
         )
-        code = machine.game.input._encode(pad)
+        code = machine.game._coded._encode(pad)
         if not ledger.is_final(seat, frame):
             ledger.put(seat, frame, code, final)
         elif (known := ledger.code(seat, frame)) != code:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from operator import index
 from types import GenericAlias
-from typing import TYPE_CHECKING, Any, Generic, dataclass_transform
+from typing import TYPE_CHECKING, Any, Generic, cast, dataclass_transform
 
 from .codec import Reader, write
 from .errors import float_refused, is_float
@@ -13,7 +14,10 @@ from .gate import Gate, outside_the_step
 from .numbers.rng import Random
 from .storage.arena import FINISHED, HEADER_BYTES, RNG
 from .storage.lists import List
+from .storage.past import Past
 from .storage.records import Record
+from .storage.seen import NOT_A_ROW, nothing_remembered
+from .storage.tables import R
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -38,6 +42,13 @@ class Effect:
         dataclass(frozen=True, kw_only=True)(cls)
 
 
+Audience = frozenset[int] | None  # the seats that an effect is for, or None for everyone
+
+
+def no_such_seat(what: str, seat: int, players: int) -> IndexError:
+    return IndexError(f"{what}: the seats are 0 to {players - 1}, and there is no seat {seat}")
+
+
 def _with_handles(part: Any) -> Any:
     """A key's part with a handle in place of each row, because a row object does not outlast a rollback."""
     if isinstance(part, Record) and part._handle and not part._prefix:
@@ -49,7 +60,7 @@ class Context(Generic[S_co, F_co]):
     """What a step may know and do besides the state and the pads. Type it as `Context[Rules, Pick]`."""
 
     __slots__ = (
-        *("_effects", "_gate", "_header", "_picks", "_profile", "_read", "_seats", "_teleports"),
+        *("_effects", "_gate", "_header", "_past", "_picks", "_profile", "_read", "_seats", "_teleports"),
         *("fps", "frame", "joined", "left", "players", "present", "rng", "settings"),
     )
 
@@ -79,7 +90,8 @@ class Context(Generic[S_co, F_co]):
         self.settings, self._profile = settings, profile
         self._read, self._picks = bytes(len(self._seats)), (profile(),) * players
         self._teleports: list[int] = []
-        self._effects: list[tuple[Effect, Hashable]] = []
+        self._past: Past | None = None  # if the game remembers any field
+        self._effects: list[tuple[Effect, Hashable, Audience]] = []
         self.frame, self.fps, self.players = 0, fps, players
         self.present, self.joined, self.left = tuple(range(players)), (), ()
         self.rng = Random._over(header[8 * RNG : 8 * RNG + 8], gate)
@@ -105,12 +117,14 @@ class Context(Generic[S_co, F_co]):
         def __class_getitem__(cls, kinds: Any) -> Any:
             return GenericAlias(cls, kinds)  # which lets the profile's type be left out
 
-    def emit(self, effect: Effect, *, key: Hashable = 0) -> None:
+    def emit(self, effect: Effect, *, key: Hashable = 0, to: Iterable[int] | int | None = None) -> None:
         """Tell the game about an effect.
 
         Across resimulations, an effect is known by its type, frame and key, and not by its fields.
         So give each source a key of its own, such as a seat, a row or a handle. A row or handle, also
         in a tuple, stands for the same thing even if a rollback gives that another handle.
+
+        With `to`, only the peers that play one of those seats get the effect.
         """
         if not self._gate.is_open:
             raise outside_the_step("ctx.emit")
@@ -128,7 +142,18 @@ class Context(Generic[S_co, F_co]):
                 )
             if type(value) is List:
                 raise TypeError(f"{type(effect).__name__}.{name}: a list changes later; give tuple(items)")
-        self._effects.append((effect, key))
+        self._effects.append((effect, key, None if to is None else self._audience(to)))
+
+    def _audience(self, to: Iterable[int] | int) -> Audience:
+        seats = to if isinstance(to, Iterable) else (to,)
+        return frozenset(self._seat("ctx.emit", seat) for seat in seats)
+
+    def _seat(self, what: str, seat: int) -> int:
+        if not hasattr(seat, "__index__"):
+            raise TypeError(f"{what}: a seat is an int, not {seat!r}")
+        if not 0 <= seat < self.players:
+            raise no_such_seat(what, seat, self.players)
+        return index(seat)
 
     def teleport(self, row: Record) -> None:
         """Say that a row has jumped on this frame, so that views do not draw it on the way."""
@@ -136,7 +161,28 @@ class Context(Generic[S_co, F_co]):
             raise outside_the_step("ctx.teleport")
         if not isinstance(row, Record):
             raise TypeError(f"teleport takes a row, or the world for its own fields, not {row!r}")
-        self._teleports.append(row._handle)
+        self._note_teleport(row._handle)
+
+    def _note_teleport(self, handle: int) -> None:
+        self._teleports.append(handle)
+        if self._past:
+            self._past.forget(handle)
+
+    def seen(self, seat: int, row: R) -> R | None:
+        """A row's remembered fields as this seat drew them when it made this frame's input.
+
+        It is None if the row has been born or has teleported since. A pad that was made without a view, such
+        as a bot's or one given to `rt.run`, sees the present. Reading any other field of the result raises.
+        """
+        if not isinstance(row, Record):
+            raise TypeError(f"{NOT_A_ROW}, not {row!r}")
+        if self._past is None:
+            raise TypeError(nothing_remembered(type(row)))
+        return cast("R | None", self._past.seen(self.frame, self._seat("ctx.seen", seat), row))
+
+    @property
+    def _past_address(self) -> int:
+        return self._past.address if self._past else 0
 
     def finish(self) -> None:
         """Make this the last step. The match ends once this frame is confirmed."""

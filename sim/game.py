@@ -14,6 +14,7 @@ from .numbers.rng import Random
 from .schema.declare import whole_number
 from .schema.forms import Profile, Settings
 from .schema.inputs import Input
+from .schema.lag import lagged
 from .storage.arena import MAX_STATE_BYTES, Layout
 from .storage.state import State
 
@@ -47,6 +48,10 @@ class Game(Generic[W, P, S_co, F_co]):
 
     `data` names the plain values that the rules read besides their code; joining and replaying compare it.
     `upgrade(save, world, ctx)` completes the state of a save from another version or declaration.
+
+    `predict(world, seat, pad, ctx)` is the part of the step that moves one seat; a thin client runs it for
+    its own. `hide(world, seats)` blanks or kills, on a copy, what these seats may not know; every guest of
+    such a game is a thin client.
     """
 
     def __init__(
@@ -67,6 +72,8 @@ class Game(Generic[W, P, S_co, F_co]):
         bot: Callable[[W, int, Random], P] | None = None,
         data: Mapping[str, object] | None = None,
         upgrade: Callable[[Any, W, Context], object] | None = None,
+        predict: Callable[[W, int, P, Context], object] | None = None,
+        hide: Callable[[W, tuple[int, ...]], object] | None = None,
     ) -> None:
         for label, text in (("name", name), ("version", version)):
             if not isinstance(text, str):
@@ -78,13 +85,16 @@ class Game(Generic[W, P, S_co, F_co]):
         for label, kind, base in (("settings", settings, Settings), ("profile", profile, Profile)):
             if not (isinstance(kind, type) and issubclass(kind, base)):
                 raise TypeError(f"{label} must be a subclass of rt.{base.__name__}, not {kind!r}")
-        functions = {"step": step, "setup": setup, "simulation": simulation, "bot": bot, "upgrade": upgrade}
+        functions: dict[str, object] = {"step": step, "setup": setup, "simulation": simulation, "bot": bot}
+        functions |= {"upgrade": upgrade, "predict": predict, "hide": hide}
         for label, function in functions.items():
             if function is not None and not callable(function):
                 raise TypeError(f"{label} must be a function, not {function!r}")
         if simulation is not None:
             if state or step or setup or capacity:
                 raise TypeError("a game with simulation= takes no state, step, setup or capacity")
+            if predict or hide:
+                raise TypeError("predict= and hide= need a declared state, and not simulation=")
         elif not (isinstance(state, type) and issubclass(state, State)) or step is None:
             raise TypeError("a game needs state= (a subclass of rt.State) and step=, or else simulation=")
         self.name, self.version = name, version
@@ -98,7 +108,13 @@ class Game(Generic[W, P, S_co, F_co]):
         self.fps = whole_number("fps", fps, 1, 1000)
         self.max_players = whole_number("max_players", max_players, 1, MAX_PLAYERS)
         self.capacity = dict(capacity or {})
-        self._layout(self.max_players)
+        layout = self._layout(self.max_players)
+        self._remembers = bool(layout and layout.remembers)
+        self._coded: type[Input] = lagged(input) if self._remembers else input  # it knows the match's codes
+        if predict and layout and not layout.seat_tables:
+            raise TypeError("predict= moves a seat's rows, so the state needs a table of rt.per_seat()")
+        self.predict = predict
+        self.hide = hide
         self.upgrade = upgrade
         self.data: Mapping[str, Any] = {} if data is None else data
         data_terms(self.data)  # so that what cannot be compared raises here

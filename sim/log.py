@@ -27,7 +27,7 @@ from .schema.inputs import Input
 
 def packed_codes(game: Game) -> MutableSequence[int]:
     """An empty sequence for a game's input codes, as narrow as they allow."""
-    kind = next((kind for kind in "BHIQ" if game.input._bits <= 8 * array(kind).itemsize), None)
+    kind = next((kind for kind in "BHIQ" if game._coded._bits <= 8 * array(kind).itemsize), None)
     return array(kind) if kind and not game._has_extras else []
 
 
@@ -97,7 +97,7 @@ class Log(Generic[P]):
         """Add a frame: a pad for each seat, or None where the seat is empty."""
         if isinstance(pads, Input) or len(pads) != self.players:
             raise ValueError(f"frame {len(self)} needs a list of {self.players} pads, not {pads!r}")
-        self._codes.extend([self._game.input._encode(pad) for pad in pads])
+        self._codes.extend([self._game._coded._encode(pad) for pad in pads])
 
     def head(self, frames: int) -> Log[P]:
         """A copy with only the first frames."""
@@ -223,7 +223,7 @@ class Log(Generic[P]):
             return [self[at] for at in range(len(self))[item]]
         if not -len(self) <= item < len(self):
             raise IndexError(f"the log has {len(self)} frames, and no frame {item}")
-        return tuple(self._game.input._decode(c) if c else None for c in self._frame(item % len(self)))
+        return tuple(self._game._coded._decode(c) if c else None for c in self._frame(item % len(self)))
 
     def __iter__(self) -> Iterator[tuple[P | None, ...]]:
         return (self[item] for item in range(len(self)))
@@ -287,7 +287,8 @@ def as_log(
     if isinstance(inputs, Log):
         if seed not in (None, inputs.seed) or players not in (None, inputs.players) or any(more.values()):
             raise ValueError("a Log has its own seed, players, settings and profiles; leave those out")
-        if list(inputs._game.input._terms()) != list(game.input._terms()):
+        same_fields = list(inputs._game.input._terms()) == list(game.input._terms())
+        if not same_fields or inputs._game._remembers != game._remembers:
             raise ValueError(
                 f"this log holds the inputs of {inputs._game.name}, which {game.name} cannot read"
             )

@@ -10,15 +10,16 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 from .codec import Malformed
-from .context import Context, Effect
+from .context import Audience, Context, Effect
 from .game import Game
 from .gate import Gate
 from .origin import Origin, origin_of
 from .schema.inputs import NEUTRAL
 from .storage.arena import FINISHED, HEADER_BYTES, MAX_STATE_BYTES, PRESENT, RNG, Arena, Layout
+from .storage.past import Past
 from .storage.state import State
 
-Emitted = Sequence[tuple[Effect, Hashable]]
+Emitted = Sequence[tuple[Effect, Hashable, Audience]]
 _Decoded = tuple[Any, tuple[int, ...], int, list[tuple[int, bytes]]]  # pads, seats, their bits, profiles
 Frames = Iterable[tuple[int, tuple[int, ...]]]  # each frame with its input codes
 _CACHE_ENTRIES = 1024
@@ -88,7 +89,7 @@ class Machine(ABC):
         if pad is None:
             if len(self._pads) >= _CACHE_ENTRIES:
                 self._pads.clear()
-            kind = self.game.input
+            kind = self.game._coded
             fields, profile, commands = kind._split(code or NEUTRAL)
             if profile is not None and not (self.game.profile._decode(profile) and self.game._profile_bytes):
                 raise ValueError("this game has no profiles")
@@ -99,7 +100,7 @@ class Machine(ABC):
         if len(self._frames) >= _CACHE_ENTRIES:
             self._frames.clear()
         present = tuple(seat for seat, code in enumerate(codes) if code)
-        profiles = [self.game.input._split(code)[1] for code in codes if self.game._profile_bytes]
+        profiles = [self.game._coded._split(code)[1] for code in codes if self.game._profile_bytes]
         arriving = [(seat, profile) for seat, profile in enumerate(profiles) if profile is not None]
         self._frames[codes] = tuple(map(self.pad, codes)), present, sum(1 << s for s in present), arriving
         return self._frames[codes]
@@ -176,6 +177,16 @@ class Machine(ABC):
         self.context._profiles_in(saved[HEADER_BYTES : self.head_bytes])
 
 
+def _remembering(past: Past, step: Any) -> Any:
+    """A step that first notes the state before it."""
+
+    def rules(world: Any, pads: tuple[Any, ...], context: Context) -> None:
+        past.begin(context.frame, pads)
+        step(world, pads, context)
+
+    return rules
+
+
 class _Declared(Machine):
     def __init__(self, game: Game, origin: Origin, layout: Layout[Any], set_up: bool) -> None:
         self._arena = Arena(layout)
@@ -183,6 +194,9 @@ class _Declared(Machine):
         self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
         self.max_bytes, self.layout = layout.size, layout
         self._rules: Any = game.step
+        if layout.remembers:
+            self.context._past = Past(self._arena, origin.players)
+            self._rules = _remembering(self.context._past, self._rules)
         if game.setup and (set_up or origin.state is None):
             game.setup(self.world, self.context)
             self._arena.settle()

@@ -24,6 +24,9 @@ class Declaration:
     column: type | None = None  # the class of many such values, whose members are arrays
 
 
+DECLARED: list[type] = []  # every class that has been
+
+
 def declared(
     make: Callable[..., Any] | None, *, column_of: type | None = None, **members: type
 ) -> Callable[[type[T]], type[T]]:
@@ -31,6 +34,7 @@ def declared(
 
     def decorate(cls: Any) -> Any:
         cls._declaration = Declaration(members, make)
+        DECLARED.append(cls)
         if column_of is not None:
             vars(column_of)["_declaration"].column = cls
         return cls

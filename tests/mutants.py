@@ -17,7 +17,7 @@ from retick.net.authority.lobby import Lobby
 from retick.net.authority.play import HostPlay
 from retick.net.authority.seating import Seating
 from retick.net.match.feeds import Feed
-from retick.net.match.replicas import Snapshots
+from retick.net.match.snapshots import Snapshots
 from retick.net.match.verifier import Verifier
 from retick.net.uplink.commands import CommandsInFlight
 from retick.net.uplink.exchange import GuestExchange
@@ -81,7 +81,7 @@ MUTANTS = {
         HostPlay, "_tell_those_in_the_match", "if guest.attendance:", "if guest.attendance and guest.seats:"
     ),
     "a thin client shows a stale state": Mutant(
-        Snapshots, "take", "self.engine.jump(frame, saved)", "self.engine.jump(frame, self._states[-2].saved)"
+        Snapshots, "take", "jump(frame, whole)", "jump(frame, self._states[-2].saved + self._empty_past)"
     ),
     "a guest confirms inputs that the host never heard": Mutant(
         GuestExchange, "_acknowledge", "self._engine.confirm_at_most(frame)", "pass"

@@ -166,6 +166,8 @@ class Door:
             return "this peer was removed from the match"
         if difference := disagreement(self._hello, message):
             return difference
+        if self._local.game.hide and not message.states_hz:
+            return "the host's game has hide= and this guest's has not; only thin clients may join it"
         if self._session.stage is ENDED:
             return MATCH_IS_OVER
         if self.locked and guest.ticket.reserved_until <= now:

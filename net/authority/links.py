@@ -42,5 +42,7 @@ class Links:
         if now >= self._board_at:
             self._board_at = now + _BOARD_S
             rows = self.rows() if len(self._guests) > 1 else []  # a guest knows its own link
+            if self._local.game.hide:  # how much a guest sends or is sent says something of what it knows
+                rows = [row._replace(sent_bytes=0, received_bytes=0) for row in rows]
             self._board = Board(self._local.pads.delay_frames, tuple(rows)).encode()
         return self._board

@@ -53,7 +53,7 @@ class Loader:
             epoch=epoch,
             match=number,
             seated=seated,
-            seed=origin.seed,
+            seed=0 if self._local.game.hide else origin.seed,
             end=0 if match.end == NO_END else match.end + 1,
             settings=origin.settings,
             profiles=origin.profiles,
@@ -68,7 +68,10 @@ class Loader:
         pictures = None
         if guest.states_hz:
             period = max(1, round(self._local.game.fps / min(guest.states_hz, 60)))
-            pictures = Pictures(guest.connection, period, frame, saved or b"")
+            pictures = Pictures(
+                guest.connection, self._match.engine, guest.seats, period, frame, saved or b""
+            )
+            saved = pictures.first
         attendance = guest.attendance = Attendance(
             epoch=guest.ticket.loads % EPOCHS,
             acked=frame,

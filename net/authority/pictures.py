@@ -1,52 +1,116 @@
-"""The states that the host streams to a thin client."""
+"""The states and effects that the host streams to a thin client."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
 from collections.abc import Hashable
+from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
 from ...rollback.engine import Engine
 from ...rollback.teleports import at_most
+from ...rollback.thin.sight import Sight
+from ...sim.context import Effect
 from .. import limits
 from ..connection.connection import Connection
+from ..local import log
 from ..wire.delta import encode_delta, extrapolated
-from ..wire.messages import Picture
+from ..wire.effects import EffectCodec, Unsendable, key_digest
+from ..wire.messages import Picture, encode_cue
+
+Shared = dict[Hashable, Any]  # the work of one tick that other clients can use
 
 
 class Pictures:
-    """For one client, a state every `period` frames: a delta from where the last two were heading."""
+    """For one client, a state every `period` frames: a delta from where the last two were heading.
 
-    def __init__(self, connection: Connection, period: int, frame: int, saved: bytes) -> None:
+    `first` is the state that it loads, as it may see it. That is empty if it can set the match up itself.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        engine: Engine,
+        seats: tuple[int, ...],
+        period: int,
+        frame: int,
+        saved: bytes,
+    ) -> None:
+        game = engine.game
         self._connection = connection
         self._period = period
-        self._sent = deque([(frame, saved)], maxlen=2)
+        self._sight = Sight(game, engine.origin.players, seats)
+        if game.hide:  # it cannot run `setup` without the seed
+            saved = engine.saved_at(frame)
+        self.first = self._sight.of(saved) if saved else b""
+        self._sent = deque([(frame, self.first)], maxlen=2)
         self._sizes: deque[int] = deque(maxlen=256)
+        self._codec = EffectCodec(game)
+        self._effects: deque[tuple[int, bytes]] = deque()  # that are waiting for a state, with their frames
+        self._effect_bytes = 0
+        self._effects_to = frame
+        self._unsendable: set[type] = set()
+        engine.keep_effects()
 
-    def send(self, engine: Engine, confirmed: int, stops: bool, deltas: dict[Hashable, bytes]) -> None:
-        """Send the newest state that is due, unless the client is behind. It must get one that `stops`.
-
-        Clients that have been sent the same states share their `deltas`.
-        """
+    def send(self, engine: Engine, confirmed: int, stops: bool, shared: Shared) -> None:
+        """Send the newest state that is due, unless the client is behind. It must get one that `stops`."""
+        self._gather_effects(engine, confirmed, shared)
         frame = confirmed if stops else confirmed - confirmed % self._period
-        last = self._sent[-1][0]
+        last, before = self._sent[-1]
         if frame <= last or (not stops and self._is_behind(engine.game.fps)):
             return
-        saved = engine.saved_at(frame)
         # A client that loaded without a state starts from no bytes, where one that dropped in has them all.
-        key = frame, *((at, len(base)) for at, base in self._sent)
-        if key not in deltas:
-            deltas[key] = encode_delta(saved, extrapolated(self._sent, frame))
-        jumped = tuple(at_most(engine.teleported(last, frame), limits.MAX_TELEPORTS))
+        seats = self._sight.seats if engine.game.hide else None
+        key = frame, seats, *((at, len(base)) for at, base in self._sent)
+        if key not in shared:
+            saved = self._sight.of(engine.saved_at(frame))
+            jumped = at_most(
+                self._sight.jumped(before, saved, engine.teleported(last, frame)), limits.MAX_TELEPORTS
+            )
+            delta = encode_delta(saved, extrapolated(self._sent, frame))
+            shared[key] = saved, xxh3_64_intdigest(saved), delta, tuple(jumped)
+        saved, checksum, delta, marks = shared[key]
         channel = self._connection.channel
-        before = channel.backlog
-        self._connection.tell(Picture(frame, xxh3_64_intdigest(saved), len(saved), deltas[key], jumped))
-        self._sizes.append(channel.backlog - before)
+        backlog = channel.backlog
+        self._connection.tell(Picture(frame, checksum, len(saved), delta, marks, self._take_effects(frame)))
+        self._sizes.append(channel.backlog - backlog)
         self._sent.append((frame, saved))
 
     def _is_behind(self, fps: int) -> bool:
         flying = math.ceil((self._connection.rtt_s + limits.THIN_SLACK_S) * fps / self._period)
         allowed = min(sum(list(self._sizes)[-flying:]), limits.WINDOW_CHUNKS * limits.CHUNK_BYTES)
         return len(self._sizes) >= flying and self._connection.channel.backlog >= allowed
+
+    def _gather_effects(self, engine: Engine, confirmed: int, shared: Shared) -> None:
+        """A client that is too far behind loses the oldest."""
+        for frame, emitted in engine.final_effects(self._effects_to, confirmed):
+            for number, (effect, key, to) in enumerate(emitted):
+                if to is not None and to.isdisjoint(self._sight.seats):
+                    continue
+                if ("effect", frame, number) not in shared:
+                    digest = key_digest(key) if engine.game.predict else 0
+                    shared["effect", frame, number] = self._encoded(frame, effect, digest)
+                if data := shared["effect", frame, number]:
+                    self._effects.append((frame, data))
+                    self._effect_bytes += len(data)
+        self._effects_to = max(confirmed, self._effects_to)
+        while self._effect_bytes > limits.MAX_EFFECT_BYTES:
+            self._effect_bytes -= len(self._effects.popleft()[1])
+
+    def _encoded(self, frame: int, effect: Effect, key: int) -> bytes:
+        try:
+            return encode_cue(frame, key, self._codec.encode(effect))
+        except Unsendable as error:
+            if type(effect) not in self._unsendable:
+                self._unsendable.add(type(effect))
+                log.warning("%s", error)
+            return b""
+
+    def _take_effects(self, end: int) -> tuple[bytes, ...]:
+        taken = []
+        while self._effects and self._effects[0][0] < end:
+            taken.append(self._effects.popleft()[1])
+            self._effect_bytes -= len(taken[-1])
+        return tuple(taken)

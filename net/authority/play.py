@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
 
 from ...sim.codec import Malformed
 from .. import limits
@@ -29,6 +28,7 @@ from .door import Door
 from .exchange import HostExchange
 from .guests import Attendance, Guest
 from .loader import Loader
+from .pictures import Shared
 from .publisher import Publisher
 from .seating import Seating
 from .timekeeper import Timekeeper
@@ -146,11 +146,11 @@ class HostPlay:
         confirmed = match.replica.confirmed
         while self.publisher.next_frame <= confirmed:
             self.publisher.publish(self.publisher.next_frame, guests)
-        deltas: dict[Hashable, bytes] = {}
+        shared: Shared = {}
         for guest in guests:
             if guest.attendance and guest.attendance.pictures:
                 guest.attendance.pictures.send(
-                    match.engine, confirmed, confirmed == match.stop_frame(), deltas
+                    match.engine, confirmed, confirmed == match.stop_frame(), shared
                 )
         if confirmed >= match.end:
             finish = Finish(match.end, self._rematch)

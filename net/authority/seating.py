@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from ...sim.bots import Driver
 from ...sim.schema.inputs import ABSENT, NEUTRAL, profile_extra
+from ...sim.schema.lag import postponed
 from ..local import Local
 from ..match import pacing
 from ..match.feeds import Feed
@@ -23,7 +24,7 @@ class Seating:
     def __init__(self, local: Local, match: Match, guests: Sequence[Guest], *, bots: bool) -> None:
         seats = range(local.session.players)
         # The feed of an open seat holds what its last owner sent too late for a frame.
-        self.open = {seat: Feed(local.game.input, 0) for seat in seats if seat not in local.session.seats}
+        self.open = {seat: Feed(local.game._coded, 0) for seat in seats if seat not in local.session.seats}
         self._local = local
         self._match = match
         self._guests = guests
@@ -32,7 +33,7 @@ class Seating:
 
     def seat_from_the_start(self, guest: Guest, attendance: Attendance) -> None:
         frame = self._match.engine.frame
-        attendance.feeds = [Feed(self._local.game.input, frame) for _ in guest.seats]
+        attendance.feeds = [Feed(self._local.game._coded, frame) for _ in guest.seats]
         attendance.seated_at = frame
         for seat in guest.seats:
             del self.open[seat]
@@ -81,7 +82,7 @@ class Seating:
 
     def _give_profile(self, seat: int, profile: bytes) -> None:
         game = self._local.game
-        code = game.input._with_extras(NEUTRAL, [profile_extra(profile)]) if game._profile_bytes else NEUTRAL
+        code = game._coded._with_extras(NEUTRAL, [profile_extra(profile)]) if game._profile_bytes else NEUTRAL
         self._match.finalise(seat, code, self._match.streams[seat].end + 1)
 
     def _grant(self, guest: Guest, attendance: Attendance, due: int) -> None:
@@ -96,11 +97,11 @@ class Seating:
         profiles = session.roster_of(guest.number).profiles
         for seat, profile, heard in zip(guest.seats, profiles, guest.ticket.commands_heard, strict=True):
             if streams[seat].end < frame - 1:
-                self._match.finalise(seat, streams[seat].code & game.input._held, frame - 1)
+                self._match.finalise(seat, streams[seat].code & game._coded._held, frame - 1)
             self._give_profile(seat, profile)
             del self.open[seat]
             self._bots.pop(seat, None)
-            feed = Feed(game.input, frame)
+            feed = Feed(game._coded, frame)
             feed.commands_heard = heard
             attendance.feeds.append(feed)
         attendance.seated_at = frame
@@ -124,5 +125,12 @@ class Seating:
         for guest, attendance in players:
             for seat, feed in zip(guest.seats, attendance.feeds, strict=False):
                 for frame in range(match.engine.final_to[seat], end):
-                    match.finalise(seat, feed.take(), frame + 1)
+                    match.finalise(seat, self._substitute(feed, frame), frame + 1)
                     attendance.substituted += 1
+
+    def _substitute(self, feed: Feed, frame: int) -> int:
+        """A tap that missed its frame was still aimed at what its player saw, which is longer ago by now."""
+        game = self._local.game
+        if game._remembers and feed.pending:
+            return postponed(game._coded, feed.take(), frame - (feed.heard_to - 1))
+        return feed.take()

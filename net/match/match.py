@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,8 @@ from ..stats import Stats
 from ..wire.streams import Run, Stream
 from .clock import FrameClock
 from .pads import Pads
-from .replicas import Replica, Rollback, Snapshots
+from .replicas import Replica, Rollback
+from .snapshots import Snapshots
 
 NO_END = 1 << 62
 # Takes one of this peer's inputs: the seat, the code, and the frame before which it holds.
@@ -42,7 +44,7 @@ class Match:
         self.streams = [Stream(engine.frame) for _ in range(session.players)]
         self.stamped_to = NO_END  # this peer's seats have inputs before this frame, once it plays them
         self._session = session
-        self._bits = engine.game.input._bits  # of a code without commands or a profile
+        self._bits = engine.game._coded._bits  # of a code without commands or a profile
         self._pads = pads
         self._stats = stats
         self._events = events
@@ -97,9 +99,11 @@ class Match:
         stop = self.stop_frame() if self._session.pause else self.end
         end = min(due + self._pads.delay_frames, heard_to + limits.MAX_AHEAD // 2, stop)
         if end > self.stamped_to:
+            if self._pads.made_at is not None:
+                self._pads.aim_at(end - 1)
             for at, seat in enumerate(self._session.seats):
                 if end - 1 > self.stamped_to:
-                    give(seat, self.streams[seat].code & self.engine.game.input._held, end - 1)
+                    give(seat, self.streams[seat].code & self.engine.game._coded._held, end - 1)
                 give(seat, self._pads.feeds[at].take(), end)
             self.stamped_to = end
 
@@ -125,6 +129,11 @@ class Match:
         if session.pause and session.stage is PAUSING and engine.frame >= session.pause.frame:
             session.apply(Halt())
 
+    def follow(self, now: float) -> None:
+        """On a thin client: predict its own rows as far as its inputs go, and play the due effects."""
+        assert isinstance(self.replica, Snapshots)
+        self._events += self.replica.play_to(self.stamped_to, now, self.position(now), self.stop_frame())
+
     def check_runs(self, now: float, runs: list[Run], *, from_host: bool) -> None:
         """Raise `Malformed` unless these inputs from another peer are pads of this game, and in reach."""
         for _, code, end in runs:
@@ -147,7 +156,7 @@ class Match:
         return end <= reached + limits.MAX_AHEAD
 
     def _has_profile(self, code: int) -> bool:
-        return self.engine.game.input._split(code)[1] is not None
+        return self.engine.game._coded._split(code)[1] is not None
 
     def waiting_for(self) -> tuple[int, ...]:
         """The seats whose inputs hold back the next frame."""
@@ -162,8 +171,12 @@ class Match:
         """The state to draw now. A loop that draws once on each tick needs nothing between frames."""
         if not self._session.in_match:
             return self.replica.view(now)
+        position = math.inf if on_tick or self._session.phase is not Phase.PLAYING else self.position(now)
         if isinstance(self.replica, Snapshots):
-            return self.replica.view(now, self.position(now), self.stop_frame())
-        if on_tick or self._session.phase is not Phase.PLAYING:
-            return self.replica.view(now)
-        return self.replica.view(now, self.position(now))
+            own = position + self._pads.delay_frames
+            world = self.replica.view(now, self.position(now), self.stop_frame(), own)
+        else:
+            world = self.replica.view(now, position)
+        if self.engine.game._remembers:
+            self._pads.drawn_at = self.replica.drawn_at
+        return world

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...sim.game import Game
 from ...sim.schema.inputs import Input
+from ...sim.schema.lag import lag_of, with_lag
 from ..options import Options
 from . import pacing
 from .feeds import Feed
@@ -24,7 +25,10 @@ class Pads:
 
     def clear(self) -> None:
         """Forget the taps and commands that no frame has taken."""
-        self.feeds = [Feed(self._game.input, 0) for _ in range(self._options.seats)]
+        self.feeds = [Feed(self._game._coded, 0) for _ in range(self._options.seats)]
+        # In a game that remembers: the time in frames of the last view, and of the last before the pads.
+        self.drawn_at: float | None = None
+        self.made_at: float | None = None
 
     def hold(self, pads: Sequence[Input]) -> None:
         """Take the newest pads. A tap or a command is kept until a frame takes it."""
@@ -34,8 +38,19 @@ class Pads:
         for pad in pads:
             if type(pad) is not kind:
                 raise TypeError(f"update needs a {kind.__name__} for each seat, not {pad!r}")
+        if self._game._remembers:
+            self.made_at = self.drawn_at
+            for feed, pad in zip(self.feeds, pads, strict=True):
+                feed.latch(self._game._coded._encode(pad))
+            return
         for at, pad in enumerate(pads):
             self.feeds[at].latch(pad._code)
+
+    def aim_at(self, frame: int) -> None:
+        """The held pads are about to act on this frame, so their lag is known."""
+        assert self.made_at is not None
+        for feed in self.feeds:
+            feed.latched = with_lag(self._game._coded, feed.latched, lag_of(frame - self.made_at))
 
     def set_delay(self, frames: int | None) -> None:
         """None follows the link."""

@@ -8,6 +8,7 @@ from ..connection.overflow import Overflow
 from ..local import Local
 from ..match.match import Match
 from ..match.replicas import Rollback
+from ..match.snapshots import Snapshots
 from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
 from ..wire.messages import Runs
 from ..wire.streams import Run, Stream, decode_inputs, decode_runs, encode_inputs
@@ -53,12 +54,14 @@ class GuestExchange:
         self._match.stamp(due, heard_to, self._propose)
 
     def _propose(self, seat: int, code: int, end: int) -> None:
-        kind = self._local.game.input
+        kind = self._local.game._coded
         if code >> kind._bits:
             self._commands[self._session.seats.index(seat)].add(end - 1, kind._split(code)[2])
         stream = self._match.streams[seat]
         if self._predicts:
             self._predict(seat, code, stream.end, end)
+        elif isinstance(self._match.replica, Snapshots):
+            self._match.replica.give(seat, code, stream.end, end)
         stream.extend(code, end)
 
     def _predict(self, seat: int, code: int, start: int, end: int) -> None:

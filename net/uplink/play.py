@@ -14,7 +14,8 @@ from ..events import Reason
 from ..local import Local
 from ..match.clock import FrameClock
 from ..match.match import NO_END, Match
-from ..match.replicas import Rollback, Snapshots
+from ..match.replicas import Rollback
+from ..match.snapshots import Snapshots
 from ..match.verifier import Verifier
 from ..session.session import decoded_profiles
 from ..session.stages import FINISHING
@@ -63,6 +64,8 @@ def load_match(local: Local, load: Load) -> Match:
     origin = Origin(players, load.seed, load.settings, load.profiles, load.frame)
     if load.size:
         state = inflated(load.delta, b"", load.size, load.checksum, game._max_state_bytes(players))
+        if local.options.states_hz and game._remembers:  # a thin client is sent no past
+            state += bytes(game._max_state_bytes(players) - len(state))
         origin = replace(origin, state=state)
     replica = local.prepare(origin, foreign=True)
     if isinstance(replica, Rollback):
@@ -138,8 +141,7 @@ class GuestPlay:
             case Snapshot() if playing and self._verifier:
                 self._verifier.on_snapshot(message)
             case Picture() if playing and isinstance(match.replica, Snapshots):
-                if match.replica.take(message, match.position(now)):
-                    self._local.stats.states_received += 1
+                match.replica.take(message, match.position(now))
             case _:
                 raise Malformed(f"an unexpected {type(message).__name__}")
 
@@ -208,6 +210,8 @@ class GuestPlay:
         if not started:
             return None
         match.play(braked, now - local.returned_at)
+        if local.options.states_hz:
+            match.follow(now)
         if self._verifier and (failure := self._verify(self._verifier)):
             return Outcome(Reason.DESYNC, failure)
         if not self._claimed and local.has_loaded and self._has_caught_up():

@@ -174,13 +174,24 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Picture:
-    """A confirmed state for a thin client, with the rows that have teleported since its last one."""
+    """A confirmed state for a thin client, with the teleports and the effects since its last one."""
 
     frame: int
     checksum: int
     size: int
     delta: bytes
     jumped: tuple[int, ...]
+    effects: tuple[bytes, ...] = ()  # each is a cue
+
+
+def encode_cue(frame: int, key: int, effect: bytes) -> bytes:
+    """An effect, after its frame and the digest of its key."""
+    return varint(frame) + varint(key) + effect
+
+
+def decode_cue(data: bytes) -> tuple[int, int, bytes]:
+    reader = Reader(data)
+    return reader.number(), reader.number(), reader.rest()
 
 
 @dataclass(frozen=True)

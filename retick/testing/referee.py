@@ -59,7 +59,7 @@ class Referee:
         The seat must have run each process's commands in order and once each, up to those that its end,
         or the match's, cut short.
         """
-        kind = self._machine.game.input
+        kind = self._machine.game._coded
         places = {(process, 0) for process in range(len(given))}  # where the next command may come from
         for frame, code in enumerate(self._log._codes[seat :: self._log.players]):
             for command in kind._split(code)[2]:

@@ -122,7 +122,13 @@ def digest(outcome: Outcome) -> int:
 def _mispredict(machine: Machine, frame: int, saved: bytes, rng: Random) -> None:
     """Run a frame on wrong inputs, as a peer does before a rollback, and go back."""
     with suppress(Exception):  # a guess may be a pad that the game never expects
-        machine.step(frame, tuple(random_pad(machine.game.input, rng)._code for _ in range(machine.players)))
+        machine.step(
+            frame,
+            tuple(
+                machine.game._coded._encode(random_pad(machine.game.input, rng))
+                for _ in range(machine.players)
+            ),
+        )
     machine.load(saved)
 
 

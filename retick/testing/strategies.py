@@ -116,8 +116,8 @@ def inputs(
         for column in columns:
             codes = []
             for pad, length in column:
-                code = kind._encode(pad)
-                codes += [code] + [code & kind._held] * (length - 1)
+                code = game._coded._encode(pad)
+                codes += [code] + [code & game._coded._held] * (length - 1)
             filled.append((codes + [1] * frames)[:frames])
         log._codes.extend(code for row in zip(*filled, strict=True) for code in row)
         return log

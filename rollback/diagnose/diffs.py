@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_64_hexdigest
 
 from ...sim.codec import Malformed
 from ...sim.machine import Machine
@@ -18,7 +19,7 @@ from ...sim.schema.fields import Field, Kind
 from ...sim.schema.forms import Profile
 from ...sim.schema.handles import Handle
 from ...sim.schema.values import cell_value
-from ...sim.storage.arena import FINISHED, HEADER_BYTES, PRESENT, RNG
+from ...sim.storage.arena import FINISHED, HEADER_BYTES, PRESENT, RNG, Arena
 from ...sim.storage.pools import SPAWNED, Pool
 from ...sim.storage.records import Record
 from ...sim.storage.state import State
@@ -180,6 +181,21 @@ def _differences(first: Any, second: Any) -> Iterator[Difference]:
     yield from _fields(type(first), first._store, 0, second._store, 0)
     for name, ours, theirs in zip(first._containers, first._rowsets, second._rowsets, strict=True):
         yield from _rows(name, ours, theirs)
+    yield from _pasts(first._arena, second._arena)
+
+
+def _pasts(first: Arena[Any], second: Arena[Any]) -> Iterator[Difference]:
+    """A past that differs gets one line, with a digest of each side."""
+    for ours, theirs in zip(first.layout.blocks, second.layout.blocks, strict=True):
+        if ours.ring and theirs.ring:
+            a, b = (
+                xxh3_64_hexdigest(
+                    b"".join(column.over(arena.memory).tobytes() for column in ring.every_column)
+                )
+                for arena, ring in ((first, ours.ring), (second, theirs.ring))
+            )
+            if a != b:
+                yield Difference(f"the remembered past of {ours.name or 'the state'}", a, b)
 
 
 def diff(first: Any, second: Any, *, limit: int | None = 100) -> list[Difference]:

@@ -9,12 +9,18 @@ import numpy as np
 
 from ...sim.machine import Machine
 from ...sim.numbers.fixed import ONE
+from ...sim.numbers.maths import PI, TAU
 from ...sim.storage.arena import Block
 from ...sim.storage.pools import LIVE
 
 
 def memory_of(saved: bytes) -> Any:
     return np.frombuffer(saved, np.uint8)
+
+
+def short_way(gap: Any, blend: str) -> Any:
+    """The gap between two raw values, which for an angle goes the short way round."""
+    return (gap + PI.raw) % TAU.raw - PI.raw if blend == "angle" else gap
 
 
 def handles_in(block: Block, memory: Any) -> Any:

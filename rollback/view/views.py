@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.numbers.maths import PI, TAU
 from ...sim.schema.fields import Kind
 from ...sim.schema.handles import SERIAL_SHIFT
 from ...sim.storage.arena import Arena, Block, Column, Layout
 from ..engine import Engine
 from ..identities import Mark, renamed_since
 from ..teleports import every_row
+from ..thin.sight import Sight
 from . import rotations
-from .motion import followed, handles_in, matched, memory_of
+from .motion import followed, handles_in, matched, memory_of, short_way
 
 FADE_S = 0.1  # a correction shrinks to 37% in this time
 MAX_EXTRAPOLATION_S = 0.25
@@ -34,10 +34,6 @@ class Scene(NamedTuple):
     share: float
     jumped: Collection[int] = ()
     early: bool = False  # whether the rows and whole numbers are the first state's
-
-
-def _short_way(gap: Any, blend: str) -> Any:
-    return (gap + PI.raw) % TAU.raw - PI.raw if blend == "angle" else gap
 
 
 class _Rows:
@@ -89,7 +85,7 @@ class _Rows:
                 rotations.write(columns, memory, ours, rotations.turned(quats, turn * weight / _WHOLE))
             for column in self._numbers:
                 values = column.over(memory)
-                gap = _short_way(column.over(other)[theirs] - values[ours], column.leaf.blend)
+                gap = short_way(column.over(other)[theirs] - values[ours], column.leaf.blend)
                 if column.leaf.kind is Kind.FINE:  # it has bits to spare, and the product may not fit
                     gap >>= _SHARE_BITS
                     gap *= weight
@@ -132,7 +128,7 @@ class _Rows:
         ours, theirs = followed(handles, drawn, renamed)
         for column, offsets in self._by_column(self._offsets):
             gap = column.over(memories[0])[theirs] - column.over(memories[1])[ours]
-            offsets[ours] += _short_way(gap, column.leaf.blend)
+            offsets[ours] += short_way(gap, column.leaf.blend)
         for columns, turns in self._by_quat(self._offsets):
             shown = rotations.turned(rotations.read(columns, memories[0], theirs), turns[:, ours])
             turns[:, ours] = rotations.turn_between(rotations.read(columns, memories[1], ours), shown)
@@ -152,12 +148,15 @@ class _Rows:
 
 
 class View:
-    """`world` is read-only, and shows the last scene drawn."""
+    """`world` is read-only, and shows the last scene drawn. With `blocks`, only those blend."""
 
-    def __init__(self, layout: Layout[Any], now: float) -> None:
+    def __init__(self, layout: Layout[Any], now: float, blocks: list[Block] | None = None) -> None:
         self._arena = Arena(layout)
+        self.memory = self._arena.view
         self.world, self._time = self._arena.world(frozen=True), now
         self._parts = [rows for entry in enumerate(layout.blocks) if (rows := _Rows(*entry)).columns]
+        if blocks is not None:
+            self._parts = [rows for rows in self._parts if rows.block in blocks]
 
     def _correct(self, was: Scene, now: Scene, renamed: Mapping[int, int]) -> None:
         memories = [memory_of(scene.first if scene.early else scene.second).copy() for scene in (was, now)]
@@ -178,11 +177,17 @@ class View:
 
 
 class PredictedView(View):
-    """Of an engine's last two states. It finds out about rollbacks only when it is read."""
+    """Of an engine's last two states. It finds out about rollbacks only when it is read.
 
-    def __init__(self, engine: Engine, now: float) -> None:
-        assert engine.machine.layout
-        super().__init__(engine.machine.layout, now)
+    With a `sight`, it shows only what that lets through.
+    """
+
+    def __init__(self, engine: Engine, now: float, sight: Sight | None = None) -> None:
+        layout = sight.layout if sight else engine.machine.layout
+        assert layout
+        super().__init__(layout, now)
+        self._sight = sight
+        self._shown: deque[tuple[bytes, bytes]] = deque(maxlen=4)  # some states, and what is shown of each
         self.engine, self._position = engine, -math.inf
         self._frame, self._scene, self._open_from = -1, Scene(b"", b"", 1), 0
         self._repairs = engine.repairs
@@ -195,10 +200,21 @@ class PredictedView(View):
         if not 0 <= at < len(history.recent):
             return None
         jumped = self.engine.teleported(frame - 1, frame) if at else ()
-        return Scene(history.recent[max(at - 1, 0)], history.recent[at], share, jumped)
+        scene = Scene(history.recent[max(at - 1, 0)], history.recent[at], share, jumped)
+        if self._sight is None:
+            return scene
+        first, second = (self._through(self._sight, saved) for saved in scene[:2])
+        return Scene(first, second, share, self._sight.jumped(first, second, jumped))
 
-    def draw(self, now: float, position: float) -> None:
-        """`position` is the time in frames: state n is drawn in full when it reaches n."""
+    def _through(self, sight: Sight, saved: bytes) -> bytes:
+        for known, shown in self._shown:
+            if known is saved:
+                return shown
+        self._shown.append((saved, sight.of(saved)))
+        return self._shown[-1][1]
+
+    def draw(self, now: float, position: float) -> float:
+        """State n is drawn in full when `position`, the time in frames, reaches n. Gives the time drawn."""
         engine = self.engine
         frame = engine.reached
         self._position = min(max(position, self._position, frame - 1), frame)
@@ -213,6 +229,9 @@ class PredictedView(View):
             jumped = engine.teleported(min(self._frame, frame - 1), frame)
         scene = self._scene_at(frame, self._position - frame + 1)
         assert scene
+        if self._sight and again:  # a row that comes into sight must not fade in from where it was blanked
+            for earlier in (self._scene.second, again.second):
+                jumped.update(self._sight.jumped(earlier, scene.second, ()))
         self._frame = frame
         self._scene = scene
         self._repairs = engine.repairs
@@ -220,6 +239,7 @@ class PredictedView(View):
         self._jumped = engine.teleported(self._open_from, frame)
         self._spawns = engine.identities.mark()
         self._draw(now, scene, jumped)
+        return self._position
 
 
 class Received(NamedTuple):
@@ -228,13 +248,32 @@ class Received(NamedTuple):
     jumped: Collection[int] = ()  # since the state before
 
 
+class Playhead:
+    """The time in frames that a thin client shows. It never goes back."""
+
+    def __init__(self, fps: int) -> None:
+        self._fps = fps
+        self._position = -math.inf
+        self._delay = math.nan
+        self._time = 0.0
+
+    def advance(self, now: float, clock: float, delay: float, limit: float) -> float:
+        """`delay` frames before the clock, and nothing past `limit`. The delay changes gently."""
+        if not math.isnan(self._delay):
+            most = _MAX_SLEW * (now - self._time) * self._fps
+            delay = min(max(delay, self._delay - most), self._delay + most)
+        self._delay = delay
+        self._time = now
+        self._position = min(max(clock - delay, self._position), limit)
+        return self._position
+
+
 class DelayedView(View):
     """Of states that arrive from the host, a little in the past."""
 
     def __init__(self, layout: Layout[Any], now: float, states: deque[Received], fps: int) -> None:
         super().__init__(layout, now)
         self.states, self._fps = states, fps
-        self._position, self._delay = -math.inf, math.nan
         self._scene: Scene | None = None
         self._frames = 0, 0  # of that scene's two states
 
@@ -250,15 +289,10 @@ class DelayedView(View):
         share = (position - first.frame) / (second.frame - first.frame)
         return Scene(first.saved, second.saved, share, second.jumped, share < 1)
 
-    def draw(self, now: float, clock: float, delay: float, limit: float) -> None:
-        """Show `delay` frames before the clock, and nothing past `limit`. The delay changes gently."""
-        most = _MAX_SLEW * (now - self._time) * self._fps
-        self._delay = (
-            delay if math.isnan(self._delay) else min(max(delay, self._delay - most), self._delay + most)
-        )
-        self._position = min(max(clock - self._delay, self._position), limit)
-        first, second = self._around(self._position)
-        scene = self._scene_between(first, second, self._position)
+    def draw(self, now: float, position: float) -> float:
+        """Show this time in frames, or the nearest that the states reach. Gives the time drawn."""
+        first, second = self._around(position)
+        scene = self._scene_between(first, second, position)
         was = self._scene
         drawn_to = self._frames[1]
         jumped = set(scene.jumped)
@@ -266,12 +300,13 @@ class DelayedView(View):
             self._forget()
         else:
             if was and was.share > 1 and was.second is not self.states[-1].saved:
-                self._correct(self._ahead(was, self._position), scene, {})
+                self._correct(self._ahead(was, position), scene, {})
             if first.frame > drawn_to:
                 jumped.update(*(s.jumped for s in self.states if drawn_to < s.frame <= first.frame))
         self._scene = scene
         self._frames = first.frame, second.frame
         self._draw(now, scene, jumped)
+        return first.frame + scene.share * (second.frame - first.frame)
 
     def _ahead(self, was: Scene, position: float) -> Scene:
         """Where the last extrapolation would be by now."""

@@ -61,7 +61,7 @@ def _next_to(obj: Any) -> Iterator[Any]:
 
 def reachable(game: Game) -> list[Compiled]:
     """The compiled functions that the interpreter may call in this game."""
-    found: list[Any] = [game.step, game.setup, game.simulation, game.state]
+    found: list[Any] = [game.step, game.setup, game.simulation, game.state, game.predict, game.hide]
     seen = set(map(id, found))
     for obj in found:
         for other in _next_to(obj):
@@ -74,11 +74,20 @@ def reachable(game: Game) -> list[Compiled]:
 def declared_types(function: Compiled, game: Game) -> list[Any] | None:
     """The types of a function's arguments, if its annotations or its place in the game give them all."""
     from .types.classes import annotated_type
+    from .types.values import INT, Span
 
     if function is game.step:
         return [annotated_type(game, x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]
     if function is game.setup:
         return [annotated_type(game, x) for x in (game.state, Context)]
+    if function is game.predict:
+        return [
+            annotated_type(game, game.state),
+            INT,
+            *(annotated_type(game, x) for x in (game.input, Context)),
+        ]
+    if function is game.hide:
+        return [annotated_type(game, game.state), Span(INT)]
     try:
         hints = inspect.get_annotations(function.__wrapped__, eval_str=True)
     except Exception:  # an annotation may be any expression

@@ -315,3 +315,11 @@ class Quat:
 
 def _from_raws(*raws: int) -> Quat:
     return from_members(*map(fine, raws))
+
+
+def stored_between(earlier: Parts, later: Parts, share: Fixed) -> Parts:
+    """`slerp` on the raw parts that a state holds."""
+    start = _holding(fine(earlier[0]), fine(earlier[1]), fine(earlier[2]), fine(earlier[3]))
+    end = _holding(fine(later[0]), fine(later[1]), fine(later[2]), fine(later[3]))
+    between = start.slerp(end, share) if share else start
+    return between._w.raw, between._x.raw, between._y.raw, between._z.raw

@@ -11,6 +11,7 @@ from ..numbers.fixed import RAW_MAX, RAW_MIN
 MISSING: Any = object()
 MAX_ROWS = 1 << 24
 MAX_TEXT = 250  # characters
+MAX_REMEMBERED_FRAMES = 250
 
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
@@ -68,6 +69,24 @@ class Blend:
 
     how: str
     default: Any
+
+
+@dataclass(frozen=True)
+class Remembered:
+    """A field whose recent past the state keeps."""
+
+    declared: Any
+    frames: int
+
+
+def remembered(declared: Any = MISSING, /, *, frames: int = 30) -> Any:
+    """Declare a field whose values on the last `frames` frames the state keeps, for `ctx.seen`.
+
+    It wraps the field's default or any other declaration, as in `rt.remembered(rt.blend("angle"))`.
+    """
+    if isinstance(declared, Rows | Remembered):
+        raise TypeError("rt.remembered goes once on a field of a record, and not on a table or pool")
+    return Remembered(declared, whole_number("frames", frames, 1, MAX_REMEMBERED_FRAMES))
 
 
 def blend(how: Literal["linear", "angle", "snap"], *, default: Any = MISSING) -> Any:

@@ -9,7 +9,7 @@ from ..numbers.fixed import RAW_MAX, RAW_MIN
 from ..numbers.vec2 import Vec2
 from ..subset import declaration_of
 from .annotations import Scope, type_name
-from .declare import MISSING, Blend, Cells, Limit, Range, int_range
+from .declare import MISSING, Blend, Cells, Limit, Range, Remembered, int_range
 from .leaves import Kind, Leaf
 from .resolve import VALUES, cell_class, value_type
 from .values import ValueType, scalar
@@ -64,6 +64,8 @@ def _has_vector(value: ValueType) -> bool:
 
 def _leaves(where: str, name: str, value: ValueType, given: Any) -> tuple[Leaf, ...]:
     """The columns of a value that was declared with a default, with `rt.blend`, or with nothing."""
+    if isinstance(getattr(given, "default", given), Remembered):
+        raise TypeError(f"{where}: rt.remembered goes on the outside, as in rt.remembered(rt.blend(...))")
     if not isinstance(given, Blend):
         return value.placed(name, where, given)
     how = given.how
@@ -119,6 +121,8 @@ def list_field(where: str, name: str, annotation: Any, given: Any, first: int, s
 
 def plain_field(where: str, name: str, annotation: Any, given: Any, first: int, scope: Scope) -> Field:
     """A field of one value, or an array."""
+    if isinstance(given, Remembered):
+        raise TypeError(f"{where}: only the fields of the state can be remembered")
     if isinstance(given, Cells):
         return _array_field(where, name, annotation, given, first)
     if isinstance(given, Range):

@@ -165,6 +165,7 @@ class Input:
     _held: ClassVar[int] = NEUTRAL  # the bits of a code that a prediction keeps
     _commands: ClassVar[Commands | None] = None
     _code: ClassVar[int] = NEUTRAL
+    _lag: ClassVar[int] = 0  # see lag.py; only a pad that comes from a match has one
 
     def __init_subclass__(cls) -> None:
         if sum(bool(getattr(base, "_fields", None)) for base in cls.__bases__) > 1:

@@ -45,6 +45,7 @@ class Leaf:
     enum: type[IntEnum] | type[IntFlag] | None = None
     blend: str = field(default="snap", compare=False)
     axes: int = field(default=0, compare=False)  # of the vector that this is a part of
+    remembered: int = field(default=0, compare=False)  # for how many frames the state keeps its past
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

@@ -18,7 +18,7 @@ from ..numbers.vectors import Vectors
 from ..numbers.wide import Fine
 from ..subset import declaration_of
 from .annotations import Scope, evaluated, own_annotations, type_name
-from .declare import MISSING, Blend, Cells, Limit, Range
+from .declare import MISSING, Blend, Cells, Limit, Range, Remembered
 from .leaves import Kind, Leaf
 from .values import SCALARS, ValueType, scalar
 
@@ -117,10 +117,10 @@ def _struct(where: str, cls: type, arguments: tuple[Any, ...], outer: _Place) ->
     places = _places(cls, arguments, outer)
     for name, owner, annotation, default in _members(where, cls, outer.scope):
         inner = f"{where}.{name}"
-        if isinstance(default, Range | Cells | Blend | Limit):
+        if isinstance(default, Range | Cells | Blend | Limit | Remembered):
             raise TypeError(
                 f"{inner}: a member of {cls.__name__} takes a plain default; "
-                "for rt.bounded, rt.array, rt.many or rt.blend, make it an rt.Record"
+                "for rt.bounded, rt.array, rt.many, rt.remembered or rt.blend, make it an rt.Record"
             )
         member = _resolve(inner, annotation, places[owner])
         if member is None:

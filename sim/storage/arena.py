@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -18,6 +19,7 @@ from ..schema.declare import MAX_ROWS, whole_number
 from ..schema.fields import Kind, Leaf
 from ..schema.handles import SERIAL_SHIFT
 from .pools import LIVE, SPAWNED, USED, Pool, room
+from .seen import seen_class
 from .state import State
 from .store import Store
 from .tables import Table
@@ -31,6 +33,7 @@ HEADER_BYTES = 24
 MAX_STATE_BYTES = 256 << 20
 
 _COUNTERS, _IDS = Leaf("counters", Kind.INT), Leaf("handle", Kind.HANDLE)
+_KNOWN = Leaf("known", Kind.BOOL, low=0, high=1)
 
 if sys.byteorder != "little":
     raise ImportError("retick needs a little-endian machine: its states and checksums are little-endian")
@@ -54,6 +57,41 @@ class Column:
 
 
 @dataclass
+class Ring:
+    """The remembered columns of one block on the last frames. Each column has its slots one after another."""
+
+    slots: int
+    rows: int  # in each slot
+    columns: list[Column]
+    known: Column  # false for a row that has teleported since, and in a slot that was never filled
+    pool: tuple[Column, Column] | None  # how many rows each slot has, and their handles
+
+    @staticmethod
+    def of(block: Block) -> Ring | None:
+        remembered = [column for column in block.columns if column.leaf.remembered]
+        if not remembered:
+            return None
+        slots = 1 + max(column.leaf.remembered for column in remembered)
+        rows = remembered[0].rows
+        columns = [Column(column.leaf, slots * rows) for column in remembered]
+        pool = (Column(_COUNTERS, slots), Column(_IDS, slots * rows)) if block.pool else None
+        return Ring(slots, rows, columns, Column(_KNOWN, slots * rows), pool)
+
+    @property
+    def every_column(self) -> list[Column]:
+        return [*(self.pool or ()), *self.columns, self.known]
+
+    def validate(self, block: Block, memory: NDArray[np.uint8]) -> None:
+        known = self.known.over(memory).view(np.uint8) != 0
+        if self.pool:
+            counts = self.pool[0].over(memory)
+            if counts.min() < 0 or counts.max() > block.size:
+                raise ValueError(f"the past of the pool {block.name} is inconsistent")
+            known &= (np.arange(self.rows) < counts[:, None]).ravel()
+        _validate_fields(seen_class(block.record), self.columns, memory, known)
+
+
+@dataclass
 class Block:
     """The columns of the state's own fields, or of one table or pool."""
 
@@ -62,10 +100,14 @@ class Block:
     size: int
     columns: list[Column]
     pool: tuple[Column, Column] | None = None  # the counters and the handles
+    ring: Ring | None = None
 
 
 class Layout(Generic[W]):
-    """A state's declaration with every size settled. Wider columns come first, so nothing needs padding."""
+    """A state's declaration with every size settled. Wider columns come first, so nothing needs padding.
+
+    The remembered past comes last, after `present_bytes`, so that it can be cut off.
+    """
 
     def __init__(self, state: type[W], players: int, capacity: Mapping[str, int], profile_bytes: int) -> None:
         for name in capacity:
@@ -83,13 +125,36 @@ class Layout(Generic[W]):
             pool = (Column(_COUNTERS, 3), Column(_IDS, rows)) if container.rows.pooled else None
             self.blocks.append(Block(name, container.record, size, columns, pool))
         self.size = self.head_bytes = HEADER_BYTES + players * profile_bytes
-        everything = [column for block in self.blocks for column in (*(block.pool or ()), *block.columns)]
-        for column in sorted(everything, key=lambda column: -column.leaf.dtype.itemsize):
-            column.offset, self.size = self.size, self.size + column.bytes
+        self._place([column for block in self.blocks for column in (*(block.pool or ()), *block.columns)])
+        self.present_bytes = self.size
+        for block in self.blocks:
+            block.ring = Ring.of(block)
+        if past := [column for block in self.blocks if block.ring for column in block.ring.every_column]:
+            self.size += -self.size % 8
+            self._place(past)
+        self.remembers = bool(past)
         if self.size > MAX_STATE_BYTES:
             raise ValueError(
                 f"{state.__name__} would take {self.size:,} bytes; the limit is {MAX_STATE_BYTES:,}"
             )
+
+    @property
+    def seat_tables(self) -> list[Block]:
+        """Those that have a row for each seat."""
+        return [block for block in self.blocks[1:] if self.state._containers[block.name].rows.count is None]
+
+    def _place(self, columns: list[Column]) -> None:
+        for column in sorted(columns, key=lambda column: -column.leaf.dtype.itemsize):
+            column.offset = self.size
+            self.size += column.bytes
+
+    def without_past(self) -> Layout[W]:
+        """The layout of a state's first `present_bytes`, for those who only look at it."""
+        present = copy(self)
+        present.blocks = [replace(block, ring=None) for block in self.blocks]
+        present.size = self.present_bytes
+        present.remembers = False
+        return present
 
     def terms(self) -> Iterator[tuple[str, str]]:
         """All that two peers must agree on about the state, as names and descriptions."""
@@ -99,7 +164,10 @@ class Layout(Generic[W]):
                 rows = "a row per seat" if per_seat else f"{block.size} rows"
                 yield f"state {block.name}", f"{'pool' if block.pool else 'table'} of {rows}"
             for column in block.columns:
-                yield f"state {block.name}{'.' * bool(block.name)}{column.leaf.path}", column.leaf.describe()
+                words = column.leaf.describe()
+                if column.leaf.remembered:  # how it blends then matters to the step
+                    words += f", {column.leaf.blend}, remembered for {column.leaf.remembered} frames"
+                yield f"state {block.name}{'.' * bool(block.name)}{column.leaf.path}", words
 
     def restore(self, saved: bytes) -> W:
         """A state of its own with these bytes."""
@@ -129,14 +197,20 @@ class Layout(Generic[W]):
                     and not ids[rows:].any()
                 ):
                     raise ValueError(f"the pool {block.name} is inconsistent")
-            for path, field, first in block.record._plain_fields():
-                columns = block.columns[first : first + len(field.leaves)]
-                cells = [column.over(memory)[:rows] for column in columns]
-                if field.kind is Kind.LIST:
-                    cells[1:] = _used_places(path, cells[0], cells[1:])
-                for column, values in zip(columns, cells, strict=True):
-                    if column.leaf.misfit(values) is not None:
-                        raise ValueError(f"the field {column.leaf.path} is out of range")
+            _validate_fields(block.record, block.columns, memory, slice(rows))
+            if block.ring:
+                block.ring.validate(block, memory)
+
+
+def _validate_fields(record: Any, columns: list[Column], memory: NDArray[np.uint8], rows: Any) -> None:
+    for path, field, first in record._plain_fields():
+        own = columns[first : first + len(field.leaves)]
+        cells = [column.over(memory)[rows] for column in own]
+        if field.kind is Kind.LIST:
+            cells[1:] = _used_places(path, cells[0], cells[1:])
+        for column, values in zip(own, cells, strict=True):
+            if column.leaf.misfit(values) is not None:
+                raise ValueError(f"the field {column.leaf.path} is out of range")
 
 
 def _used_places(path: str, lengths: NDArray[Any], columns: list[NDArray[Any]]) -> list[NDArray[Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import no_such
 from ..schema.annotations import Scope, annotated_fields, class_scope
-from ..schema.declare import MISSING, Blend, Cells, Limit, Range, Rows
+from ..schema.declare import MISSING, Blend, Cells, Limit, Range, Remembered, Rows
 from ..schema.fields import Field, Kind, Leaf, list_field, plain_field
 from ..schema.handles import Handle
 from ..schema.values import ValueType
@@ -114,7 +114,7 @@ class Record(metaclass=_Declared):
                 raise TypeError(f"{where}: that name is taken by a base class")
             cls._declare(where, name, annotation, vars(cls).get(name, MISSING), scope)
         for name, value in vars(cls).items():
-            if isinstance(value, Rows | Range | Cells | Limit | Blend):
+            if isinstance(value, Rows | Range | Cells | Limit | Blend | Remembered):
                 raise TypeError(f"{cls.__name__}.{name}: a field needs a type, as in `{name}: ... = ...`")
             if name in cls._fields and not isinstance(value, FieldRef):
                 raise TypeError(f"{cls.__name__}.{name}: that name is taken by a field of a base class")
@@ -123,6 +123,10 @@ class Record(metaclass=_Declared):
     def _declare(cls, where: str, name: str, annotation: Any, given: Any, scope: Scope) -> None:
         first = len(cls._leaves)
         origin = get_origin(annotation) or annotation
+        frames = 0
+        if isinstance(given, Remembered):
+            frames = given.frames
+            given = given.declared
         if isinstance(given, Rows) or (isinstance(origin, type) and issubclass(origin, Store)):
             raise TypeError(f"{where}: tables and pools belong directly in the State; link rows with handles")
         if isinstance(annotation, _Declared) and issubclass(annotation, Record):
@@ -130,11 +134,14 @@ class Record(metaclass=_Declared):
                 raise TypeError(
                     f"{where}: a nested field needs a Record, with a default of that class or none"
                 )
-            cls._add(nested_field(where, name, annotation, given, first))
+            field = nested_field(where, name, annotation, given, first)
         elif origin is List:
-            cls._add(list_field(where, name, annotation, given, first, scope))
+            field = list_field(where, name, annotation, given, first, scope)
         else:
-            cls._add(plain_field(where, name, annotation, given, first, scope))
+            field = plain_field(where, name, annotation, given, first, scope)
+        if frames:
+            field = replace(field, leaves=tuple(replace(leaf, remembered=frames) for leaf in field.leaves))
+        cls._add(field)
 
     @classmethod
     def _add(cls, field: Field) -> None:

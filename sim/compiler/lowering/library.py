@@ -16,7 +16,7 @@ from ..runtime import arrays, dicts, functions, lists, ordering
 from ..types import values as t
 from ..types.classes import RANGE
 from ..types.values import INT, Value, scalar
-from . import cursors, logic, maths, operators, primitives, sequences  # noqa: F401  (each adds its rules)
+from . import cursors, logic, maths, operators, past, primitives, sequences  # noqa: F401  (each adds its rules)
 from .arithmetic import whole
 from .emitter import Emitter
 from .protocols import is_authors_class, special
@@ -135,24 +135,24 @@ def _print(e: Emitter, *values: Value) -> Value:
     return e.python(lambda _, *objects: print(*objects), values)
 
 
-def _emitted(workspace: Workspace, effect: Effect, key: Any) -> None:
-    workspace.context.emit(effect, key=key)
+def _emitted(workspace: Workspace, effect: Effect, key: Any, to: Any) -> None:
+    workspace.context.emit(effect, key=key, to=to)
 
 
 @rule(Context.emit)
-def _emit(e: Emitter, context: Value, effect: Value, *, key: Value | None = None) -> Value:
+def _emit(
+    e: Emitter, context: Value, effect: Value, *, key: Value | None = None, to: Value | None = None
+) -> Value:
     if not issubclass(effect.type.cls, Effect) or isinstance(context.type, t.Const):
         raise Unsupported(f"emit needs the step's own ctx and an Effect, not {effect.type}")
-    return e.python(_emitted, [effect, key or t.const(0)])
+    return e.python(_emitted, [effect, key or t.const(0), to or t.const(None)])
 
 
 @rule(Context.teleport)
 def _teleport(e: Emitter, context: Value, row: Value) -> Value:
     if not isinstance((row := e.ready(row)).type, t.Row):
         raise Unsupported(f"teleport takes a row, not {row.type}")
-    return e.python(
-        lambda space, handle: space.context._teleports.append(handle), [scalar(INT, row.parts[3])]
-    )
+    return e.python(lambda space, handle: space.context._note_teleport(handle), [scalar(INT, row.parts[3])])
 
 
 @rule(Context.finish)

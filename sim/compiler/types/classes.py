@@ -105,7 +105,8 @@ def context_type(settings: type[Form], profile: type[Form]) -> t.Struct:
     """The frame is its first part, and the generator its last."""
     members: dict[str, t.Type] = dict.fromkeys(("frame", "fps", "players"), t.INT)
     members |= dict.fromkeys(("present", "joined", "left"), t.Span(t.INT))
-    members |= {"settings": form_type(settings), "profiles": t.Span(form_type(profile)), "rng": RANDOM}
+    members |= {"settings": form_type(settings), "profiles": t.Span(form_type(profile))}
+    members |= {"_past_address": t.INT, "rng": RANDOM}
     return _struct(Context, members)
 
 

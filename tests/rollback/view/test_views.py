@@ -134,7 +134,7 @@ def test_two_states_viewed_between_and_after():
         states.append(Received(frame, machine.save()))
     view = DelayedView(machine.layout, 0, states, 1000)
     for time_ms, place in ((-20, 100), (25, 125), (75, 175), (9000, 400)):
-        view.draw(0, time_ms, 0, 1 << 40)
+        view.draw(0, time_ms)
         assert view.world.bodies[0].pos == Vec2(place, place)
 
 

@@ -1,0 +1,166 @@
+"""`Snapshots`: a thin client's replica."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from statistics import median
+from typing import Any
+
+from ...rollback.effects import Event
+from ...rollback.engine import Engine
+from ...rollback.thin.cues import Cue, Cues
+from ...rollback.thin.own import OwnView
+from ...rollback.thin.prediction import Prediction
+from ...rollback.view.views import DelayedView, Playhead, Received
+from ...sim.codec import Malformed
+from ..stats import Stats
+from ..wire.delta import extrapolated, inflated
+from ..wire.effects import EffectCodec, key_digest
+from ..wire.messages import Picture, decode_cue
+
+_KEPT_S = 2.0
+_MAX_KEPT = 64
+_MAX_LEAP_FRAMES = 1 << 30
+
+
+class Snapshots:
+    """It never runs the step. Its engine only holds the newest of the host's states, with an empty past."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        seats: tuple[int, ...],
+        view_delay_s: float,
+        stats: Stats,
+        before: Snapshots | None,
+    ) -> None:
+        game = engine.game
+        layout = game._layout(engine.origin.players)
+        self.engine = engine
+        self.confirmed = engine.frame
+        self.finished_at: int | None = None
+        self.drawn_at: float | None = None  # the time in frames that the last view showed of the others
+        self._seats = seats
+        self._stats = stats
+        self._fps = game.fps
+        self._layout = layout.without_past() if layout else None
+        self._max_bytes = layout.present_bytes if layout else game._max_state_bytes(engine.origin.players)
+        self._empty_past = bytes(layout.size - layout.present_bytes if layout else 0)
+        self._view_delay_s = view_delay_s
+        first = engine.saved_at(engine.frame)[: self._max_bytes]
+        self._states = deque([Received(engine.frame, first)], maxlen=_MAX_KEPT)
+        self._bases = deque([(engine.frame, first if engine.origin.state else b"")], maxlen=2)
+        self._ages: deque[float] = deque(maxlen=15)  # how old the newest state was when the next one came
+        self._typical_age = 0.0
+        self._playhead = Playhead(game.fps)
+        self._view: DelayedView | None = None
+        self._drawn: tuple[float, float] | None = None  # the time of the last view, and the clock's position
+        self._codec = EffectCodec(game)
+        self._cues: Cues = Cues(before._cues if before else None)
+        self._prediction: Prediction | None = None  # once this peer plays, if the game has `predict`
+        self._own_view: OwnView | None = None
+
+    @property
+    def _present(self) -> int:
+        return max(self._prediction.frame, self.confirmed) if self._prediction else self.confirmed
+
+    def give(self, seat: int, code: int, start: int, end: int) -> None:
+        """One of this peer's inputs, for these frames."""
+        if self.engine.game.predict is None:
+            return
+        if self._prediction is None:
+            self._prediction = Prediction(
+                self.engine.game, self.engine.origin, self._seats, self._states[-1].saved
+            )
+        self._prediction.give(seat, code, start, end)
+
+    def take(self, picture: Picture, position: float) -> None:
+        """Move on to a state from the host, unless it is stale. `position` is the time in frames."""
+        frame = picture.frame
+        if not self.confirmed < frame <= self.confirmed + _MAX_LEAP_FRAMES:
+            return
+        if any(handle >> 63 for handle in picture.jumped):
+            raise Malformed("a handle that is out of range")
+        base = extrapolated(self._bases, frame)
+        saved = inflated(picture.delta, base, picture.size, picture.checksum, self._max_bytes)
+        whole = saved + self._empty_past
+        try:
+            self.engine.validate(whole)
+        except ValueError as error:
+            raise Malformed(str(error)) from None
+        last = self.confirmed
+        self._bases.append((frame, saved))
+        self._ages.append(position - last)
+        self._typical_age = median(self._ages)
+        self._states.append(Received(frame, saved, picture.jumped))
+        while len(self._states) > 2 and self._states[1].frame < frame - _KEPT_S * self._fps:
+            self._states.popleft()
+        self.engine.jump(frame, whole)
+        self.confirmed = frame
+        self._stats.states_received += 1
+        if self._prediction:
+            gap = self._prediction.take(frame, saved, picture.jumped)
+            self._stats.mispredictions += gap is not None
+            self._stats.prediction_error = gap or 0.0
+        self._take_effects(picture, last)
+
+    def _take_effects(self, picture: Picture, start: int) -> None:
+        """A bad effect is reported, but takes neither the state nor the other effects with it."""
+        cues = []
+        fault = None
+        for data in picture.effects:
+            try:
+                frame, key, effect = decode_cue(data)
+                if not start <= frame < picture.frame:
+                    raise Malformed("an effect of another frame")
+                cues.append(Cue(frame, self._codec.decode(effect), key))
+            except Malformed as found:
+                fault = found
+        self._cues.confirmed(picture.frame, cues, self._present)
+        if fault:
+            raise fault
+
+    def play_to(self, frame: int, now: float, position: float, limit: int) -> list[Event]:
+        """Predict this peer's own rows up to `frame`, and give the effects that are due."""
+        if self._prediction:
+            for ran, predicted in self._prediction.play_to(min(frame, limit)):
+                emitted = (
+                    entry for entry in predicted.emitted if entry[2] is None or entry[2] & {*self._seats}
+                )
+                if cues := [Cue(ran, effect, key_digest(key)) for effect, key, _ in emitted]:
+                    self._cues.predicted(ran, cues, self._present)
+        if self._layout is None:  # there is no view, and the game draws the newest state
+            return self._cues.due(self.confirmed)
+        return self._cues.due(self._advance(now, position, limit))
+
+    def close(self) -> list[Event]:
+        """No more states will come. Gives what becomes of the effects that are left."""
+        return self._cues.close(self.confirmed, self._present)
+
+    def _advance(self, now: float, position: float, limit: int) -> float:
+        """The delay is the one asked for, or more where states typically come too late for that."""
+        delay = max(self._view_delay_s * self._fps, self._typical_age + 1)
+        return self._playhead.advance(now, position, delay, limit)
+
+    def view(
+        self, now: float, position: float | None = None, limit: int | None = None, own: float = math.inf
+    ) -> Any:
+        """The state to draw. With no clock's `position`, the view runs on to the newest state and rests.
+
+        `own` is the time in frames at which to draw the rows that this peer predicts.
+        """
+        if position is None and self._drawn:
+            position = self._drawn[1] + (now - self._drawn[0]) * self._fps
+        if self._layout is None or position is None:
+            return self.engine.state
+        if self._view is None:
+            self._view = DelayedView(self._layout, now, self._states, self._fps)
+        self._drawn = now, position
+        self.drawn_at = self._view.draw(
+            now, self._advance(now, position, self.confirmed if limit is None else limit)
+        )
+        if self._prediction:
+            self._own_view = self._own_view or OwnView(self._prediction, now)
+            self._own_view.draw_over(self._view, now, own)
+        return self._view.world
