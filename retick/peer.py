@@ -30,13 +30,10 @@ _LINGER_STEP_S = 0.02
 class Peer(Controls, Generic[W, P, S_co, F_co]):
     """One participant in a match. Make it with `rt.host`, `rt.join` or `rt.local`, and close it after use."""
 
-    def __init__(
-        self, node: Node, transport: Transport, invite: str | None, files: Files | None = None
-    ) -> None:
+    def __init__(self, node: Node, transport: Transport, files: Files | None = None) -> None:
         self._node = node
         self._local = node.local
         self._transport = transport
-        self._invite = invite
         self._files = files or Files({}, None)
         self._closed = False
         self._waited = False  # since the last update
@@ -160,7 +157,7 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
     @property
     def invite(self) -> str | None:
         """The text that lets a guest join. None for a local match."""
-        return self._invite
+        return self._transport.invite
 
     @property
     def number(self) -> int | None:

@@ -12,7 +12,7 @@ from .files import DEFAULT_REPORTS, Files
 from .net.authority.authority import Authority
 from .net.node import Node
 from .net.transports.identity import identity_at
-from .net.transports.invite import Invite, new_secret, parse_address
+from .net.transports.invite import Invite, parse_address
 from .net.transports.link import Impaired
 from .net.transports.offline import Offline
 from .net.transports.transport import Transport
@@ -24,12 +24,11 @@ from .sim.replayfile import FilePath
 def _peer(
     node: Node,
     transport: Transport,
-    invite: str | None,
     options: Mapping[str, Any],
     identity: FilePath | None = None,
 ) -> Peer[Any, Any]:
     try:
-        return Peer(node, transport, invite, Files(options, DEFAULT_REPORTS, identity))
+        return Peer(node, transport, Files(options, DEFAULT_REPORTS, identity))
     except BaseException:
         transport.close(lambda: None)
         raise
@@ -51,22 +50,20 @@ def host(
     the invite. `identity` is a file as for `join`, by which a resumed save knows this player's seats.
     docs/networking.md lists the other options.
     """
-    from .net.transports.zeromq.addresses import dialable  # here, so that `local` needs no ZeroMQ
-    from .net.transports.zeromq.host import HostSockets, capacity, key_of
+    from .net.transports.zeromq.host import capacity, key_of  # here, so that `local` needs no ZeroMQ
+    from .net.transports.zeromq.mesh import Mesh
 
     match, own = match_of(game, players, seats, options), options_of(game, seats, options, HostArguments)
     name, port = parse_address(address)
     if advertise is not None and not parse_address(advertise, default_port=0)[0]:
         raise ValueError(f"advertise needs a host name or an address, not {advertise!r}")
-    if identity is not None:
-        own = replace(own, key=key_of(identity_at(identity)))
+    private = None if identity is None else identity_at(identity)
+    if private:
+        own = replace(own, key=key_of(private))
     node = Node.hosting(game, own, match, Offline.now())
     assert isinstance(node.role, Authority)
     node.role.door.limit_capacity(*capacity())
-    secret = new_secret()
-    sockets = HostSockets(name, port, secret)
-    shown, port = parse_address(advertise, default_port=0) if advertise else (dialable(name), 0)
-    return _peer(node, sockets, str(Invite(shown, port or sockets.port, secret)), options, identity)
+    return _peer(node, Mesh.hosting(name, port, advertise, private), options, identity)
 
 
 def join(
@@ -84,19 +81,17 @@ def join(
     more. `identity` is a file that keeps this guest's key, so that a restarted program gets its seats back,
     also in a resumed save. docs/networking.md lists the other options.
     """
-    from .net.transports.zeromq.guest import GuestSockets
     from .net.transports.zeromq.host import key_of
+    from .net.transports.zeromq.mesh import Mesh
 
     own, parsed = options_of(game, seats, options, GuestArguments, seat), Invite.parse(invite)
     private = None if identity is None else identity_at(identity)
     if private:
         own = replace(own, key=key_of(private))
-    sockets: Transport = GuestSockets(parsed, private)
+    sockets: Transport = Mesh.joining(parsed, private)
     if link := options.get("link"):
         sockets = Impaired(sockets, link)
-    return _peer(
-        Node.joining(game, own, sockets.now(), secrets.randbits(32)), sockets, str(parsed), options, identity
-    )
+    return _peer(Node.joining(game, own, sockets.now(), secrets.randbits(32)), sockets, options, identity)
 
 
 def local(
@@ -112,4 +107,4 @@ def local(
     )
     match, own = match_of(game, players, seats, given), options_of(game, seats, given, HostArguments)
     own = replace(own, seat=0)  # whoever had the first seats in a save
-    return _peer(Node.hosting(game, own, match, Offline.now()), Offline(), None, options)
+    return _peer(Node.hosting(game, own, match, Offline.now()), Offline(), options)

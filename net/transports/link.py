@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from ..events import Reason
 from ..wire.kinds import is_control
-from .transport import Transport
+from .transport import PathKind, Transport
 
 LANES = 4  # the connections that take a guest's input messages in turn
 _MIN_RTO_S = 0.2  # Linux's
@@ -163,6 +163,14 @@ class Impaired:
         self._count = 0
         self.now = inner.now
 
+    @property
+    def key(self) -> bytes:
+        return self._inner.key
+
+    @property
+    def invite(self) -> str | None:
+        return self._inner.invite
+
     def cut(self, seconds: float, *, up: bool = True, down: bool = True) -> None:
         """Lose whatever is sent for a while."""
         self._route.cut(self.now() + seconds, up=up, down=down)
@@ -199,6 +207,24 @@ class Impaired:
 
     def forget(self, key: bytes) -> None:
         self._inner.forget(key)
+
+    def listen(self) -> bytes:
+        return self._inner.listen()
+
+    def call(self, key: bytes, card: bytes) -> None:
+        self._inner.call(key, card)
+
+    def hang_up(self, key: bytes) -> None:
+        self._inner.hang_up(key)
+
+    def lead(self, heirs: Sequence[bytes]) -> None:
+        self._inner.lead(heirs)
+
+    def resign(self) -> None:
+        self._inner.resign()
+
+    def path(self, key: bytes) -> PathKind | None:
+        return self._inner.path(key)
 
     def failure(self) -> tuple[Reason, str] | None:
         return self._inner.failure()

@@ -8,7 +8,7 @@ from random import Random
 
 from ..events import Reason
 from .link import Link, Path, Route
-from .transport import HOST_KEY
+from .transport import HOST_KEY, PathKind
 
 _CLOSING_STEP_S = 0.01
 
@@ -36,7 +36,7 @@ class Hub:
         self.time = 0.0
         self.seed = seed
         self.ends: dict[bytes, End] = {}
-        self.host: End | None = None  # the end that answers to HOST_KEY
+        self.host: End | None = None  # the end that an invite leads to
         self.closing: list[tuple[End, Callable[[], float | None]]] = []
         self.sent = 0  # messages, so that those due at one time keep their order
         self.made = 0  # ends
@@ -63,7 +63,7 @@ class Hub:
         ranks = _rank(one), _rank(other)
         if ranks not in self._routes:
             name = f"{self.seed} {one.key.hex()} {one.number}"
-            if other and other.key != HOST_KEY:
+            if other and not other.is_first_host:
                 name += f" {other.number}"
             link = _in_series(one.link, other.link) if other else one.link
             self._routes[ranks] = Route(link, Random(name))
@@ -77,27 +77,41 @@ class Hub:
 
 def _rank(end: End | None) -> int:
     """A route leads up to the first host, or else to the older of its ends."""
-    return -1 if end is None or end.key == HOST_KEY else end.number
+    return -1 if end is None or end.is_first_host else end.number
 
 
 class End:
     """One peer's transport. Its `link` leads to the middle of the network, where the first host sits."""
 
+    invite = None
+
     def __init__(
-        self, hub: Hub, key: bytes, link: Link, *, drift_percent: float = 0, offset_s: float = 0
+        self,
+        hub: Hub,
+        key: bytes,
+        link: Link,
+        *,
+        hosts: bool = False,
+        drift_percent: float = 0,
+        offset_s: float = 0,
     ) -> None:
         self.key = key
+        self.is_first_host = hosts
         self.link = link
         self.number = hub.made
         self.inbox: list[tuple[float, int, bytes, bytes]] = []
         self.open = True
         self._hub = hub
         self._paths: dict[End, Path] = {}  # to those it has sent to
+        self._uses_invite = not hosts
+        self._inviter: End | None = None  # the host that has answered this end's invite
+        self._card = b""  # until it listens
+        self._calls: dict[bytes, bytes] = {}  # cards, by key
         self._speed = 1 + drift_percent / 100
         self._offset_s = offset_s
         hub.ends[key] = self
         hub.made += 1
-        if key == HOST_KEY:
+        if hosts:
             hub.host = self
 
     def now(self) -> float:
@@ -119,14 +133,27 @@ class End:
 
     def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
         hub = self._hub
-        sender = HOST_KEY if hub.host is self else self.key
         for key, data, control in messages:
-            other = hub.ends.get(key) if key else hub.host
-            if other and other.open and self.open:
-                path = self._paths.get(other) or self._paths.setdefault(other, hub.paths(self, other)[0])
-                for when in path.arrivals(hub.time, control, len(data)):
-                    hub.sent += 1
-                    heapq.heappush(other.inbox, (when, hub.sent, sender, data))
+            other = hub.ends.get(key) if key else self._invited_by()
+            if not (other and other.open and self.open):
+                continue
+            sender = self.key
+            if other._invited_by() is self:
+                other._inviter = self
+                sender = HOST_KEY
+            elif key and not self._is_connected(other):
+                continue
+            path = self._paths.get(other) or self._paths.setdefault(other, hub.paths(self, other)[0])
+            for when in path.arrivals(hub.time, control, len(data)):
+                hub.sent += 1
+                heapq.heappush(other.inbox, (when, hub.sent, sender, data))
+
+    def _invited_by(self) -> End | None:
+        return (self._inviter or self._hub.host) if self._uses_invite else None
+
+    def _is_connected(self, other: End) -> bool:
+        """As on a real network, one of the two must have called the other."""
+        return self._calls.get(other.key) == other._card or other._calls.get(self.key) == self._card
 
     def receive(self) -> Sequence[tuple[bytes, bytes]]:
         inbox = self.inbox
@@ -140,8 +167,34 @@ class End:
         self._hub.advance_to(min(time, self.inbox[0][0]) if self.inbox else time)
 
     def forget(self, key: bytes) -> None:
-        if key != HOST_KEY and key in self._hub.ends and not self._hub.ends[key].open:
+        if key in self._hub.ends and not self._hub.ends[key].open:
             del self._hub.ends[key]
+
+    def listen(self) -> bytes:
+        self._card = b"end %d" % self.number
+        return self._card
+
+    def call(self, key: bytes, card: bytes) -> None:
+        if card:
+            self._calls[key] = card
+
+    def hang_up(self, key: bytes) -> None:
+        self._calls.pop(key, None)
+        if key == HOST_KEY:
+            self._uses_invite = False
+
+    def lead(self, heirs: Sequence[bytes]) -> None:
+        self._hub.host = self
+
+    def resign(self) -> None:
+        if self._hub.host is self:
+            self._hub.host = None
+
+    def path(self, key: bytes) -> PathKind | None:
+        other = self._hub.ends.get(key) if key else self._invited_by()
+        if other and other.open and (not key or other._invited_by() is self or self._is_connected(other)):
+            return "direct"
+        return None
 
     def failure(self) -> tuple[Reason, str] | None:
         return None

@@ -6,10 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 
 from ..events import Reason
+from .transport import PathKind
 
 
 class Offline:
     now = staticmethod(time.perf_counter)
+    key = b""
+    invite = None
 
     def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
         pass
@@ -22,6 +25,24 @@ class Offline:
 
     def forget(self, key: bytes) -> None:
         pass
+
+    def listen(self) -> bytes:
+        return b""
+
+    def call(self, key: bytes, card: bytes) -> None:
+        pass
+
+    def hang_up(self, key: bytes) -> None:
+        pass
+
+    def lead(self, heirs: Sequence[bytes]) -> None:
+        pass
+
+    def resign(self) -> None:
+        pass
+
+    def path(self, key: bytes) -> PathKind | None:
+        return None
 
     def failure(self) -> tuple[Reason, str] | None:
         return None

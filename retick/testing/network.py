@@ -10,7 +10,6 @@ from ..files import Files
 from ..net.node import Node
 from ..net.transports.link import Link
 from ..net.transports.memory import End, Hub
-from ..net.transports.transport import HOST_KEY
 from ..peer import Peer
 from ..sim.game import F_co, Game, P, S_co, W
 from ..sim.origin import seed_of
@@ -30,6 +29,7 @@ class Network:
 
     def __init__(self, *, seed: int = 0) -> None:
         self._hub = Hub(seed_of(seed))
+        self._has_host = False
 
     @property
     def time(self) -> float:
@@ -53,17 +53,15 @@ class Network:
         **options: Unpack[HostArguments],
     ) -> Peer[W, P, S_co, F_co]:
         """Like `rt.host`, with a clock that may run fast. The match's seed defaults to the network's."""
-        if HOST_KEY in self._hub.ends:
+        if self._has_host:
             raise ValueError("this network already has its host")
         if options.get("seed") is None and options.get("resume") is None:
             options["seed"] = self._hub.seed
         match = match_of(game, players, seats, options)
-        own, end = (
-            options_of(game, seats, options, HostArguments),
-            End(self._hub, HOST_KEY, Link(), drift_percent=drift_percent),
-        )
-        own = replace(own, key=_key_of(identity))
-        return Peer(Node.hosting(game, own, match, end.now()), end, None, Files(options, None))
+        own = replace(options_of(game, seats, options, HostArguments), key=_key_of(identity))
+        end = End(self._hub, b"host", Link(), hosts=True, drift_percent=drift_percent)
+        self._has_host = True
+        return Peer(Node.hosting(game, own, match, end.now()), end, Files(options, None))
 
     def join(
         self,
@@ -81,7 +79,7 @@ class Network:
         key = own.key or b"%d" % count
         link = options.get("link") or Link()
         end = End(self._hub, key, link, drift_percent=drift_percent, offset_s=count * _CLOCK_GAP_S)
-        return Peer(Node.joining(game, own, end.now(), count), end, None, Files(options, None))
+        return Peer(Node.joining(game, own, end.now(), count), end, Files(options, None))
 
     def _end_of(self, peer: Peer[Any, Any]) -> End | None:
         end = peer._transport

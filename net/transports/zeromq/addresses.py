@@ -24,10 +24,11 @@ class Address(NamedTuple):
         return f"tcp://[{host}%{scope}]:{port}" if scope else f"tcp://[{host}]:{port}"
 
 
-def resolve(host: str, port: int) -> list[Address]:
-    """Every address of a name, IPv4 first."""
+def resolve(host: str, port: int, *, numeric: bool = False) -> list[Address]:
+    """Every address of a name, IPv4 first. A `numeric` one is never looked up, so it cannot block."""
+    flags = socket.AI_NUMERICHOST if numeric else 0
     try:
-        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM, flags=flags)
     except (OSError, UnicodeError) as error:
         raise NetworkError(f"cannot find the address of {host!r}: {error}") from None
     addresses = dict.fromkeys(Address(family, sockaddr) for family, *_, sockaddr in found)
@@ -46,6 +47,14 @@ def dialable(host: str) -> str:
             if not probe.connect_ex((address, 9)):  # only looks up the route: nothing is sent
                 return str(probe.getsockname()[0])
     return "127.0.0.1"
+
+
+def facing(address: Address) -> str | None:
+    """This machine's own address on the way to another."""
+    with socket.socket(address.family, socket.SOCK_DGRAM) as probe:
+        if probe.connect_ex(address.sockaddr):  # only looks up the route: nothing is sent
+            return None
+        return str(probe.getsockname()[0])
 
 
 class Probe:

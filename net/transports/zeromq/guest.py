@@ -1,4 +1,4 @@
-"""A guest's connections to the host."""
+"""A guest's connections to the host, or to another peer that it calls."""
 
 from __future__ import annotations
 
@@ -6,18 +6,15 @@ import math
 import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
 
 import zmq
-from zmq.utils import z85
 from zmq.utils.monitor import recv_monitor_message
 
 from ...events import Reason
 from ...limits import MAX_MESSAGES_PER_POLL
 from ...wire.kinds import is_control
-from ..invite import Invite, host_key
 from ..link import LANES
-from .addresses import Address, Probe, resolve
+from .addresses import Address, Probe
 from .sockets import ID_BYTES, MORE, NOW, Sockets
 
 _QUEUE_MESSAGES = 64
@@ -31,15 +28,19 @@ _EVENTS = zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | zmq.EVENT_CON
 class _Lane:
     """One DEALER, which redials whatever breaks its connection. Lane 0 is for control."""
 
-    def __init__(self, sockets: Sockets, address: Address, number: int, keys: tuple[bytes, bytes]) -> None:
+    def __init__(
+        self, sockets: Sockets, poller: zmq.Poller, address: Address, number: int, keys: tuple[bytes, bytes]
+    ) -> None:
         self.address = address
         self.up = False
         self.rejections = 0
         self._sockets = sockets
+        self._poller = poller
         self._redial_at = math.inf
         self._probe: Probe | None = None
         self._is_zeromq = False
         self.dealer = dealer = sockets.open(zmq.DEALER, address.endpoint, _QUEUE_MESSAGES)
+        poller.register(dealer, zmq.POLLIN)
         # With IMMEDIATE, a lane that breaks throws away what it holds, which may be the host's goodbye.
         dealer.immediate = number > 0
         dealer.routing_id = bytes([number + 1]) + secrets.token_bytes(ID_BYTES - 1)
@@ -82,6 +83,7 @@ class _Lane:
     def close(self) -> None:
         self.stop_watching()
         self._sockets.poller.unregister(self.dealer)
+        self._poller.unregister(self.dealer)
         self.dealer.close()
         self._monitor.close(linger=0)
 
@@ -90,16 +92,20 @@ class GuestSockets:
     """It dials every address of the host's name, and keeps the first that accepts the invite.
 
     The input lanes open once the host has answered a ping, so a guest that is refused costs it one socket.
+    What arrives is from `key`. `keys` are the callee's public CURVE key and the caller's private one.
     """
 
     now = staticmethod(time.perf_counter)
 
-    def __init__(self, invite: Invite, identity: bytes | None) -> None:
-        self._addresses = resolve(invite.host, invite.port)[:_MAX_ADDRESSES]
-        self._sockets = Sockets()
-        self._shown = invite.address
-        private = z85.encode(identity or secrets.token_bytes(32))
-        self._keys = zmq.curve_public(z85.encode(host_key(invite.secret))), private
+    def __init__(
+        self, sockets: Sockets, key: bytes, shown: str, addresses: list[Address], keys: tuple[bytes, bytes]
+    ) -> None:
+        self.shown = shown
+        self._key = key
+        self._addresses = addresses[:_MAX_ADDRESSES]
+        self._sockets = sockets
+        self._poller = zmq.Poller()
+        self._keys = keys
         self._lanes: list[_Lane] = []  # the control lane, and then the input lanes
         self._unsent: deque[bytes] = deque(maxlen=4)  # control messages, until there is a lane for them
         self._ever_accepted = False
@@ -108,7 +114,15 @@ class GuestSockets:
         self._dial()
 
     def _dial(self) -> None:
-        self._trying = [_Lane(self._sockets, address, 0, self._keys) for address in self._addresses]
+        self._trying = [self._lane(address, 0) for address in self._addresses]
+
+    def _lane(self, address: Address, number: int) -> _Lane:
+        return _Lane(self._sockets, self._poller, address, number, self._keys)
+
+    @property
+    def address(self) -> Address | None:
+        """Where it is connected, while it is."""
+        return self._lanes[0].address if self._lanes and self._lanes[0].up else None
 
     def _mind(self) -> None:
         now = self.now()
@@ -136,14 +150,13 @@ class GuestSockets:
             return False
         return True
 
-    def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
+    def send(self, data: bytes, control: bool) -> None:
         lanes = self._lanes
-        for _, data, control in messages:
-            if not lanes:
-                if control:
-                    self._unsent.append(data)
-            elif control or (not self._send_in_turn(data) and lanes[0].up):
-                self._send_on(lanes[0], data)
+        if not lanes:
+            if control:
+                self._unsent.append(data)
+        elif control or (not self._send_in_turn(data) and lanes[0].up):
+            self._send_on(lanes[0], data)
 
     def _send_in_turn(self, data: bytes) -> bool:
         for _ in self._lanes[1:]:
@@ -152,39 +165,36 @@ class GuestSockets:
                 return True
         return False
 
-    def receive(self) -> Sequence[tuple[bytes, bytes]]:
+    def receive(self) -> list[tuple[bytes, bytes]]:
         self._mind()
         arrived: list[tuple[bytes, bytes]] = []
-        while len(arrived) < MAX_MESSAGES_PER_POLL and (ready := self._sockets.poller.poll(0)):
+        while len(arrived) < MAX_MESSAGES_PER_POLL and (ready := self._poller.poll(0)):
             for dealer, _ in ready:
                 continued = dealer.get(MORE)
                 data = dealer.recv(NOW)
-                arrived.append((b"", b"" if continued or dealer.get(MORE) else data))
+                arrived.append((self._key, b"" if continued or dealer.get(MORE) else data))
         if len(self._lanes) == 1 and not all(is_control(data) for _, data in arrived):
             address = self._lanes[0].address
-            self._lanes += [_Lane(self._sockets, address, 1 + at, self._keys) for at in range(LANES)]
+            self._lanes += [self._lane(address, 1 + at) for at in range(LANES)]
         return arrived
 
-    def wait(self, timeout_s: float) -> None:
-        self._sockets.wait(timeout_s)
-
-    def forget(self, key: bytes) -> None:
-        """Hang up, and dial anew: a connection can be dead without either end's TCP knowing."""
+    def hang_up(self) -> None:
         for lane in (*self._trying, *self._lanes):
             lane.close()
+        self._trying = []
         self._lanes = []
+
+    def redial(self) -> None:
+        """A connection can be dead without either end's TCP knowing."""
+        self.hang_up()
         self._dial()
 
     def failure(self) -> tuple[Reason, str] | None:
         if not any(lane.rejections >= _REJECTIONS for lane in self._trying):
             return None
         advice = "it may be from an earlier match, so ask the host for the current one"
-        return Reason.REFUSED, f"{self._shown} answers, but does not accept this invite; {advice}"
+        return Reason.REFUSED, f"{self.shown} answers, but does not accept this invite; {advice}"
 
-    def close(self, serve: Callable[[], float | None]) -> None:
-        try:
-            self._sockets.serve_until_done(serve)
-        finally:
-            for lane in (*self._trying, *self._lanes):
-                lane.stop_watching()
-            self._sockets.destroy()
+    def stop_watching(self) -> None:
+        for lane in (*self._trying, *self._lanes):
+            lane.stop_watching()

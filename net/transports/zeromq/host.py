@@ -1,19 +1,16 @@
-"""The host's port."""
+"""The port of a host, or of a guest that other guests may call."""
 
 from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable, Sequence
 from typing import Any
 
 import zmq
 from zmq.utils import z85
 
 from ....sim.errors import NetworkError
-from ...events import Reason
 from ...limits import MAX_MESSAGES_PER_POLL, MAX_PEERS, MAX_WINDOW_CHUNKS
-from ..invite import host_key
 from ..link import LANES
 from .addresses import resolve
 from .sockets import ID_BYTES, MORE, NOW, NOW_AND_MORE, Sockets
@@ -60,16 +57,18 @@ class HostSockets:
 
     now = staticmethod(time.perf_counter)
 
-    def __init__(self, host: str, port: int, secret: str) -> None:
+    def __init__(self, sockets: Sockets, host: str, port: int, private: bytes) -> None:
         endpoint = resolve("0.0.0.0" if host in ("", "*") else host, port)[0].endpoint
-        self._sockets = Sockets()
-        self._poller = self._sockets.poller
+        self._sockets = sockets
+        self._poller = zmq.Poller()
         self._doorman = self._sockets.context.socket(zmq.REP)  # tells ZeroMQ what to call each guest
         self._doorman.bind("inproc://zeromq.zap.01")
-        self._poller.register(self._doorman, zmq.POLLIN)
+        sockets.poller.register(self._doorman, zmq.POLLIN)
         self._router = router = self._sockets.open(zmq.ROUTER, endpoint, 2 * MAX_WINDOW_CHUNKS)
+        self._poller.register(self._doorman, zmq.POLLIN)
+        self._poller.register(router, zmq.POLLIN)
         router.router_mandatory = router.router_handover = router.curve_server = True
-        router.curve_secretkey = z85.encode(host_key(secret))
+        router.curve_secretkey = private
         router.zap_domain = b"r"
         self._keys: dict[bytes, bytes] = {}  # by routing id
         self._lanes: dict[bytes, dict[int, bytes]] = {}  # routing ids by key and lane
@@ -88,28 +87,35 @@ class HostSockets:
                 if in_use and self.now() < give_up:
                     time.sleep(0.02)
                     continue
-                self._sockets.destroy()
+                for made in (self._router, self._doorman):
+                    self._sockets.poller.unregister(made)
+                    made.close(linger=0)
                 advice = "the port is in use; choose another, or 0 for any free one"
                 cause = advice if in_use else zmq.strerror(error.errno or 0)
                 raise NetworkError(f"cannot listen on {shown}: {cause}") from None
 
-    def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
-        for key, data, control in messages:
-            lanes = self._lanes.get(key)
-            if not lanes:
-                continue
-            route = lanes.get(0)
-            if not control:
-                self._turns[key] += 1
-                route = lanes.get(1 + self._turns[key] % LANES, route)
-            try:
-                if route:
-                    self._router.send(route, NOW_AND_MORE)
-                    self._router.send(data, NOW)
-            except zmq.ZMQError:  # that lane is down or full, and the protocol resends
-                pass
+    def knows(self, key: bytes) -> bool:
+        return key in self._lanes
 
-    def receive(self) -> Sequence[tuple[bytes, bytes]]:
+    def send(self, key: bytes, data: bytes, control: bool) -> bool:
+        """False if that key has no lane, or its lane is down or full. The protocol resends."""
+        lanes = self._lanes.get(key)
+        if not lanes:
+            return False
+        route = lanes.get(0)
+        if not control:
+            self._turns[key] += 1
+            route = lanes.get(1 + self._turns[key] % LANES, route)
+        if not route:
+            return False
+        try:
+            self._router.send(route, NOW_AND_MORE)
+            self._router.send(data, NOW)
+        except zmq.ZMQError:
+            return False
+        return True
+
+    def receive(self) -> list[tuple[bytes, bytes]]:
         arrived: list[tuple[bytes, bytes]] = []
         router = self._router
         budget = MAX_MESSAGES_PER_POLL
@@ -129,18 +135,6 @@ class HostSockets:
                 arrived.append((key, frame.bytes if whole else b""))
             budget -= 0 if whole else MAX_MESSAGES_PER_POLL // 4
         return arrived
-
-    def wait(self, timeout_s: float) -> None:
-        self._sockets.wait(timeout_s)
-
-    def failure(self) -> tuple[Reason, str] | None:
-        return None
-
-    def close(self, serve: Callable[[], float | None]) -> None:
-        try:
-            self._sockets.serve_until_done(serve)
-        finally:
-            self._sockets.destroy()
 
     def forget(self, key: bytes) -> None:
         for route in self._lanes.pop(key, {}).values():

@@ -41,7 +41,7 @@ class Sockets:
         if not zmq.has("curve"):
             raise NetworkError("this build of ZeroMQ has no CURVE encryption; install pyzmq from its wheel")
         self.context = zmq.Context()
-        self.poller = zmq.Poller()
+        self.poller = zmq.Poller()  # of every socket, for waiting
 
     def open(self, kind: int, endpoint: str, queue_messages: int) -> Any:
         made = self.context.socket(kind)

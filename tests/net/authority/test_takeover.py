@@ -26,7 +26,9 @@ def test_a_guest_becomes_the_host_in_mid_match_and_others_join_it(policy, paused
     confirmed = heir.log
 
     heir._node.become_host(match_of(GENERAL, 3, 1, options))
-    table.network._hub.host = table.network._end_of(heir)
+    heir._transport.lead(())
+    heir._transport.hang_up(b"")
+    other._transport._inviter = None
     table.host = heir
     newcomer = table.join(link=LINK)
     table.run()

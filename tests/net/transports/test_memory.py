@@ -5,21 +5,27 @@ from games import SHOOTER
 
 import retick as rt
 from retick.net.transports.memory import End, Hub
+from retick.net.transports.transport import HOST_KEY
 from retick.testing import Network
 
 
 def arrivals(hub, sender, receiver, *messages):
     """After how long each message arrives. Each is its size, and whether it is a control message."""
-    sender.send([(receiver.key, bytes(size), control) for size, control in messages])
+    key = HOST_KEY if receiver is hub.host else receiver.key
+    sender.send([(key, bytes(size), control) for size, control in messages])
     times = [when - hub.time for when, *_ in sorted(receiver.inbox, key=lambda entry: entry[1])]
     hub.advance_to(hub.time + 100)
-    assert [key for key, _ in receiver.receive()] == [sender.key] * len(times)
+    shown = HOST_KEY if sender is hub.host else sender.key
+    assert [key for key, _ in receiver.receive()] == [shown] * len(times)
     return pytest.approx(times)
 
 
 def test_each_pair_has_a_link_of_its_own_that_can_change():
     hub = Hub(0)
-    host, one, other = (End(hub, key, rt.Link(rtt_ms=ms)) for key, ms in ((b"", 0), (b"1", 40), (b"2", 100)))
+    host = End(hub, b"0", rt.Link(), hosts=True)
+    one, other = (End(hub, key, rt.Link(rtt_ms=ms)) for key, ms in ((b"1", 40), (b"2", 100)))
+    assert arrivals(hub, one, other, (1, False)) == [] and one.path(other.key) is None
+    one.call(other.key, other.listen())
     pairs = (host, one), (other, host), (one, other), (other, one)
     assert [arrivals(hub, *pair, (1, False)) for pair in pairs] == [[0.02], [0.05], [0.07], [0.07]]
     hub.route(one, other).change(rt.Link(rtt_ms=10))
@@ -28,7 +34,7 @@ def test_each_pair_has_a_link_of_its_own_that_can_change():
 
 def test_messages_queue_for_bandwidth_and_inputs_overtake_a_download():
     hub = Hub(0)
-    host, guest = End(hub, b"", rt.Link()), End(hub, b"1", rt.Link(kbit_per_s=80))
+    host, guest = End(hub, b"0", rt.Link(), hosts=True), End(hub, b"1", rt.Link(kbit_per_s=80))
     sent = (9900, True), (9900, True), (900, False), (9900, True)
     assert arrivals(hub, host, guest, *sent) == [1, 2, 0.1, 3.1]
 

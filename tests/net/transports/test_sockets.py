@@ -57,7 +57,7 @@ def test_a_message_of_many_parts_is_dropped_and_counted():
         rt.join(SHOOTER, host.invite) as guest,
     ):
         serve(host, guest, until=lambda: guest.frame > 5)
-        guest._transport._lanes[0].dealer.send_multipart([b"\5\0\0"] * 3)
+        guest._transport._calls[b""]._lanes[0].dealer.send_multipart([b"\5\0\0"] * 3)
         serve(host, guest, until=lambda: not (host.running or guest.running))
         assert (host.stats.malformed_messages, host.confirmed_frame) == (1, 60)
 
