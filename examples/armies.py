@@ -1,6 +1,7 @@
 """Armies: a lockstep strategy game for two to four, with 5,000 units. Its drawing is in screens/armies.py.
 
 `armies:walled` is the same game on a map with long walls, around which the units find their way.
+`armies:fogged` has fog of war: the host alone runs it, and sends each player only what its units see.
 """
 
 import math
@@ -12,6 +13,7 @@ TILE, COLUMNS, ROWS = 20, 48, 30
 WIDTH, HEIGHT = TILE * COLUMNS, TILE * ROWS
 UNITS, SPACING, REACH, SPEED = 5000, 4, 4, Fixed("0.9")
 MAX_SELECTED = 1000  # in one command
+SIGHT = 4  # in tiles
 
 
 class Rules(rt.Settings):
@@ -184,9 +186,57 @@ def bot(world: World, seat: int, rng: rt.Random) -> Orders:
     return Orders(orders=(Move(units=chosen, to=foes[rng.below(len(foes))]),))
 
 
+def in_sight(world: World, seats: tuple[int, ...]) -> rt.IntArray:
+    """For each tile, row after row: 1 if a unit of these seats is near it, and otherwise 0."""
+    occupied = rt.IntArray([0] * (ROWS * COLUMNS))
+    for seat in seats:
+        pos = world.units.col(Unit.pos)[world.units.col(Unit.seat) == seat]
+        occupied[rt.clamp(pos.y // TILE, 0, ROWS - 1) * COLUMNS + rt.clamp(pos.x // TILE, 0, COLUMNS - 1)] = 1
+    tiles = rt.IntArray(range(ROWS * COLUMNS))[occupied == 1]
+    lit = occupied.copy()
+    for down in range(-SIGHT, SIGHT + 1):
+        for across in range(-SIGHT, SIGHT + 1):
+            if down * down + across * across <= SIGHT * SIGHT + 1:
+                rows = rt.clamp(tiles // COLUMNS + down, 0, ROWS - 1)
+                lit[rows * COLUMNS + rt.clamp(tiles % COLUMNS + across, 0, COLUMNS - 1)] = 1
+    return lit
+
+
+@rt.compiled
+def fog(world: World, seats: tuple[int, ...]) -> None:
+    """A player sees the foes near its units, but not their orders. A spectator could tell, so sees none."""
+    lit = in_sight(world, seats)
+    for unit in world.units:
+        if unit.seat not in seats:
+            unit.goal = Vec2(0, 0)
+            if not lit[unit.pos.y // TILE * COLUMNS + unit.pos.x // TILE]:
+                world.units.kill(unit)
+
+
+def scout(world: World, seat: int, rng: rt.Random) -> Orders:
+    """It plays as `bot` does, and searches the map while it sees no foe."""
+    ours = world.units.col(Unit.seat) == seat
+    if not ours.all() or not ours.any() or not rng.chance(Fixed("1/90")):
+        return bot(world, seat, rng)
+    start = rng.below(len(ours)) // 600 * 600
+    chosen = tuple(map(rt.Handle[Unit], world.units.handles[start : start + 600]))
+    return Orders(orders=(Move(units=chosen, to=Vec2(rng.below(WIDTH), rng.below(HEIGHT))),))
+
+
 game = rt.Game(
     "armies", state=World, input=Orders, setup=setup, step=step, settings=Rules, bot=bot, max_players=4
 )
 walled = rt.Game(
     "armies walled", state=World, input=Orders, setup=setup, step=step_walled, bot=bot, max_players=4
+)
+fogged = rt.Game(
+    "armies fogged",
+    state=World,
+    input=Orders,
+    setup=setup,
+    step=step,
+    hide=fog,
+    settings=Rules,
+    bot=scout,
+    max_players=4,
 )

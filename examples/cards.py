@@ -1,7 +1,7 @@
 """Cards: Crazy Eights for two to four, with lists and commands. Its drawing is in screens/cards.py.
 
 Play a card of the same suit or rank as the last, or an eight, which names the next suit. Or draw one.
-The first empty hand wins.
+The first empty hand wins. Only the host knows the deck and every hand.
 """
 
 from enum import IntEnum
@@ -26,6 +26,9 @@ class Suit(IntEnum):
 class Card(NamedTuple):
     suit: Suit
     rank: int  # from 1, the ace, to 13
+
+
+FACE_DOWN = Card(Suit.CLUBS, 0)
 
 
 class Play(rt.Command):
@@ -103,6 +106,14 @@ def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     world.waited_frames = 0
 
 
+def hide(world: World, seats: tuple[int, ...]) -> None:
+    """Everyone may count the cards of the deck and of the other hands, and nobody may read them."""
+    world.deck = [FACE_DOWN] * len(world.deck)
+    for seat, player in enumerate(world.players):
+        if seat not in seats:
+            player.hand = [FACE_DOWN] * len(player.hand)
+
+
 def bot(world: World, seat: int, rng: rt.Random) -> Pad:
     """It keeps its eights for last, and names the suit that it has most of."""
     if world.turn != seat or world.waited_frames < BOT_THINKS_FRAMES:
@@ -116,4 +127,4 @@ def bot(world: World, seat: int, rng: rt.Random) -> Pad:
     return Pad(moves=(Play(card=rng.choice(plain or playable), names=max(Suit, key=suits.count)),))
 
 
-game = rt.Game("cards", state=World, input=Pad, setup=setup, step=step, bot=bot, max_players=4)
+game = rt.Game("cards", state=World, input=Pad, setup=setup, step=step, hide=hide, bot=bot, max_players=4)

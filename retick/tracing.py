@@ -36,6 +36,7 @@ class Tracer:
         self._engine: Engine | None = None
         self._counts = dict.fromkeys(_COUNTERS, 0)
         self._published = -1
+        self._states = 0  # that a thin client had received at the last look
         self._news: list[Any] = []  # the events of the last look, which the game may not have taken yet
 
     def _note(self, kind: str, *values: Any) -> None:
@@ -65,6 +66,10 @@ class Tracer:
                 self._note(_NEWS[type(event)], engine.frame, event.peer)
         self._observe_inputs(local.match)
         self._observe_steps(engine)
+        stats = local.stats
+        if stats.states_received > self._states and local.options.states_hz and engine.game.predict:
+            self._states = stats.states_received
+            self._note("prediction", engine.frame, round(stats.prediction_error, 4))
         for name, kind in _COUNTERS.items():
             if (count := getattr(local.stats, name)) > self._counts[name]:
                 self._note(kind, engine.frame, count - self._counts[name])
@@ -81,7 +86,10 @@ class Tracer:
         self._rollbacks = engine.effort.rollbacks
         self._ends = [origin.frame] * origin.players
         self._last = origin.frame, b""
-        self._note("match", origin.seed, origin.frame, list(self._local.session.seats))
+        self._states = self._local.stats.states_received
+        # A guest of a game with secrets does not know the seed, and a trace is no place for it.
+        name = self._local.session.match if engine.game.hide else origin.seed
+        self._note("match", name, origin.frame, list(self._local.session.seats))
 
     def _observe_inputs(self, match: Match) -> None:
         """What the host has heard of a guest may be short of what it has made final for it."""

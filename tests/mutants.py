@@ -14,6 +14,7 @@ from typing import NamedTuple
 from retick.net.authority.door import Door
 from retick.net.authority.loader import Loader
 from retick.net.authority.lobby import Lobby
+from retick.net.authority.pictures import Pictures
 from retick.net.authority.play import HostPlay
 from retick.net.authority.seating import Seating
 from retick.net.match.feeds import Feed
@@ -22,12 +23,15 @@ from retick.net.match.verifier import Verifier
 from retick.net.uplink.commands import CommandsInFlight
 from retick.net.uplink.exchange import GuestExchange
 from retick.rollback.engine import Engine
+from retick.rollback.thin.cues import Cues
+from retick.rollback.thin.sight import Sight
 from retick.testing import soak
 from retick.testing.loading import GameName
 
 SEEDS = range(50)
 FRAMES = 300
 GAME = GameName(f"{Path(__file__).with_name('games.py')}:GENERAL")
+SPIES = GameName(f"{Path(__file__).with_name('thinkit.py')}:SPIES")  # it predicts, remembers and hides
 
 
 class Mutant(NamedTuple):
@@ -35,6 +39,7 @@ class Mutant(NamedTuple):
     method: str
     right: str
     wrong: str
+    game: GameName = GAME
 
 
 def refusing(condition):
@@ -87,6 +92,25 @@ MUTANTS = {
         GuestExchange, "_acknowledge", "self._engine.confirm_at_most(frame)", "pass"
     ),
     "a rollback starts a frame late": Mutant(Engine, "_roll_back", "rewind(wrong)", "rewind(wrong + 1)"),
+    "a thin client is shown the secrets": Mutant(
+        Sight, "of", "self._game.hide(self._world, self.seats)", "pass", SPIES
+    ),
+    "a thin client is shown the generator": Mutant(
+        Sight, "of", "arena.view[8 * RNG : 8 * RNG + 8] = bytes(8)", "pass", SPIES
+    ),
+    "a thin client is told the seed": Mutant(
+        Loader, "_load_message", "0 if self._local.game.hide else ", "", SPIES
+    ),
+    "a thin client gets another's picture": Mutant(
+        Pictures, "send", "self._sight.seats if engine.game.hide else None", "None", SPIES
+    ),
+    "a thin client gets another seat's effects": Mutant(
+        Pictures, "_gather_effects", "to is not None and", "False and", SPIES
+    ),
+    "a thin client's last effects are lost": Mutant(Cues, "close", "self.due(end)", "self.due(0)", SPIES),
+    "a thin client's own effect never settles": Mutant(
+        Cues, "_cancel", "self._open.pop(frame).items()", "self._open.pop(frame).items() and ()", SPIES
+    ),
 }
 
 
@@ -108,10 +132,11 @@ def planted(mutant):
 
 def hunt(name):
     """Whether the soak catches this fault, and a line that says so. The same seed must pass without it."""
+    game = MUTANTS[name].game
     for seed in SEEDS:
         with planted(MUTANTS[name]):
-            failures = soak.play(GAME, seed, FRAMES)["failures"]
-        if failures and soak.play(GAME, seed, FRAMES)["failures"]:
+            failures = soak.play(game, seed, FRAMES)["failures"]
+        if failures and soak.play(game, seed, FRAMES)["failures"]:
             return False, f"{name}: seed {seed} fails without it too"
         if failures:
             return True, f"{name}: caught by seed {seed}: {failures[0].splitlines()[0]}"

@@ -127,3 +127,81 @@ class Rig:
 
     def of(self, peer, kind, effect=rt.Effect):
         return [e for e in self.events[peer] if isinstance(e, kind) and isinstance(e.effect, effect)]
+
+
+class Spy(rt.Record):
+    pos: Vec2 = rt.remembered(frames=12)
+    code: int  # a secret, as is `pos` while the spy crouches
+    crouches: bool
+
+
+class Decoy(rt.Record):
+    pos: Vec2
+    owner: int
+
+
+class Hideout(rt.State):
+    spies: rt.Table[Spy] = rt.per_seat()
+    decoys: rt.Pool[Decoy] = rt.pool(8)
+    sighted: Fixed  # a secret of the host's
+
+
+class Stepped(rt.Effect):
+    pos: Vec2
+
+
+class Whispered(rt.Effect):
+    code: int
+
+
+def place_spies(world, ctx):
+    for seat, spy in enumerate(world.spies):
+        spy.pos = Vec2(100 * seat, 50)
+        spy.code = ctx.rng.below(1 << 40)
+
+
+def sneak(world, seat, pad, ctx):
+    spy = world.spies[seat]
+    spy.pos += Vec2(pad.dx, 0)
+    spy.crouches = pad.aim > 0
+    if pad.jump:
+        ctx.emit(Stepped(pos=spy.pos), key=seat, to=(seat,) if spy.crouches else None)
+
+
+def scheme(world, pads, ctx):
+    for seat in ctx.present:
+        pad = pads[seat]
+        spy = world.spies[seat]
+        sneak(world, seat, pad, ctx)
+        if pad.fire:
+            spy.code = ctx.rng.below(1 << ctx.rng.between(1, 60))
+            ctx.emit(Whispered(code=spy.code), key=seat, to=(seat,))
+        if pad.respawn:
+            spy.pos = Vec2(ctx.rng.below(1000), 50)
+            ctx.teleport(spy)
+        if pad.shove:
+            if not world.decoys.free:
+                world.decoys.kill(next(iter(world.decoys)))
+            world.decoys.spawn(pos=spy.pos, owner=seat)
+        if (then := ctx.seen(seat, world.spies[0])) is not None:
+            world.sighted += then.pos.x
+
+
+def conceal(world, seats):
+    world.sighted = 0
+    for seat, spy in enumerate(world.spies):
+        if seat not in seats:
+            spy.code = 0
+            if spy.crouches:
+                spy.pos = Vec2(0, 0)
+    for decoy in world.decoys:
+        if decoy.owner not in seats:
+            world.decoys.kill(decoy)
+
+
+def spies(**changes):
+    rules = {"setup": place_spies, "step": scheme, "predict": sneak, "hide": conceal}
+    return rt.Game("spies", state=Hideout, input=Pad, **rules | changes)
+
+
+SPIES = spies()

@@ -14,6 +14,8 @@ from retick.examples.armies import MAX_SELECTED, TILE, Move, Orders, Unit
 from . import base
 from .base import COLOURS, Controls, Tone, write
 
+LIT = "#1f2836"  # the ground that is not in the fog
+
 
 class Screen(base.Screen):
     keys = "drag to select, right-click to move"
@@ -59,6 +61,10 @@ class Screen(base.Screen):
         return Orders(orders=(self._moves.popleft(),) if self._moves else ())
 
     def draw(self, surface: pygame.Surface, peer: rt.Peer[armies.World, Orders]) -> None:
+        if self.game is armies.fogged and peer.seats:
+            lit = armies.in_sight(peer.view, peer.seats).raw.reshape(armies.ROWS, armies.COLUMNS)
+            for row, column in np.argwhere(lit).tolist():
+                pygame.draw.rect(surface, LIT, (column * TILE, row * TILE, TILE, TILE))
         rocks = armies.WALLS.cells if self.game is armies.walled else peer.settings.rocks
         for row, column in np.argwhere(np.asarray(rocks)).tolist():
             pygame.draw.rect(surface, base.STONE, (column * TILE, row * TILE, TILE, TILE))

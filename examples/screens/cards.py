@@ -103,6 +103,9 @@ class Screen(base.Screen):
         seats = len(world.players)
         own = peer.seats[0] if peer.seats else 0
         for card, place in own_hand(world, own):
+            if card == cards.FACE_DOWN:  # to a spectator
+                draw_blank(surface, place, COLOURS[own])
+                continue
             playable = world.turn == own and cards.fits(world, card)
             draw_face(surface, place.move(0, -12 if playable else 0), card, "white" if playable else GREY)
         self._draw_label(surface, world, own, "you" if peer.seats else "seat 0", (480, 574))

@@ -38,10 +38,11 @@ class Snapshots:
         game = engine.game
         layout = game._layout(engine.origin.players)
         self.engine = engine
+        self.first_frame = engine.frame
         self.confirmed = engine.frame
         self.finished_at: int | None = None
         self.drawn_at: float | None = None  # the time in frames that the last view showed of the others
-        self._seats = seats
+        self.seats = seats
         self._stats = stats
         self._fps = game.fps
         self._layout = layout.without_past() if layout else None
@@ -71,7 +72,7 @@ class Snapshots:
             return
         if self._prediction is None:
             self._prediction = Prediction(
-                self.engine.game, self.engine.origin, self._seats, self._states[-1].saved
+                self.engine.game, self.engine.origin, self.seats, self._states[-1].saved
             )
         self._prediction.give(seat, code, start, end)
 
@@ -126,7 +127,7 @@ class Snapshots:
         if self._prediction:
             for ran, predicted in self._prediction.play_to(min(frame, limit)):
                 emitted = (
-                    entry for entry in predicted.emitted if entry[2] is None or entry[2] & {*self._seats}
+                    entry for entry in predicted.emitted if entry[2] is None or entry[2] & {*self.seats}
                 )
                 if cues := [Cue(ran, effect, key_digest(key)) for effect, key, _ in emitted]:
                     self._cues.predicted(ran, cues, self._present)

@@ -54,6 +54,7 @@ def match(
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
     desync_reports: o.Reports = DEFAULT_REPORTS,
+    thin: Annotated[list[int] | None, Option(metavar="PEER", help="Make this guest a thin client.")] = None,
 ) -> None:
     """Play a headless match: real processes, over ZeroMQ on loopback, in real time.
 
@@ -226,6 +227,7 @@ def join(
     desync_reports: o.Reports = DEFAULT_REPORTS,
     on_desync: Annotated[str, Option(metavar="repair|stop", help="What a desync does.")] = "repair",
     seat: Annotated[int | None, Option(metavar="N", help="Ask for this seat, counted from 0.")] = None,
+    thin: Annotated[bool, Option("--thin", help="Join without running the game.")] = False,
 ) -> None:
     """Join a match without a window, and let a bot play."""
     out = Output(json)
@@ -238,6 +240,7 @@ def join(
             " ".join(invite),
             seats=seats,
             seat=seat,
+            thin=thin,
             timeout_s=timeout,
             delay=o.delay_of(delay),
             identity=identity,

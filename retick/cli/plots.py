@@ -108,6 +108,11 @@ def picture(traces: list[Trace], span: tuple[float, float], kind: str) -> bytes:
         measured = clock[clock[:, 2] > 0]
         trip.plot(measured[:, 0], measured[:, 2], **style)
         error.plot(rollbacks[:, 0], rollbacks[:, 3], "o", **style)
+        if len(predictions := _within(trace.events["prediction"], span)):
+            label = f"peer {trace.peer}, thin"
+            error.plot(predictions[:, 0], predictions[:, 2], linewidth=1, label=label, clip_on=False, **style)
+    if error.get_legend_handles_labels()[0]:
+        error.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
     for axes, label in (
         (depth, "rollback depth,\nframes"),
         (trip, "round trip,\nms"),

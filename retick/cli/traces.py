@@ -17,7 +17,7 @@ from ..sim.schema.declare import whole_number
 from ..tracing import FORMAT, VERSION
 
 _WIDTHS = {"clock": 2, "sent": 3, "received": 3, "step": 3, "rollback": 3}
-_WIDTHS |= dict.fromkeys(("stall", "substituted", "checkpoint", "desync", "repair"), 2)
+_WIDTHS |= dict.fromkeys(("stall", "substituted", "checkpoint", "desync", "repair", "prediction"), 2)
 NEWS = "join", "leave", "pause", "resume"  # each has a frame and a peer
 _WIDTHS |= dict.fromkeys(NEWS, 2)
 _SETTLE_S = 2.0  # a guest's first estimates of the host's clock are rough
@@ -179,6 +179,8 @@ def chrome_events(traces: list[Trace], span: tuple[float, float]) -> list[dict[s
                     )
                     for name, value in values.items():
                         add(trace.peer, time, "C", name, args={"value": value})
+                elif kind == "prediction":
+                    add(trace.peer, time, "C", "prediction error", args={"value": b})
                 elif kind in NEWS:
                     add(trace.peer, time, "i", kind, s="p", args={"frame": a, "peer": b})
                 elif kind not in ("sent", "received"):

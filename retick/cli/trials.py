@@ -51,6 +51,8 @@ def check(
         )
     if report["ok"] and not json:
         out.results.print("\n".join(f"same with {name}" for name in dict.fromkeys(report["passed"])))
+        for claim in report["thin_clients"]:
+            out.results.print(claim)
         size = f"{report['frames']} frames of {report['players']} players, seed {seed}"
         out.results.print(f"OK: {loaded.name} is deterministic over {size}", style="green")
     out.conclude(report)

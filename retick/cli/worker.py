@@ -101,7 +101,13 @@ def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any)
     else:
         prepare(game)
         link = plan.link if plan.link != Link() or plan.faults else None
-        peer = start.join(game, pipe.recv(), delay=plan.delay, link=link, timeout_s=plan.timeout_s, **files)
+        own: Any = {
+            "delay": plan.delay,
+            "link": link,
+            "timeout_s": plan.timeout_s,
+            "thin": number in plan.thin,
+        }
+        peer = start.join(game, pipe.recv(), **own, **files)
     if drift := plan.drift(number):
         peer._transport = Drifting(peer._transport, drift)
     with peer:

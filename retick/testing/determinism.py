@@ -31,6 +31,7 @@ from .fresh import Source, refuse_nesting
 from .libm import inexact_calls
 from .loading import explain
 from .runs import Job, Outcome, generate, shrink
+from .thin_rules import thin_trials
 from .trials import BASE, COLD_FRAMES, Trial
 
 DEFAULT_FRAMES = 900
@@ -275,6 +276,12 @@ def examine(
         return report | _maths_report(game, run.maths, seed)
     if invariant and (broken := _broken_invariant(game, log, first, invariant)):
         return report | {"failures": [f"{broken}; seed {seed}"]}
+    held: list[str] = []
+    report["thin_clients"] = held
+    for name, wrong in thin_trials(game, log, [saved for saved in first if isinstance(saved, bytes)]):
+        if wrong:
+            return report | {"failures": [f"{wrong}\n  found with seed {seed}"], "trial": name}
+        held.append(name)
     return report | {"ok": True}
 
 

@@ -60,7 +60,9 @@ class Headless:
     def _pad(self, seat: int) -> Any:
         if seat not in self._drivers:
             self._drivers[seat] = Driver(self.peer._local.game, seat, self.peer._engine.origin.seed)
-        return self._drivers[seat].pad(self.peer.state)
+        game = self.peer._local.game
+        looks = game.predict or game.hide or game._remembers  # as a player does, and so with a lag
+        return self._drivers[seat].pad(self.peer.view if looks else self.peer.state)
 
     def _inject(self, fault: Fault) -> None:
         transport: Any = self.peer._transport

@@ -84,6 +84,10 @@ class Plan:
             whole_number("a thin client's peer number", peer, 1, self.peers + self.spectators - 1)
         for fault in self.faults:
             self._check_fault(fault)
+        if game.hide and self.of(Corrupt):
+            raise ValueError(
+                f"{game.name} has secrets, so its guests are thin clients with no state to corrupt"
+            )
         options = self.host_options()
         match_of(game, options.pop("players"), 1, options)
         options_of(game, 1, options, HostArguments)
@@ -157,6 +161,14 @@ def _with_more_to_go_wrong(plan: Plan, rng: Random) -> Plan:
     return replace(plan, thin=thin, faults=tuple(faults), matches=matches, busy_lobby=busy_lobby)
 
 
+def _with_thin_clients(plan: Plan, game: Game) -> Plan:
+    """With secrets every guest is one. A game that predicts is meant for them, so every other guest is."""
+    guests = range(1, plan.peers + plan.spectators)
+    thin = tuple(peer for peer in guests if game.hide or peer % 2 or peer in plan.thin)
+    faults = tuple(fault for fault in plan.faults if not (isinstance(fault, Corrupt) and fault.peer in thin))
+    return replace(plan, thin=thin, faults=faults)
+
+
 def random_plan(game: Game, seed: int, frames: int) -> Plan:
     """A soak's match. Some of its faults outlast the timeout, so that guests reconnect."""
     rng = Random(seed)
@@ -178,4 +190,5 @@ def random_plan(game: Game, seed: int, frames: int) -> Plan:
         rng.choice((3.0, DEFAULT_TIMEOUT_S)) if link.loss_percent <= 5 else DEFAULT_TIMEOUT_S
     )
     plan = Plan(peers=peers, spectators=spectators, frames=frames, seed=seed, link=link, **options)
-    return _with_more_to_go_wrong(plan, rng)
+    plan = _with_more_to_go_wrong(plan, rng)
+    return _with_thin_clients(plan, game) if game.hide or game.predict else plan

@@ -12,6 +12,7 @@ from ..sim.log import Log
 from ..sim.machine import Machine
 from ..sim.origin import Origin
 from .runner import Runner
+from .thin_referee import ThinReferee
 
 
 class Referee:
@@ -22,6 +23,7 @@ class Referee:
         self._machine = Machine.at(game, origin)
         self._log: Log[Any] = Log._of(game, origin)
         self._sums = [xxh3_64_intdigest(self._machine.save())]
+        self._thin: dict[Runner, ThinReferee] = {}
 
     def watch(self, runner: Runner) -> None:
         """Check what a peer has confirmed since it was last watched."""
@@ -38,6 +40,11 @@ class Referee:
                 self.failures.setdefault(runner.number, f"confirmed other inputs on frame {frame}")
         if end > len(log):
             self.failures.setdefault(runner.number, f"confirmed state {end} before its inputs were final")
+        elif runner.peer._local.options.states_hz:
+            if runner not in self._thin:
+                self._thin[runner] = ThinReferee(log._game, log)
+            if wrong := self._thin[runner].watch(runner):
+                self.failures.setdefault(runner.number, wrong)
         elif not runner.damaged and xxh3_64_intdigest(engine.saved_at(end)) != self._sums[end]:
             self.failures.setdefault(runner.number, f"confirmed another state {end} than the offline run")
         runner.checked_to = end
@@ -48,6 +55,8 @@ class Referee:
         start = log.start * self._log.players
         if len(log) and log._codes != self._log._codes[start : start + len(log._codes)]:
             self.failures.setdefault(runner.number, "changed inputs that were final")
+        if runner in self._thin and (wrong := self._thin[runner].close(runner)):
+            self.failures.setdefault(runner.number, wrong)
 
     def is_filled(self, seat: int) -> bool:
         """Whether somebody plays this seat on the newest final frame."""

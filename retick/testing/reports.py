@@ -16,6 +16,7 @@ from ..sim.machine import checksum
 from .faults import Corrupt
 from .plan import Plan
 from .runs import states
+from .thin_referee import as_shown
 
 
 def _digest(codes: Sequence[int]) -> str:
@@ -29,6 +30,7 @@ def peer_report(peer: Peer[Any, Any], pid: int, ending: MatchEnded | None) -> di
     return {
         "peer": peer.number,
         "seats": list(peer.seats),
+        "thin": bool(peer._local.options.states_hz),
         "pid": pid,
         "first_frame": log.start,
         "confirmed_frame": peer.confirmed_frame,
@@ -54,8 +56,17 @@ def match_report(
     """
     last, failures = log.start + len(log), []
     wanted = {last, *(peer["confirmed_frame"] for peer in peers)}
-    offline = {frame: f"{checksum(state):016x}" for frame, state in states(log._game, log) if frame in wanted}
-    for peer in peers:
+    offline = {}
+    expected = {}  # of each peer, by its place in the list
+    for frame, state in states(log._game, log):
+        if frame in wanted:
+            offline[frame] = f"{checksum(state):016x}"
+            for at, peer in enumerate(peers):
+                if peer["confirmed_frame"] == frame:
+                    expected[at] = offline[frame]
+                    if peer["thin"] and len(log):  # or else the log is the thin client's own
+                        expected[at] = f"{checksum(as_shown(log._game, state, tuple(peer['seats']))):016x}"
+    for at, peer in enumerate(peers):
         name, frame, ended = f"peer {peer['peer']}", peer["confirmed_frame"], peer["ended"]
         injected = len(plan.of(Corrupt, peer["peer"])) if plan else 0
         first, end = ((peer[key] - log.start) * log.players for key in ("first_frame", "confirmed_frame"))
@@ -65,10 +76,10 @@ def match_report(
             ended == Reason.FINISHED and frame != last
         ):
             failures.append(f"{name} confirmed other inputs than the host")
-        elif peer["checksum"] != offline[frame] and (
+        elif peer["checksum"] != expected[at] and (
             ended in (endings or [Reason.FINISHED]) or (end > first and not injected)
         ):
-            failures.append(f"{name} ended on {peer['checksum']}, and the offline run on {offline[frame]}")
+            failures.append(f"{name} ended on {peer['checksum']}, and the offline run on {expected[at]}")
         if peer["desyncs"] > injected:
             failures.append(f"{name} had {peer['desyncs'] - injected} desyncs that were not injected")
     return {

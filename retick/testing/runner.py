@@ -15,7 +15,9 @@ from .headless import Headless
 class Runner:
     """`number` is the plan's name for it, which for a late joiner need not be the host's."""
 
-    def __init__(self, number: int, peer: Peer[Any, Any], faults: list[Any], *, readies: bool) -> None:
+    def __init__(
+        self, number: int, peer: Peer[Any, Any], faults: list[Any], *, readies: bool, first_seed: int = 0
+    ) -> None:
         assert isinstance(peer._transport, End)
         self.number = number
         self.peer = peer
@@ -30,7 +32,16 @@ class Runner:
         self.asleep_until = 0.0
         self._damage = [fault.frame for fault in faults if isinstance(fault, Corrupt)]
         self._repaired = -1
+        self._first_seed = first_seed
         self._set_timer()
+
+    @property
+    def loaded_seed(self) -> int:
+        """Of the match that it has now. A guest of a game with secrets is told only the match's number."""
+        local = self.peer._local
+        if local.game.hide and local.options.states_hz:
+            return (self._first_seed + local.session.match) % (1 << 64)
+        return self.peer._engine.origin.seed
 
     @property
     def damaged(self) -> bool:
@@ -91,6 +102,6 @@ class Runner:
         if self.seed is not None:  # the faults are for the first match
             self.player.call_off_faults()
             self._damage = []
-        self.seed = self.peer._engine.origin.seed
+        self.seed = self.loaded_seed
         self.ending = None
         self.checked_to = 0

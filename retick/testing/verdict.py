@@ -107,7 +107,7 @@ class Verdict:
     def report(self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee]) -> dict[str, Any]:
         host = runners[0]
         for runner in runners.values():
-            if runner.seed in referees and runner.peer._engine.origin.seed == runner.seed:
+            if runner.seed in referees and runner.loaded_seed == runner.seed:
                 referees[runner.seed].close(runner)
             runner.peer._files.write(runner.peer._node, closing=True)
         self._check_seats(referees)

@@ -75,7 +75,7 @@ class VirtualMatch:
             "thin": number in plan.thin,
         }
         peer = self.network.join(self.game, **options | self._extra(number))
-        self._newest = self._add(Runner(number, peer, faults, readies=not self._lobby))
+        self._newest = self._add(Runner(number, peer, faults, readies=not self._lobby, first_seed=plan.seed))
 
     def _admit(self) -> None:
         """The first guests join one after another, so that each gets the seat that the plan knows it by."""
@@ -132,7 +132,7 @@ class VirtualMatch:
 
     def _watch(self, runner: Runner) -> None:
         """A peer may load the next match between two ticks, before it has told of that."""
-        if runner.peer._engine.origin.seed == runner.seed:
+        if runner.loaded_seed == runner.seed:
             self._referees[runner.seed].watch(runner)
 
     def _after_tick(self, runner: Runner, events: list[Event]) -> None:
