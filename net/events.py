@@ -128,6 +128,20 @@ class Reconnected(Event):
 
 
 @dataclass(frozen=True, slots=True)
+class Reachable(Event):
+    """The relay has opened this host's room, so the invite works. It is a new one if the room was taken."""
+
+    invite: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unreachable(Event):
+    """Nobody new can join this host through the relay. `message` says why. The host keeps trying."""
+
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
 class MatchBegan(Event):
     """The phase is now playing, and the first frame is about to run."""
 

@@ -52,6 +52,12 @@ CALL_RATE = 1, 4  # connections with one key
 FORWARD_RATE = 240, 16  # inputs of one guest that are passed on at once, in lockstep
 REPAIR_RATE = 2 * MAX_REPAIRS_PER_MINUTE, 120 * MAX_REPAIRS_PER_MINUTE  # in sixtieths of a repair
 
+# For the QUIC transport.
+HANDSHAKE_RATE = 10, 16  # of calls that come directly, and as many through the relay
+MAX_VISITS = 8  # calls from one home that have not proved anything yet
+VISIT_S = 10.0  # how long they have for that
+GUESS_RATE = 1, 16  # wrong codes
+
 THIN_SLACK_S = 0.3  # a thin client gets no new state while more than a round trip and this is on the way
 MAX_TELEPORTS = 4096  # in one state for a thin client
 MAX_EFFECT_BYTES = 96 << 10  # that wait for a thin client's next state

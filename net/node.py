@@ -111,6 +111,12 @@ class Node:
         if isinstance(self.role, Authority) or self._chat.take(self.local.now):
             self.role.set_paused(paused)
 
+    def remote_keys(self) -> list[bytes]:
+        """What the transport calls a guest's host, or a host's guests."""
+        if isinstance(self.role, Authority):
+            return list(self.role.door.callers)
+        return [self.role.host.key] if self.role else []
+
     def stats(self) -> Stats:
         """A copy of the counters, with the figures that the parts keep for themselves."""
         local = self.local

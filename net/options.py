@@ -25,7 +25,7 @@ class Options:
     repair: bool  # after a desync, or else stop
     states_hz: int  # 0 unless this is a thin client
     view_delay_s: float
-    lossy: bool = False  # the link may lose messages for good, so each is sent twice
+    lossy: bool = False  # the link may lose messages for good, so once it is seen to, inputs are sent twice
     seat: int | None = None  # the first of the seats that it asks for
     key: bytes = b""  # as a host knows it, if it has an identity that outlives its process
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from .transports.transport import PathKind
 from .wire.pings import Row
 
 
@@ -80,3 +81,5 @@ class Stats:
     """The host's states in which a thin client's own rows were not as `predict` had them."""
     prediction_error: float = 0.0
     """The most by which a `Fixed` that `predict` moves was off in the newest of the host's states."""
+    path: PathKind | None = None
+    """`direct` or `relayed`; on the host, `relayed` if any guest is. None while nobody is connected."""

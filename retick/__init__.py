@@ -16,12 +16,14 @@ from .net.events import (
     PeerJoined,
     PeerLeft,
     Phase,
+    Reachable,
     Reason,
     Reconnected,
     Reconnecting,
     Repaired,
     Resumed,
     SettingsChanged,
+    Unreachable,
     WriteFailed,
 )
 from .net.stats import RemoteStats, Stats
@@ -129,6 +131,7 @@ __all__ = [  # noqa: RUF022
     "Event", "Started", "Confirmed", "Cancelled",
     "PeerJoined", "PeerChanged", "PeerLeft", "SettingsChanged", "Chat", "Loading", "MatchBegan",
     "Paused", "Resumed", "MatchEnded", "Reconnecting", "Reconnected", "Desynced", "Repaired",
+    "Reachable", "Unreachable",
     "Lagging", "WriteFailed",
     # Errors
     "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError", "ReplayError",

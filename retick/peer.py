@@ -11,6 +11,7 @@ from .net.events import MatchEnded, Phase
 from .net.match.replicas import Rollback
 from .net.node import Node
 from .net.stats import Stats
+from .net.transports.invite import Invite
 from .net.transports.transport import Transport
 from .net.uplink.uplink import Uplink
 from .rollback.effects import Event
@@ -160,6 +161,12 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         return self._transport.invite
 
     @property
+    def code(self) -> str | None:
+        """The room code, for a game that knows its relay: `7KQ4-M9XA-2TDC`. None without a relay."""
+        invite = Invite.parse(self.invite) if self.invite else None
+        return invite.code if invite and invite.kind == "relay" else None
+
+    @property
     def number(self) -> int | None:
         """0 for the host, and 1, 2, … for guests in order of arrival. None until the host has answered."""
         return self._local.session.me
@@ -252,7 +259,10 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
     @property
     def stats(self) -> Stats:
         """A copy of this peer's counters."""
-        return self._node.stats()
+        stats = self._node.stats()
+        paths = {self._transport.path(key) for key in self._node.remote_keys()}
+        stats.path = "relayed" if "relayed" in paths else "direct" if "direct" in paths else None
+        return stats
 
     def __repr__(self) -> str:
         return f"<Peer of {self._local.game.name}: {self.phase}, frame {self.frame}>"

@@ -8,12 +8,12 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from .arguments import GuestArguments, HostArguments, match_of, options_of
+from .dialling import DEFAULT_ADDRESS, Listening, dial, token_of
 from .files import DEFAULT_REPORTS, Files
 from .net.authority.authority import Authority
 from .net.node import Node
-from .net.transports.identity import identity_at
-from .net.transports.invite import Invite, parse_address
-from .net.transports.link import Impaired
+from .net.transports.identity import identity_at, key_of
+from .net.transports.invite import Invite
 from .net.transports.offline import Offline
 from .net.transports.transport import Transport
 from .peer import Peer
@@ -36,34 +36,33 @@ def _peer(
 
 def host(
     game: Game[W, P, S_co, F_co],
-    address: str = "0.0.0.0:7700",
+    address: str = DEFAULT_ADDRESS,
     *,
     players: int,
     seats: int = 1,
     advertise: str | None = None,
     identity: FilePath | None = None,
+    relay: str | None = None,
+    relay_token: str | None = None,
     **options: Unpack[HostArguments],
 ) -> Peer[W, P, S_co, F_co]:
     """Listen for guests, and return at once. The match begins when all `players` seats are taken.
 
     Port 0 picks a free one. `seats` is how many this peer plays, and `advertise` is the address to put in
     the invite. `identity` is a file as for `join`, by which a resumed save knows this player's seats.
-    docs/networking.md lists the other options.
-    """
-    from .net.transports.zeromq.host import capacity, key_of  # here, so that `local` needs no ZeroMQ
-    from .net.transports.zeromq.mesh import Mesh
 
+    With the address of a `relay`, guests join from anywhere by a room code, and no port need be open.
+    `relay_token` is for a relay that asks for one. An `address` that begins with `udp://` uses QUIC too,
+    with no relay. Both need the `internet` extra. docs/networking.md lists the other options.
+    """
     match, own = match_of(game, players, seats, options), options_of(game, seats, options, HostArguments)
-    name, port = parse_address(address)
-    if advertise is not None and not parse_address(advertise, default_port=0)[0]:
-        raise ValueError(f"advertise needs a host name or an address, not {advertise!r}")
+    listening = Listening.of(address, advertise, relay, relay_token)
     private = None if identity is None else identity_at(identity)
-    if private:
-        own = replace(own, key=key_of(private))
+    own = replace(own, key=key_of(private) if private else b"", lossy=listening.quic)
     node = Node.hosting(game, own, match, Offline.now())
     assert isinstance(node.role, Authority)
-    node.role.door.limit_capacity(*capacity())
-    return _peer(node, Mesh.hosting(name, port, advertise, private), options, identity)
+    node.role.door.limit_capacity(*listening.capacity())
+    return _peer(node, listening.open(private, node.local.events.append), options, identity)
 
 
 def join(
@@ -73,25 +72,27 @@ def join(
     seats: int = 1,
     seat: int | None = None,
     identity: FilePath | None = None,
+    relay: str | None = None,
+    relay_token: str | None = None,
     **options: Unpack[GuestArguments],
 ) -> Peer[W, P, S_co, F_co]:
     """Start connecting to a host, and return at once. A refusal or silence ends the peer, with the reason.
 
     With no `seats` this peer is a spectator. `seat` asks for that one, and for those after it if there are
     more. `identity` is a file that keeps this guest's key, so that a restarted program gets its seats back,
-    also in a resumed save. docs/networking.md lists the other options.
-    """
-    from .net.transports.zeromq.host import key_of
-    from .net.transports.zeromq.mesh import Mesh
+    also in a resumed save.
 
-    own, parsed = options_of(game, seats, options, GuestArguments, seat), Invite.parse(invite)
+    `invite` may be a room code alone, if the game gives its `relay`. Only a guest that may come to host
+    needs the `relay_token`. docs/networking.md lists the other options.
+    """
+    own = options_of(game, seats, options, GuestArguments, seat)
+    parsed = Invite.parse(invite, relay)
+    token = token_of(relay_token)
     private = None if identity is None else identity_at(identity)
-    if private:
-        own = replace(own, key=key_of(private))
-    sockets: Transport = Mesh.joining(parsed, private)
-    if link := options.get("link"):
-        sockets = Impaired(sockets, link)
-    return _peer(Node.joining(game, own, sockets.now(), secrets.randbits(32)), sockets, options, identity)
+    own = replace(own, key=key_of(private) if private else b"", lossy=own.lossy or parsed.kind != "zeromq")
+    node = Node.joining(game, own, Offline.now(), secrets.randbits(32))
+    transport = dial(parsed, private, token, options.get("link"), own.timeout_s, node.local.events.append)
+    return _peer(node, transport, options, identity)
 
 
 def local(

@@ -23,8 +23,8 @@ def connections(peer):
 class Table:
     """A host and its guests, all updated four times a frame."""
 
-    def __init__(self, game=SHOOTER, guests=1, link=None, delay="auto", seed=1, **options):
-        self.game, self.network = game, Network(seed=seed)
+    def __init__(self, game=SHOOTER, guests=1, link=None, delay="auto", seed=1, network=None, **options):
+        self.game, self.network = game, network or Network(seed=seed)
         options.setdefault("players", guests + 1)
         self.peers = [self.network.host(game, delay=delay, **options)]
         self.peers += [self.network.join(game, link=link, delay=delay) for _ in range(guests)]

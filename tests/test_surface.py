@@ -107,7 +107,7 @@ def test_the_exceptions_are_one_family():
 
 
 def test_importing_loads_no_extra_and_a_missing_one_says_what_to_install():
-    extras = "llvmlite", "pygame", "matplotlib", "hypothesis", "distributed", "typer", "rich"
+    extras = "llvmlite", "pygame", "matplotlib", "hypothesis", "distributed", "typer", "rich", "qh3"
     program = f"import sys, retick, retick.testing; print([name for name in {extras} if name in sys.modules])"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
     program = "import sys; sys.modules['hypothesis'] = None; import retick.testing as t; t.fixeds()"

@@ -58,6 +58,7 @@ class Authority:
         self._had_players = False
         self._deserted = False  # whether the match is being cut short because they have all left
         self._links = Links(local, self.door.guests)
+        self._held_pings: list[tuple[Guest, Ping, float]] = []  # each with the time at which it came
         if local.session.stage is CONNECTING:
             self._open_session()
         else:
@@ -104,6 +105,8 @@ class Authority:
             self._in_lobby(now)
         elif self.play and self.play.tick(now):
             self._finish(self.play, rematch=self._session.rematch)
+        while self._held_pings:
+            self._answer(now, *self._held_pings.pop(0))
 
     def _in_lobby(self, now: float) -> None:
         if self._session.stage is LOBBY and self.lobby.is_agreed():
@@ -198,7 +201,7 @@ class Authority:
                     if self.play and self._session.in_match:
                         self.play.exchange.on_runs(guest, message)
                 elif isinstance(message, Ping):
-                    self._answer(now, guest, message)
+                    self._on_ping(now, guest, message)
                 elif guest.rates.controls.take(now):
                     self._on_message(now, guest, message)
                 else:
@@ -206,12 +209,19 @@ class Authority:
             except Malformed as error:
                 self._local.report(error)
 
-    def _answer(self, now: float, guest: Guest, ping: Ping) -> None:
+    def _on_ping(self, now: float, guest: Guest, ping: Ping) -> None:
+        """A packet's headers outweigh a pong, so on a datagram link it leaves with the next inputs."""
+        if guest.lossy and guest.attendance and now < self._local.next_tick:
+            self._held_pings.append((guest, ping, now))
+        else:
+            self._answer(now, guest, ping, now)
+
+    def _answer(self, now: float, guest: Guest, ping: Ping, came_at: float) -> None:
         if self.play and self._session.in_match and now > self._local.next_tick + _OVERDUE_S:
             self.play.hold_the_clock(now)  # or the pong would tell of frames that are not going to be due
-        pong = Pong(
-            ping.id, self._time.host_time(now), self._time.zero_time, self._links.worst_rtt_s(but=guest)
-        )
+        time = self._time
+        others_rtt_s = self._links.worst_rtt_s(but=guest)
+        pong = Pong(ping.id, time.host_time(came_at), time.zero_time, others_rtt_s, held_s=now - came_at)
         guest.connection.send(pong.encode(self._links.board_for(now, guest) if ping.report else b""))
 
     def remotes(self) -> list[Row]:

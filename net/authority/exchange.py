@@ -58,13 +58,14 @@ class HostExchange:
         guest.connection.tell(Inputs(self.encode(attendance)))
 
     def send(self, *, again: bool) -> None:
-        """Send every guest its message. Those on a lossy link get it `again` half a tick later."""
+        """Send every guest its message. Those whose link loses some get it `again` half a tick later."""
         self._turn += 1
         for guest in self._door.guests:
             attendance = guest.attendance
-            if attendance and attendance.listening and not guest.has_finished and (guest.lossy or not again):
+            repeats = guest.lossy and guest.connection.report.loss_permille
+            if attendance and attendance.listening and not guest.has_finished and (repeats or not again):
                 guest.connection.send(self.encode(attendance))
-                if guest.lossy and not again:
+                if repeats and not again:
                     self._local.resend_at = self._local.now + 0.5 / self._local.game.fps
 
     def on_inputs(self, guest: Guest, data: bytes) -> None:

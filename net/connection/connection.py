@@ -130,7 +130,9 @@ class Connection:
         self._outbox.append((self.key, data, False))
 
     def ping(self, now: float, delay_frames: int) -> None:
-        self.send(self.estimate.ping(now, delay_frames).encode())
+        ping = self.estimate.ping(now, delay_frames)
+        self.report = ping.report or self.report
+        self.send(ping.encode())
 
     def transmit(self, now: float) -> None:
         """Send the chunks and the receipt that are due."""

@@ -102,7 +102,7 @@ class Estimate:
         if trip is None or trip.rtt_s != math.inf:
             return
         sent = trip.sent_at
-        trip.rtt_s = now - sent
+        trip.rtt_s = max(0.0, now - sent - pong.held_s)
         self._since = min(self._since, sent)
         self._host_knows_rtt |= trip.told_rtt and sent > self._rtt_changed_at
         if sent < self._restarted_at:
@@ -110,8 +110,8 @@ class Estimate:
         self.zero_time = max(self.zero_time, pong.zero_time)
         self.others_rtt_s = pong.others_rtt_s
         self._take_round_trip(now, trip.rtt_s)
-        middle = (now + sent) / 2
-        sample = _Sample(now - sent, middle, pong.time - middle)
+        middle = sent + trip.rtt_s / 2
+        sample = _Sample(trip.rtt_s, middle, pong.time - middle)
         if now >= self._window_ends:
             self._window_ends = now + _WINDOW_S
             self._best.append(sample)

@@ -25,6 +25,12 @@ class Allowance:
         self._left = left - amount if left >= amount else left
         return left >= amount
 
+    def give_back(self) -> None:
+        self._left += 1
+
+    def is_full(self, now: float) -> bool:
+        return self._left + (now - self._time) * self._per_s >= self._burst
+
 
 class Rates:
     def __init__(self, now: float) -> None:

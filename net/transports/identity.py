@@ -25,3 +25,12 @@ def identity_at(path: FilePath) -> bytes:
     if not found:
         raise ValueError(f"{path} is not a retick identity; give another path, and a new one is made there")
     return bytes.fromhex(found[1].decode())
+
+
+def key_of(identity: bytes) -> bytes:
+    """What the other peers call the one with this private X25519 key, on every real transport."""
+    import zmq  # here, so that local play needs no ZeroMQ
+    from zmq.utils import z85
+
+    public: bytes = z85.decode(zmq.curve_public(z85.encode(identity)))
+    return public.hex().encode()

@@ -1,4 +1,4 @@
-"""Invites: `HOST:PORT/XXXX-XXXX-XXXX-XXXX-C`, an address with a secret and a check character."""
+"""Invites and room codes: how they are made, and how they are read as people say, type and paste them."""
 
 from __future__ import annotations
 
@@ -6,27 +6,52 @@ import hashlib
 import re
 import secrets
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
+
+from ..relay.wire import DEFAULT_PORT, ROOM_BYTES
+from .address import joined
+
+Kind = Literal["zeromq", "udp", "relay"]
 
 _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's base 32
 _LOOKALIKES = str.maketrans("OIL", "011")
-_SECRET_LENGTH = 16
+_SECRET_LENGTH = 16  # of ZeroMQ's, which can be guessed at offline
+_CODE_LENGTH = 11  # a room and a secret of 7, which can be guessed at only by asking the host
 _MAX_LENGTH = 400
-_FORM = "HOST:PORT/XXXX-XXXX-XXXX-XXXX-C"
+_FORM = "HOST:PORT/XXXX-XXXX-XXXX or HOST:PORT/XXXX-XXXX-XXXX-XXXX-C"
 _WRAPPING = "\"'`<>()“”‘’.,;!"
-_LABEL = re.compile(r"^invite:(?![0-9]+/)", re.IGNORECASE)  # as the host prints it; not a machine's name
+_LABEL = re.compile(r"^(invite|code):(?![0-9]+/)", re.IGNORECASE)  # as a host prints it; not a machine's name
+_UDP = re.compile(r"^\s*udp://", re.IGNORECASE)
+# An invite or a code as a host writes it, among other words.
+_WRITTEN = re.compile(
+    r"(?:(?:udp://)?(?:\[[\w:.%-]+\]|[\w.-]+):[0-9]{1,5}/|(?<![\w/-]))\w{4}(?:-\w{4}){2}(?:-\w{4}-\w)?(?![\w-])",
+    re.IGNORECASE,
+)
+
+
+def is_udp(address: str) -> bool:
+    return bool(_UDP.match(address))
 
 
 def parse_address(text: str, *, default_port: int | None = None) -> tuple[str, int]:
     """`host:port` or `[ipv6]:port`, as a host and a port."""
     if not isinstance(text, str):
         raise TypeError(f'an address is text such as "0.0.0.0:7700", not {text!r}')
-    plain = re.sub(r"^tcp://", "", text.strip(), flags=re.IGNORECASE)
+    plain = re.sub(r"^(tcp|udp)://", "", text.strip(), flags=re.IGNORECASE)
     found = re.fullmatch(r"(?:\[([\w:.%-]+)\]|([\w.*-]*))(?::([0-9]{1,5}))?", plain[:_MAX_LENGTH])
     port = int(found[3]) if found and found[3] else default_port
     if not found or port is None or port > 65535:
         raise ValueError(f"cannot read the address {text[:60]!r}; write HOST:PORT, or [IPV6]:PORT")
     return found[1] or found[2], port
+
+
+def parse_relay(text: str) -> tuple[str, int]:
+    host, port = parse_address(text, default_port=DEFAULT_PORT)
+    if host in ("", "*") or not port:
+        raise ValueError(f"a relay needs an address to dial, as in relay.example.org:7701, not {text!r}")
+    return host, port
 
 
 def _check(secret: str) -> str:
@@ -38,8 +63,9 @@ def _check(secret: str) -> str:
     return _ALPHABET[total]
 
 
-def new_secret() -> str:
-    return "".join(secrets.choice(_ALPHABET) for _ in range(_SECRET_LENGTH))
+def new_secret(kind: Kind = "zeromq") -> str:
+    length = _SECRET_LENGTH if kind == "zeromq" else _CODE_LENGTH
+    return "".join(secrets.choice(_ALPHABET) for _ in range(length))
 
 
 def host_key(secret: str) -> bytes:
@@ -47,37 +73,85 @@ def host_key(secret: str) -> bytes:
     return hashlib.pbkdf2_hmac("sha256", secret.encode(), b"retick invite", 20_000)
 
 
+def _secret_in(typed: str) -> str:
+    code = "".join(char for char in typed if unicodedata.category(char) != "Pd" and char not in "_−.,")
+    code = code.upper().translate(_LOOKALIKES)
+    wanted = min(_CODE_LENGTH + 1, _SECRET_LENGTH + 1, key=lambda length: abs(length - len(code)))
+    if len(code) != wanted:
+        raise ValueError(f"the invite's code has {len(code)} characters instead of {wanted}")
+    if set(code) - set(_ALPHABET) or _check(code[:-1]) != code[-1]:
+        raise ValueError("the invite's code has a typing mistake; compare it with the host's")
+    return code[:-1]
+
+
 @dataclass(frozen=True)
 class Invite:
+    """The address is the host's, or for the kind `relay` the relay's."""
+
     host: str
     port: int
     secret: str
+    kind: Kind = "zeromq"
 
     @property
     def address(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        return joined(self.host, self.port)
+
+    @property
+    def code(self) -> str:
+        """The secret and its check character, in groups of four."""
+        return "-".join(re.findall(".{1,4}", self.secret + _check(self.secret)))
+
+    @property
+    def room(self) -> bytes:
+        """The part of the code that a relay is told."""
+        return self.secret[:ROOM_BYTES].encode()
 
     def __str__(self) -> str:
-        return f"{self.address}/{'-'.join(re.findall('....', self.secret))}-{_check(self.secret)}"
+        scheme = "udp://" if self.kind == "udp" else ""
+        return f"{scheme}{self.address}/{self.code}"
 
     @staticmethod
-    def parse(text: str) -> Invite:
-        """An invite as people type and paste it."""
+    def parse(text: str, relay: str | None = None) -> Invite:
+        """An invite as people type and paste it. A room code alone needs the address of its `relay`."""
         if not isinstance(text, str):
             raise TypeError(f"an invite is text of the form {_FORM}, not {text!r}")
-        plain = unicodedata.normalize("NFKC", text[:_MAX_LENGTH])
-        plain = "".join(char for char in plain if char.isprintable() and not char.isspace())
-        plain = _LABEL.sub("", plain.strip(_WRAPPING))
-        address, slash, code = plain.strip(_WRAPPING).rstrip("/").rpartition("/")
-        if not slash or len(text) > _MAX_LENGTH:
+        if len(text) > _MAX_LENGTH:
             raise ValueError(f"this is not an invite: the host shows one of the form {_FORM}")
-        host, port = parse_address(address)
-        if not host or not port:
-            raise ValueError(f"the invite has no address to dial: it should be of the form {_FORM}")
-        code = "".join(char for char in code if unicodedata.category(char) != "Pd" and char not in "_−")
-        code = code.upper().translate(_LOOKALIKES)
-        if len(code) != _SECRET_LENGTH + 1:
-            raise ValueError(f"the invite's code has {len(code)} characters instead of {_SECRET_LENGTH + 1}")
-        if set(code) - set(_ALPHABET) or _check(code[:-1]) != code[-1]:
-            raise ValueError("the invite's code has a typing mistake; compare it with the host's")
-        return Invite(host, port, code[:-1])
+        plain = unicodedata.normalize("NFKC", text)
+        written = {found.upper(): found for found in _WRITTEN.findall(plain)}.values()
+        picked = [found for found in written if "/" in found] or ([] if "/" in plain else list(written))
+        if len(picked) > 1:
+            raise ValueError("this text holds more than one invite or code; give only one")
+        try:
+            return _parse_exactly(picked[0] if picked else plain, relay)
+        except ValueError as error:
+            with suppress(ValueError):  # it may be one invite after all, with stray spaces
+                return _parse_exactly(plain, relay)
+            raise error from None
+
+
+def _parse_exactly(text: str, relay: str | None) -> Invite:
+    """The whole text is the invite, give or take spaces, quotes and a label."""
+    plain = "".join(char for char in text if char.isprintable() and not char.isspace())
+    plain = _LABEL.sub("", plain.strip(_WRAPPING))
+    address, slash, code = plain.strip(_WRAPPING).rstrip("/").rpartition("/")
+    if not slash:
+        return _room_code(code, relay)
+    host, port = parse_address(address)
+    if not host or not port:
+        raise ValueError(f"the invite has no address to dial: it should be of the form {_FORM}")
+    secret = _secret_in(code)
+    if len(secret) == _SECRET_LENGTH:
+        return Invite(host, port, secret)
+    return Invite(host, port, secret, "udp" if is_udp(address) else "relay")
+
+
+def _room_code(code: str, relay: str | None) -> Invite:
+    letters = sum(char.isalnum() for char in code)
+    if ":" in code or letters > _CODE_LENGTH + 3 or (relay is None and letters != _CODE_LENGTH + 1):
+        raise ValueError(f"this is not an invite: the host shows one of the form {_FORM}")
+    secret = _secret_in(code)
+    if relay is None:
+        raise ValueError("this is a room code; give the relay too, or the host's whole invite")
+    return Invite(*parse_relay(relay), secret, "relay")

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 from ..events import Reason
 from ..wire.kinds import is_control
@@ -18,6 +18,10 @@ _MIN_RTO_S = 0.2  # Linux's
 _NOTICE, _BURST = 1.125, 3  # round trips until a resend, and the losses in a row that one window makes good
 _DUPLICATE_SHARE = 0.25  # of the loss rate, on a datagram link
 _HEADER_BYTES = 100  # what encryption and the packet's headers add to a message
+_PACKET_HEADER_BYTES = 42  # Ethernet, IP and UDP
+_QUEUE_S = 0.1  # a packet that would wait longer for bandwidth is dropped, as by a router
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +31,7 @@ class Link:
     Each message is delayed by half of `rtt_ms`, give or take up to `jitter_ms`. On a `tcp` link a lost
     message is sent again, and holds up its lane meanwhile. On a `datagram` link it is gone, and others
     may be repeated or overtaken. With `kbit_per_s`, messages queue for their turn in each direction.
+    On QUIC the trouble hits the packets beneath it, so there every link is of the `datagram` kind.
     """
 
     rtt_ms: float = 0
@@ -76,6 +81,20 @@ class Path:
             now = self._departure(now, control, 8 * (size + _HEADER_BYTES) / (1000 * self.link.kbit_per_s))
         if self.link.kind == "tcp":
             return [self._arrival_in_lane(now, control)]
+        return self._datagram_arrivals(now)
+
+    def packet_arrivals(self, now: float, size: int) -> list[float]:
+        """When a real UDP packet arrives. They all wait in one queue, which has an end."""
+        if self.link.kbit_per_s:
+            if self._all_sent_at > now + _QUEUE_S:
+                self.losses += 1
+                return []
+            now = self._departure(
+                now, True, 8 * (size + _PACKET_HEADER_BYTES) / (1000 * self.link.kbit_per_s)
+            )
+        return self._datagram_arrivals(now)
+
+    def _datagram_arrivals(self, now: float) -> list[float]:
         repeated = 100 * self._rng.random() < _DUPLICATE_SHARE * self.link.loss_percent
         if self._lost(now):
             return []
@@ -152,15 +171,37 @@ class Route:
             self.down.cut(until)
 
 
+class DelayLine(Generic[T]):
+    """Holds things until their times."""
+
+    def __init__(self) -> None:
+        self._waiting: list[tuple[float, int, T]] = []
+        self._count = 0  # so that those due at one time keep their order
+
+    @property
+    def next_at(self) -> float:
+        return self._waiting[0][0] if self._waiting else math.inf
+
+    def put(self, thing: T, times: Sequence[float]) -> None:
+        for time in times:
+            self._count += 1
+            heapq.heappush(self._waiting, (time, self._count, thing))
+
+    def take(self, now: float) -> list[T]:
+        due = []
+        while self.next_at <= now:
+            due.append(heapq.heappop(self._waiting)[2])
+        return due
+
+
 class Impaired:
     """A transport behind a `Link`. It moves messages on whenever its peer calls it."""
 
     def __init__(self, inner: Transport, link: Link, seed: int | None = None) -> None:
         self._route = Route(link, Random(seed))
         self._inner = inner
-        self._outgoing: list[tuple[float, int, tuple[bytes, bytes, bool]]] = []
-        self._incoming: list[tuple[float, int, tuple[bytes, bytes]]] = []
-        self._count = 0
+        self._outgoing = DelayLine[tuple[bytes, bytes, bool]]()
+        self._incoming = DelayLine[tuple[bytes, bytes]]()
         self.now = inner.now
 
     @property
@@ -178,29 +219,19 @@ class Impaired:
     def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
         now = self.now()
         for message in messages:
-            for when in self._route.up.arrivals(now, message[2], len(message[1])):
-                self._count += 1
-                heapq.heappush(self._outgoing, (when, self._count, message))
-        self._release(now)
-
-    def _release(self, now: float) -> None:
-        while self._outgoing and self._outgoing[0][0] <= now:
-            self._inner.send([heapq.heappop(self._outgoing)[2]])
+            self._outgoing.put(message, self._route.up.arrivals(now, message[2], len(message[1])))
+        self._inner.send(self._outgoing.take(now))
 
     def receive(self) -> Sequence[tuple[bytes, bytes]]:
-        now, arrived = self.now(), []
-        self._release(now)
-        for message in self._inner.receive():
-            for when in self._route.down.arrivals(now, is_control(message[1]), len(message[1])):
-                self._count += 1
-                heapq.heappush(self._incoming, (when, self._count, message))
-        while self._incoming and self._incoming[0][0] <= now:
-            arrived.append(heapq.heappop(self._incoming)[2])
-        return arrived
+        now = self.now()
+        self._inner.send(self._outgoing.take(now))
+        for key, data in self._inner.receive():
+            self._incoming.put((key, data), self._route.down.arrivals(now, is_control(data), len(data)))
+        return self._incoming.take(now)
 
     def _until_next(self, timeout_s: float) -> float:
-        times = [queue[0][0] - self.now() for queue in (self._outgoing, self._incoming) if queue]
-        return max(0, min([timeout_s, *times]))
+        next_at = min(self._outgoing.next_at, self._incoming.next_at)
+        return max(0, min(timeout_s, next_at - self.now()))
 
     def wait(self, timeout_s: float) -> None:
         self._inner.wait(self._until_next(timeout_s))
@@ -234,7 +265,7 @@ class Impaired:
 
         def serve_and_empty() -> float | None:
             timeout_s = serve()
-            if timeout_s is None and self._outgoing and self.now() < give_up:
+            if timeout_s is None and self._outgoing.next_at < math.inf and self.now() < give_up:
                 timeout_s = give_up - self.now()
             return None if timeout_s is None else self._until_next(timeout_s)
 

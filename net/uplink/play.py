@@ -203,7 +203,7 @@ class GuestPlay:
         every = local.options.send_frames
         if every == 1 or due // every != match.due // every:
             self._host.send(self.exchange.encode())
-            if local.options.lossy:
+            if local.options.lossy and self._host.report.loss_permille:
                 local.resend_at = now + 0.5 / local.game.fps
         pause = self._session.pause
         match.due = min(due, pause.frame) if pause else due

@@ -89,10 +89,12 @@ class Pong(NamedTuple):
     zero_time: float  # when frame 0 was due, on that clock
     others_rtt_s: float  # of the farthest other player
     board: Board | None = None
+    held_s: float = 0.0  # from `time`, when the ping came, until this answer left
 
     def encode(self, board: bytes = b"") -> bytes:
         """Every guest gets the same `board`, so it comes encoded."""
-        numbers = [PONG, self.id, units(self.time), units(self.zero_time)]
+        held = round(min(self.held_s, MAX_MS / 1000) * UNITS_PER_S)
+        numbers = [PONG, self.id + PING_IDS * held, units(self.time), units(self.zero_time)]
         if self.others_rtt_s or board:
             numbers.append(milliseconds(self.others_rtt_s))
         return b"".join(map(varint, numbers)) + board
@@ -109,4 +111,8 @@ class Pong(NamedTuple):
                 raise Malformed("a malformed board")
             rows = tuple(Row(*numbers[at : at + _ROW]) for at in range(6, len(numbers), _ROW))
             board = Board(numbers[5], rows)
-        return Pong(numbers[1], seconds(numbers[2]), seconds(numbers[3]), others_ms / 1000, board)
+        held, ping_id = divmod(numbers[1], PING_IDS)
+        if held > MAX_MS * UNITS_PER_S // 1000:
+            raise Malformed("a pong that was held for too long")
+        times = seconds(numbers[2]), seconds(numbers[3])
+        return Pong(ping_id, *times, others_ms / 1000, board, held / UNITS_PER_S)

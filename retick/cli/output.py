@@ -15,9 +15,10 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Table
 
+from ..extras import MissingExtra
 from ..sim.disk import whole_file
 from ..sim.errors import CompileError, NetworkError, ReplayError
-from ..testing.loading import MissingExtra, explain
+from ..testing.loading import explain
 from .stdout import OutputLost
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130

@@ -12,13 +12,14 @@ import typer
 from typer import Option
 
 from .. import start
+from ..extras import extra
 from ..net.events import Reason
 from ..peer import Peer
 from ..replays import replay as open_replay
 from ..rollback.effects import Event
 from ..sim.game import Game
 from ..testing.headless import Headless
-from ..testing.loading import GameName, extra
+from ..testing.loading import GameName
 from ..testing.network import Network
 from . import options as o
 from .output import BAD_INPUT, FAILED, Output

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import numpy as np
 from typer import Argument, Option
 
+from ..extras import extra
 from ..sim.disk import refuse_same
-from ..testing.loading import extra
 from . import options as o
 from .output import BAD_INPUT, Output, output_file
 from .traces import Trace, chrome_events, flights, news, pauses, read_traces, time_span

@@ -56,18 +56,6 @@ def is_library(filename: str) -> bool:
     return standard or filename.startswith(("<frozen", "<string")) or "numpy" in path.parts
 
 
-def extra(module: str, name: str) -> Any:
-    """An optional module, or an error that says what to install."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        raise MissingExtra(f"this needs {error.name}: pip install '/path/to/retick[{name}]'") from None
-
-
-class MissingExtra(ImportError):
-    """An optional dependency is not installed."""
-
-
 def explain(error: BaseException) -> str:
     """An exception from a game's code as one message, with the author's file and line and no traceback."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not is_library(frame.filename)]

@@ -13,9 +13,10 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from ..extras import extra
 from ..sim.errors import NetworkError
 from ..sim.game import Game
-from .loading import GameName, explain, extra
+from .loading import GameName, explain
 from .plan import random_plan
 from .virtual import VirtualMatch
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from ..extras import extra
 from ..net.transports.link import Link
 from ..sim.game import Game, P
 from ..sim.log import Log
@@ -13,7 +14,6 @@ from ..sim.numbers.vec2 import Vec2
 from ..sim.numbers.vec3 import Vec3
 from ..sim.schema.fields import Kind, Leaf
 from ..sim.schema.forms import FormField, Settings
-from .loading import extra
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

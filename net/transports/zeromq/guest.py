@@ -13,8 +13,9 @@ from zmq.utils.monitor import recv_monitor_message
 from ...events import Reason
 from ...limits import MAX_MESSAGES_PER_POLL
 from ...wire.kinds import is_control
+from ..address import Address
 from ..link import LANES
-from .addresses import Address, Probe
+from .addresses import Probe, endpoint_of
 from .sockets import ID_BYTES, MORE, NOW, Sockets
 
 _QUEUE_MESSAGES = 64
@@ -39,7 +40,7 @@ class _Lane:
         self._redial_at = math.inf
         self._probe: Probe | None = None
         self._is_zeromq = False
-        self.dealer = dealer = sockets.open(zmq.DEALER, address.endpoint, _QUEUE_MESSAGES)
+        self.dealer = dealer = sockets.open(zmq.DEALER, endpoint_of(address), _QUEUE_MESSAGES)
         poller.register(dealer, zmq.POLLIN)
         # With IMMEDIATE, a lane that breaks throws away what it holds, which may be the host's goodbye.
         dealer.immediate = number > 0
@@ -51,7 +52,7 @@ class _Lane:
         self._monitor = sockets.context.socket(zmq.PAIR)
         self._monitor.rcvhwm = 0  # or ZeroMQ would block on it, while the game stands at a breakpoint
         self._monitor.connect(news)
-        dealer.connect(address.endpoint)
+        dealer.connect(endpoint_of(address))
 
     def mind(self, now: float, *, probing: bool = False) -> None:
         """Catch up on what has happened to the connection."""
@@ -63,8 +64,8 @@ class _Lane:
                 self._on_hang_up()
         if now >= self._redial_at:  # ZeroMQ gives up for good on an answer in another protocol, such as HTTP
             self._redial_at = math.inf
-            self.dealer.disconnect(self.address.endpoint)
-            self.dealer.connect(self.address.endpoint)
+            self.dealer.disconnect(endpoint_of(self.address))
+            self.dealer.connect(endpoint_of(self.address))
 
     def _on_hang_up(self) -> None:
         if self._is_zeromq:

@@ -7,12 +7,12 @@ import time
 from typing import Any
 
 import zmq
-from zmq.utils import z85
 
 from ....sim.errors import NetworkError
 from ...limits import MAX_MESSAGES_PER_POLL, MAX_PEERS, MAX_WINDOW_CHUNKS
 from ..link import LANES
-from .addresses import resolve
+from ..names import resolve
+from .addresses import endpoint_of
 from .sockets import ID_BYTES, MORE, NOW, NOW_AND_MORE, Sockets
 
 _REBIND_S = 0.3
@@ -37,12 +37,6 @@ def capacity() -> tuple[int, str]:
     return guests, f"its process may open only {files} files (ulimit -n)"
 
 
-def key_of(identity: bytes) -> bytes:
-    """What a host would call the guest with this private key."""
-    public: bytes = z85.decode(zmq.curve_public(z85.encode(identity)))
-    return public.hex().encode()
-
-
 def _ended(source: Any, budget: int) -> bool:
     """Throw away the rest of a message of many parts, or as much of it as the budget allows."""
     for _ in range(budget):
@@ -58,7 +52,7 @@ class HostSockets:
     now = staticmethod(time.perf_counter)
 
     def __init__(self, sockets: Sockets, host: str, port: int, private: bytes) -> None:
-        endpoint = resolve("0.0.0.0" if host in ("", "*") else host, port)[0].endpoint
+        endpoint = endpoint_of(resolve("0.0.0.0" if host in ("", "*") else host, port)[0])
         self._sockets = sockets
         self._poller = zmq.Poller()
         self._doorman = self._sockets.context.socket(zmq.REP)  # tells ZeroMQ what to call each guest

@@ -13,11 +13,12 @@ from zmq.utils import z85
 
 from ....sim.errors import NetworkError
 from ...events import Reason
+from ..identity import key_of
 from ..invite import Invite, host_key, new_secret, parse_address
+from ..names import dialable, own_host_toward, resolve
 from ..transport import HOST_KEY, PathKind
-from .addresses import dialable, facing, resolve
 from .guest import GuestSockets
-from .host import HostSockets, key_of
+from .host import HostSockets
 from .sockets import Sockets
 
 
@@ -92,7 +93,7 @@ class Mesh:
         """A guest takes any free port, on the one address from which it reaches the host."""
         if not self._port:
             reached = next((call.address for call in self._calls.values() if call.address), None)
-            if reached and (name := facing(reached)):
+            if reached and (name := own_host_toward(reached)):
                 with suppress(NetworkError, zmq.ZMQError):
                     self._port = HostSockets(self._sockets, name, 0, self._port_key)
                     self._own = replace(self._invite, host=name, port=self._port.port)
