@@ -33,6 +33,8 @@ fuzz: $(VENV)/.dev
 	$(BIN)/python tests/fuzz.py decoders
 	$(BIN)/python tests/fuzz.py wire
 	$(BIN)/python tests/fuzz.py replay
+	$(BIN)/python tests/fuzz.py relay
+	$(BIN)/python tests/fuzz.py quic
 
 portability:
 	$(PYTHON) tests/portability/everywhere.py $(ONLY)

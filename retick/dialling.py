@@ -37,9 +37,14 @@ def token_of(token: str | None) -> str | None:
     return (token or "").strip() or None
 
 
-def _quic_sockets(host: str, port: int) -> Carrier:
+def need_quic() -> None:
+    """Raise if the extra is not installed."""
     for library in ("qh3", "spake2", "cryptography"):
         extra(library, "internet")
+
+
+def _quic_sockets(host: str, port: int) -> Carrier:
+    need_quic()
     from .net.transports.quic.sockets import Sockets
 
     return Sockets(host, port)

@@ -1,6 +1,6 @@
-"""`python tests/fuzz.py decoders|wire|replay [libFuzzer flags]`: atheris on what reads bytes from strangers.
+"""`python tests/fuzz.py TARGET [libFuzzer flags]`: atheris on what reads bytes from strangers.
 
-An input that finds a fault is saved in the current folder.
+The targets are at the end. An input that finds a fault is saved in the current folder.
 """
 
 import contextlib
@@ -17,11 +17,19 @@ if __name__ == "__main__":
 
 with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" else contextlib.nullcontext():
     from games import GENERAL, Pick
+    from internetkit import Internet
     from netkit import Table, connections
     from xxhash import xxh32_intdigest
 
     import retick as rt
     from retick.net.connection.channel import Channel
+    from retick.net.relay import wire as relay_wire
+    from retick.net.relay.limits import Limits
+    from retick.net.relay.relay import Relay
+    from retick.net.transports.address import Address
+    from retick.net.transports.invite import Invite
+    from retick.net.transports.quic import admission
+    from retick.net.transports.quic.keys import Card
     from retick.net.wire import messages
     from retick.net.wire.delta import decode_delta, patched
     from retick.net.wire.pings import Ping, Pong
@@ -46,6 +54,9 @@ def decoders(data):
     for decode in (
         messages.decode,
         Ping.decode,
+        relay_wire.decode,
+        admission.decode,
+        Card.decode,
         Pong.decode,
         lambda body: decode_inputs(body, [(0, 0), (1, 5)]),
         lambda body: decode_delta(body, b"base", len(data) % 64),
@@ -74,6 +85,47 @@ def wire(data):
     for peer in _table.peers:
         assert len(peer.view.ships) and peer.settings.rounds and peer.number not in peer.stats.remotes
     if not all(peer.phase == "playing" for peer in _table.peers):
+        _uses = 0
+
+
+def relay(data):
+    """Packets from four addresses, each after a byte for its sender and one for its length."""
+    server = Relay(0, Limits(rooms=2, members=3, lookup_rate=(1, 4)))
+    now = at = 0
+    while at + 2 <= len(data):
+        choice, packet = data[at], data[at + 2 : at + 2 + data[at + 1]]
+        at += 2 + len(packet)
+        now += choice >> 3
+        source = Address(f"2001:db8::{choice & 1}" if choice & 2 else f"192.0.2.{choice & 1}", 1)
+        outgoing = server.receive(now, source, packet)
+        assert not outgoing or len(outgoing[1]) <= len(packet)
+        if outgoing and isinstance(cookie := relay_wire.decode(outgoing[1]), relay_wire.Cookie):
+            server.receive(now, source, relay_wire.decode(packet)._replace(cookie=cookie.cookie).encode())
+        if choice & 4:
+            server.sweep(now)
+    assert server.counts()["rooms"] <= min(2, server.counts()["members"]) <= 3
+    with contextlib.suppress(ValueError):
+        Invite.parse(data.decode(errors="replace"), "relay.test")
+
+
+def quic(data):
+    """The first byte picks the sender, and how far into the transport the rest gets before it is bad."""
+    global _table, _uses
+    if not _uses % 300:
+        _table = Table(GENERAL, network=Internet(rtt_ms=0))
+        _table.run(until=lambda: all(peer.frame > 5 for peer in _table.peers), rate=60)
+    _uses += 1
+    choice, body = (data or b"\0")[0], data[1:]
+    sender = _table.peers[choice % 2]._transport
+    for line in sender._open.values():
+        if choice & 2:
+            line.tunnel.send_own(body)
+        elif choice & 4:
+            sender._membership.forward(sender.now(), line.card.name, body[:1200])
+        elif line.paths.best:
+            sender._carrier.send(line.paths.best, body)
+    _table.run(seconds=1 / 60, rate=60)
+    if not all(peer.phase == "playing" and peer.stats.path for peer in _table.peers):
         _uses = 0
 
 
@@ -117,6 +169,17 @@ def seed_corpus(target, folder):
         for name in ("replay-1.replay", "patches-2.replay"):
             shutil.copy(Path(__file__).with_name("formats") / name, folder)
         return
+    if target in (relay, quic):
+        packets, internet = {}, Internet()
+        internet.drops = lambda source, target, packet: not packets.setdefault(packet[0], packet)
+        table = Table(GENERAL, network=internet, frames=20)
+        table.run()
+        whereabouts = admission.Whereabouts(table.host._transport.listen(), bytes(18))
+        (folder / "whereabouts").write_bytes(b"\2" + admission.encode(whereabouts))
+        for kind, packet in packets.items():
+            before = bytes([0, min(len(packet), 255)]) if target is relay else b"\0"
+            (folder / str(kind)).write_bytes(before + packet)
+        return
     found, encode = [], messages.encode
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(
@@ -137,7 +200,7 @@ def seed_corpus(target, folder):
 if __name__ == "__main__":
     import pytest
 
-    target = {"decoders": decoders, "wire": wire, "replay": replay}[sys.argv[1]]
+    target = {"decoders": decoders, "wire": wire, "replay": replay, "relay": relay, "quic": quic}[sys.argv[1]]
     with tempfile.TemporaryDirectory() as corpus:
         seed_corpus(target, Path(corpus))
         limits = ["-max_total_time=300", "-rss_limit_mb=1024", "-timeout=20"]

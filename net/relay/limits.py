@@ -21,11 +21,11 @@ class Limits:
     members_of_home: int = 128
     lookup_rate: tuple[int, int] = 2, 64  # of one home: tries to enter a room that it is not in
     homes: int = 65_536  # whose lookups are remembered
-    guest_rate: tuple[int, int] = 256 << 10, 512 << 10  # bytes from a member that is not the room's host
-    room_rate: tuple[int, int] = 2 << 20, 4 << 20  # bytes from all members
+    guest_rate: tuple[int, int] = 250_000, 500_000  # bytes from a member that is not the room's host
+    room_rate: tuple[int, int] = 2_000_000, 4_000_000  # bytes from all members
     idle_s: float = 150.0  # longer than a match waits for a peer that is loading
     streams: int = 4096  # TCP connections
     streams_of_home: int = 64
     stream_queue_bytes: int = 64 << 10
-    stream_rate: tuple[int, int] = 4 << 20, 8 << 20  # bytes that are read from one, whatever they are
+    stream_rate: tuple[int, int] = 4_000_000, 8_000_000  # bytes that are read from one, whatever they are
     stream_grace_s: float = 15.0  # for a TCP connection that is in no room

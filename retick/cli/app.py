@@ -2,7 +2,7 @@
 
 import typer
 
-from . import matches, play, plots, replays, trials
+from . import matches, play, plots, relay, replays, trials
 
 app = typer.Typer(
     help="Deterministic rollback and lockstep for Python games.",
@@ -15,6 +15,7 @@ app.command()(play.play)
 app.command()(matches.match)
 app.command()(matches.host)
 app.command()(matches.join)
+app.command()(relay.relay)
 app.command()(trials.check)
 app.command()(trials.simulate)
 app.command()(trials.soak)

@@ -22,7 +22,7 @@ from ..testing.loading import GameName
 from ..testing.reports import match_report, peer_report
 from . import options as o
 from .output import BAD_INPUT, FAILED, Output
-from .processes import run_processes
+from .processes import checked_transport, run_processes
 from .saving import DEFAULT_EVERY_S, Saver, stop_requests
 from .worker import describe, summary
 
@@ -55,8 +55,11 @@ def match(
     overwrite: o.Overwrite = False,
     desync_reports: o.Reports = DEFAULT_REPORTS,
     thin: Annotated[list[int] | None, Option(metavar="PEER", help="Make this guest a thin client.")] = None,
+    transport: Annotated[
+        str, Option(metavar="zmq|udp|relay", help="ZeroMQ, QUIC, or QUIC by way of a relay of its own.")
+    ] = "zmq",
 ) -> None:
-    """Play a headless match: real processes, over ZeroMQ on loopback, in real time.
+    """Play a headless match: real processes, on loopback, in real time.
 
     With no arguments at all this is the demo, which adds 100 ms of round trip and corrupts one guest.
     """
@@ -65,6 +68,7 @@ def match(
         loaded = name.load()
         plan = o.plan_of(context.params | (_DEMO if demo else {}), loaded.max_players)
         plan.check(loaded)
+        transport = checked_transport(o.word(transport))
         files = o.files_of(context.params)
         if demo:  # it outlives the demo, for the command that is printed
             files[1]["desync_reports"] = tempfile.mkdtemp(prefix="retick-demo-")
@@ -75,7 +79,7 @@ def match(
         * demo
     )
     with out.guarded(FAILED), o.replacing_traces(files), out.progress(plan.frames, "frame") as show:
-        report = run_processes(loaded, name, plan, files, show, out.notes.print)
+        report = run_processes(loaded, name, plan, transport, files, show, out.notes.print)
     out.report(report)
 
 
@@ -124,7 +128,7 @@ def _attend(
 def host(
     context: typer.Context,
     game: o.GameArgument,
-    address: o.Address = "0.0.0.0:7700",
+    address: o.Address = None,
     advertise: o.Advertise = None,
     players: Annotated[
         int | None, Option(metavar="N", help="How many seats there are: 2 unless given.")
@@ -159,6 +163,8 @@ def host(
     save_every: Annotated[
         float | None, Option(metavar="SECONDS", help=f"How often to save: {DEFAULT_EVERY_S} unless given.")
     ] = None,
+    relay: o.Relay = None,
+    relay_token: o.RelayToken = None,
 ) -> None:
     """Host a match without a window, and print its invite."""
     out = Output(json)
@@ -181,7 +187,8 @@ def host(
             saver.check(overwrite, resume, [record, identity])
         peer = start.host(
             loaded,
-            address,
+            o.address_of(address),
+            **o.relay_of(context.params),
             advertise=advertise,
             identity=identity,
             players=players if players is not None else 2 if saved is None else saved.origin.players,
@@ -228,6 +235,8 @@ def join(
     on_desync: Annotated[str, Option(metavar="repair|stop", help="What a desync does.")] = "repair",
     seat: Annotated[int | None, Option(metavar="N", help="Ask for this seat, counted from 0.")] = None,
     thin: Annotated[bool, Option("--thin", help="Join without running the game.")] = False,
+    relay: o.Relay = None,
+    relay_token: o.RelayToken = None,
 ) -> None:
     """Join a match without a window, and let a bot play."""
     out = Output(json)
@@ -238,6 +247,7 @@ def join(
         peer = start.join(
             name.load(),
             " ".join(invite),
+            **o.relay_of(context.params),
             seats=seats,
             seat=seat,
             thin=thin,

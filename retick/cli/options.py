@@ -1,5 +1,6 @@
 """The flags that several commands share, and the reading of their values."""
 
+import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..controls import Delay
+from ..dialling import DEFAULT_ADDRESS
 from ..files import folder_at, unused
 from ..net.transports.link import Link
 from ..sim.disk import check_writable, refuse_same
@@ -16,6 +18,7 @@ from ..testing.faults import Corrupt, Drift, Fault, Freeze, Join, Kick, Leave, O
 from ..testing.plan import Plan
 
 _GAME_HELP = "An example's name, module:attr or file.py:attr."
+TOKEN_VARIABLE = "RETICK_RELAY_TOKEN"
 _FILES = "Files"
 _LINK, _PACING, _FAULTS = "Each guest's link", "Pacing", "Faults (repeatable)"
 
@@ -36,7 +39,14 @@ Reports = Annotated[
     str | None, Option(metavar="DIR", help="Where desync reports go.", rich_help_panel=_FILES)
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace files that exist.", rich_help_panel=_FILES)]
-Address = Annotated[str, Option(metavar="HOST:PORT", help="Where to listen; port 0 is any.")]
+Address = Annotated[
+    str | None,
+    Option(metavar="HOST:PORT", help=f"Where to listen: {DEFAULT_ADDRESS} unless given. udp://… is QUIC."),
+]
+Relay = Annotated[str | None, Option(metavar="HOST:PORT", help="The relay, for joining by a room code.")]
+RelayToken = Annotated[
+    str | None, Option(metavar="TEXT", help=f"The relay's access token; or set {TOKEN_VARIABLE}.")
+]
 Advertise = Annotated[str | None, Option(metavar="HOST[:PORT]", help="The address for the invite.")]
 Timeout = Annotated[float, Option(metavar="SECONDS", help="How long the other side may be silent.")]
 Rtt = Annotated[float, Option(metavar="MS", help="Added round trip.", rich_help_panel=_LINK)]
@@ -128,6 +138,19 @@ def delay_of(text: str) -> Delay:
 def word(text: str | None) -> Any:
     """One of a flag's few words, in either case. The library checks which."""
     return text and text.strip().lower()
+
+
+def relay_of(flags: dict[str, Any]) -> dict[str, Any]:
+    """The relay's arguments for `host` and `join`. A host with no relay ignores the environment's token."""
+    token = flags["relay_token"]
+    joins = flags.get("invite") or flags.get("join") or flags.get("watch")
+    if token is None and (flags["relay"] or joins):
+        token = os.environ.get(TOKEN_VARIABLE)
+    return {"relay": flags["relay"], "relay_token": token}
+
+
+def address_of(given: str | None) -> str:
+    return DEFAULT_ADDRESS if given is None else given
 
 
 def link_of(flags: dict[str, Any]) -> Link:

@@ -143,6 +143,8 @@ class Output:
                 table.add_row(
                     label, *(str(peer[key]) if key == "pid" else f"{peer[key]:,.0f}" for peer in peers)
                 )
+        if peers[0]["pid"]:
+            table.add_row("path", *(peer["path"] or "" for peer in peers))
         table.add_row("checksum", *(peer["checksum"] for peer in peers))
         return table
 

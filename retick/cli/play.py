@@ -69,7 +69,7 @@ def play(
     thin: Annotated[bool, Option("--thin", help="Join or watch without running the game.")] = False,
     name: Annotated[str, Option(metavar="TEXT", help="Your name, in a game that has names.")] = "player",
     players: Annotated[int | None, Option(metavar="N", help="How many seats the match has.")] = None,
-    address: o.Address = "0.0.0.0:7700",
+    address: o.Address = None,
     advertise: o.Advertise = None,
     identity: o.Identity = None,
     seed: o.Seed = None,
@@ -82,6 +82,8 @@ def play(
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
     rerun: Rerun = False,
+    relay: o.Relay = None,
+    relay_token: o.RelayToken = None,
 ) -> None:
     """Play in a window: against a bot over a simulated laggy link, unless a flag says otherwise."""
     out, invite, each_turn = Output(False), join or watch, lambda: None
@@ -93,6 +95,8 @@ def play(
                 )
             if rerun and not replay:
                 raise ValueError("--rerun goes with --replay")
+            if relay and not (host or invite):
+                raise ValueError("--relay goes with --host, --join or --watch")
             o.spare_the_game(context.params)
             loaded = GameName(game, tuple(settings or ())).load()
             screen, added = (
@@ -108,6 +112,7 @@ def play(
             seats = min(screen.players, loaded.max_players) if players is None else players
             hosting = own | screen.hosting() | {"players": seats, "seed": seed}
             peer: Peer[Any, Any]
+            own |= o.relay_of(context.params)
             if replay:
                 peer = open_replay(loaded, replay, rerun=rerun)
             elif invite:
@@ -115,7 +120,14 @@ def play(
                     loaded, invite, seats=int(not watch), identity=identity, thin=thin, link=added, **own
                 )
             elif host:
-                peer = start.host(loaded, address, advertise=advertise, identity=identity, **hosting)
+                peer = start.host(
+                    loaded,
+                    o.address_of(address),
+                    **o.relay_of(context.params),
+                    advertise=advertise,
+                    identity=identity,
+                    **hosting,
+                )
                 out.results.print(f"invite: {peer.invite}")
             else:
                 peer, each_turn = _against_a_bot(loaded, hosting, added)

@@ -10,15 +10,35 @@ from contextlib import contextmanager
 from multiprocessing.connection import wait
 from typing import Any
 
+from ..dialling import need_quic
 from ..sim.game import Game
 from ..sim.log import Log
 from ..testing.loading import GameName
 from ..testing.plan import Plan
 from ..testing.reports import match_report
 from .output import Failure
+from .relay import own_relay
 from .worker import work
 
 _START_S, _STUCK_S = 180.0, 30.0
+
+
+def checked_transport(transport: str) -> str:
+    if transport not in ("zmq", "udp", "relay"):
+        raise ValueError(f"--transport takes zmq, udp or relay, not {transport!r}")
+    if transport != "zmq":
+        need_quic()
+    return transport
+
+
+@contextmanager
+def _listening(transport: str) -> Iterator[dict[str, str]]:
+    """The arguments of `host` that choose a transport."""
+    if transport == "relay":
+        with own_relay() as server:
+            yield {"address": "udp://127.0.0.1:0", "relay": str(server.address)}
+    else:
+        yield {"address": "udp://127.0.0.1:0" if transport == "udp" else "127.0.0.1:0"}
 
 
 @contextmanager
@@ -51,6 +71,7 @@ def run_processes(
     game: Game,
     name: GameName,
     plan: Plan,
+    transport: str,
     files: list[Any],
     show: Callable[[str, int, str], None],
     note: Callable[[str], None],
@@ -59,7 +80,7 @@ def run_processes(
     faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
     reports, furthest, give_up = [], 0, time.perf_counter() + _START_S
     warnings: list[str] = []
-    with _children(name, plan, files) as children:
+    with _listening(transport) as where, _children(name, plan, [files[0] | where, files[1]]) as children:
         waiting, uninvited = list(children), list(children)[1:]
         while waiting:
             if time.perf_counter() > give_up:

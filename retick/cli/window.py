@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 import time
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import pygame
 
 from ..examples.screens.base import DIM, INK, PAPER, STONE, Controls, Screen, places, write
-from ..net.events import MatchEnded, Phase
+from ..net.events import MatchEnded, Phase, Reachable, Unreachable
 from ..peer import Peer
 from ..replays import Replay
 from ..rollback.effects import Event
@@ -28,6 +29,7 @@ class Window:
         self._field = self._surface.subsurface((0, 0), screen.size)
         self._bar = pygame.Rect(0, screen.size[1] - 14, screen.size[0], 14)
         self._overlay, self._result = False, ""
+        self._relay_trouble = ""
 
     def run(self, each_turn: Callable[[], object], note: Callable[[Event], object]) -> None:
         """Play until the window is closed."""
@@ -44,6 +46,8 @@ class Window:
             for event in peer.update(*pads):
                 self._effects.take(event, time.perf_counter())
                 self._result = event.message if isinstance(event, MatchEnded) else self._result
+                if isinstance(event, Reachable | Unreachable):
+                    self._relay_trouble = event.message if isinstance(event, Unreachable) else ""
                 note(event)
             self._draw()
             clock.tick(_MAX_HZ)
@@ -92,9 +96,9 @@ class Window:
 
     def _draw_notice(self) -> None:
         peer = self._peer
-        lines = [self._result if peer.phase is Phase.ENDED else peer.phase.value]
+        lines = self._wrapped(self._result if peer.phase is Phase.ENDED else peer.phase.value)
         if peer.phase is Phase.LOBBY:
-            lines = [self._result or "lobby", *([f"invite: {peer.invite}"] if peer.invite else [])]
+            lines = self._wrapped(self._result or "lobby") + self._how_to_join()
             for member in peer.members:
                 names = (
                     ", ".join(getattr(profile, "name", "player") for profile in member.profiles) or "watching"
@@ -104,7 +108,18 @@ class Window:
         top = self._field.height / 2 - 17 * len(lines)
         self._field.fill(PAPER, (0, top - 30, self._field.width, 34 * len(lines) + 26))
         for at, line in enumerate(lines):
-            write(self._field, line, 28, center=(self._field.width / 2, top + 34 * at))
+            size = 46 if line == peer.code else 28
+            write(self._field, line, size, center=(self._field.width / 2, top + 34 * at))
+
+    def _wrapped(self, text: str) -> list[str]:
+        return textwrap.wrap(text, self._field.width // 11, break_on_hyphens=False)
+
+    def _how_to_join(self) -> list[str]:
+        invite, code = self._peer.invite, self._peer.code
+        if not invite or not code:
+            return [f"invite: {invite}"] if invite else []
+        relay = invite.rpartition("/")[0]
+        return [f"room code, at {relay}:", code, *self._wrapped(self._relay_trouble)]
 
     def _draw_overlay(self) -> None:
         stats, scale = self._peer.stats, self._screen.scale
@@ -120,6 +135,9 @@ class Window:
             f"{stats.rollbacks} rollbacks (deepest {stats.max_rollback}), {stats.stalled_ticks} stalls",
             "rings are exact places, and dots are drawn ones",
         ]
-        self._field.fill(PAPER, (52, 76, 380, 72))
+        if stats.path:
+            code = self._peer.code
+            lines.insert(0, f"{stats.path} path" + (f", room code {code}" if code else ""))
+        self._field.fill(PAPER, (52, 76, 380, 22 * len(lines) + 6))
         for at, line in enumerate(lines):
             write(self._field, line, 22, topleft=(58, 82 + 22 * at))

@@ -24,10 +24,12 @@ from ..net.events import (
     Paused,
     PeerJoined,
     PeerLeft,
+    Reachable,
     Reconnected,
     Reconnecting,
     Repaired,
     Resumed,
+    Unreachable,
     WriteFailed,
 )
 from ..net.transports.link import Drifting, Link
@@ -78,6 +80,10 @@ def describe(event: Event, name: GameName) -> str | None:
             return f"peer {peer} resumed the match"
         case Reconnecting(message):
             return f"{message}; calling the host again"
+        case Reachable(invite):
+            return f"the relay has opened the room of {invite}"
+        case Unreachable(message):
+            return f"nobody new can join: {message}"
         case Reconnected():
             return "the host is back"
         case Desynced(message=message, report=report):
@@ -96,7 +102,7 @@ def summary(peer: Peer[Any, Any]) -> str:
 def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any) -> None:
     game, hosting = name.load(), number == 0
     if hosting:
-        peer = start.host(game, "127.0.0.1:0", **plan.host_options(), **files)
+        peer = start.host(game, **plan.host_options(), **files)
         pipe.send(("invite", peer.invite))
     else:
         prepare(game)
