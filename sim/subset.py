@@ -69,6 +69,30 @@ def source_of(function: Any) -> Any:
     return source if owner is function else None
 
 
+def linked_by(linkage: Callable[[], Any]) -> Callable[[F], F]:
+    """Compiled code calls the machine code that `linkage()` describes, unless that gives None."""
+
+    def decorate(function: F) -> F:
+        vars(function)["_linkage_of"] = linkage
+        return function
+
+    return decorate
+
+
+def linkage_of(function: Any) -> Any:
+    find = getattr(function, "__dict__", {}).get("_linkage_of")
+    return find() if find else None
+
+
+def folded(function: F) -> F:
+    """Call this function of one argument while compiling, if that is a constant or one of several.
+
+    For any other argument it needs `compiled_as`.
+    """
+    vars(function)["_folded"] = True
+    return function
+
+
 def inlined(function: F) -> F:
     """Translate this function anew at each call, so that each list that it makes has a type of its own."""
     vars(function)["_inlined"] = True

@@ -14,14 +14,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from types import FunctionType, MethodType
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast, get_type_hints
 
 from ..errors import CompileError
-from ..subset import compiled_as
+from ..subset import compiled_as, linked_by
 from .backend import native
 from .errors import Mismatch, NoSource
 
 if TYPE_CHECKING:
+    from .lowering.linking import Linkage
     from .variant import Variant
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,13 +49,28 @@ def interpreted() -> Iterator[None]:
 
 
 class Compiled:
-    """A function with its machine code. retick's own are `quiet`, and may have a fallback of their own."""
+    """A function with its machine code. retick's own are `quiet`, and may have a fallback of their own.
+
+    One that is `linked` has one set of types, and other compiled code calls its machine code.
+    """
 
     __wrapped__: Any
 
-    def __init__(self, function: Any, *, quiet: bool = False, fallback: Any = None) -> None:
+    def __init__(
+        self,
+        function: Any,
+        *,
+        quiet: bool = False,
+        fallback: Any = None,
+        linked: bool = False,
+        slow: str = "",
+    ) -> None:
         functools.update_wrapper(self, function)
         compiled_as(function)(self)
+        if linked:
+            linked_by(self._linkage)(self)
+        self.linked = linked
+        self._slow = slow
         self._fallback, self._signature = fallback or function, inspect.signature(function)
         self._count = len(self._signature.parameters)
         self._variants: list[Variant] = []
@@ -89,7 +105,18 @@ class Compiled:
     def _types(self, values: Sequence[Any]) -> Sequence[Any]:
         from .variant import argument_types
 
-        return argument_types(self.__wrapped__, values)
+        return self.exact_types() if self.linked else argument_types(self.__wrapped__, values)
+
+    def exact_types(self) -> list[Any]:
+        """The types of a linked function's parameters."""
+        from .types.classes import exact_type
+
+        hints = get_type_hints(self.__wrapped__)
+        return [exact_type(hints[name]) for name in self._signature.parameters]
+
+    def _linkage(self) -> Linkage | None:
+        variant = self.compile(self.exact_types())
+        return variant.linkage() if variant else None
 
     def _tell(self, reason: str) -> None:
         code = self.__wrapped__.__code__
@@ -119,7 +146,9 @@ class Compiled:
             if self.required:
                 self._tell(f"{reason}; install retick's jit extra")
             self._given_up = True
-            if reason not in _told_missing and not self._quiet:
+            if self._slow:
+                warnings.warn(f"{reason}, so {self._slow}; install retick's jit extra", RuntimeWarning, 2)
+            elif reason not in _told_missing and not self._quiet:
                 _told_missing.add(reason)
                 self._tell(f"{reason}, and so does all other compiled code; install retick's jit extra")
         return not self._given_up
@@ -149,6 +178,15 @@ class Compiled:
 def kernel(fallback: Any = None) -> Callable[[F], F]:
     """Compile one of retick's own functions, if that can be done. Otherwise `fallback` is called."""
     return lambda function: cast(Any, Compiled(function, quiet=True, fallback=fallback))
+
+
+def linked(slow: str = "") -> Callable[[F], F]:
+    """A `kernel` that is compiled once, for exactly its annotations, whoever calls it.
+
+    A compiled step calls that machine code, and so compiles no slower for it. Give arguments by position.
+    `slow` is what a warning says will happen if the compiler is missing.
+    """
+    return lambda function: cast(Any, Compiled(function, quiet=not slow, linked=True, slow=slow))
 
 
 def compiled(function: F) -> F:

@@ -15,6 +15,7 @@ from ..game import Game
 from ..machine import Machine
 from ..numbers.arrays import IntArray
 from ..schema.inputs import NEUTRAL
+from ..storage.state import State
 from .entry import ENABLED, Compiled
 from .source import is_foreign, is_ours
 
@@ -55,6 +56,8 @@ def _next_to(obj: Any) -> Iterator[Any]:
     elif isinstance(obj, type):
         yield from (*vars(obj).values(), *obj.__bases__)
         yield from (container.record for container in getattr(obj, "_containers", {}).values())
+        if issubclass(obj, State):
+            yield from (field.record for field in obj._fields.values())
     else:
         yield type(obj)
 
@@ -76,6 +79,8 @@ def declared_types(function: Compiled, game: Game) -> list[Any] | None:
     from .types.classes import annotated_type
     from .types.values import INT, Span
 
+    if function.linked:
+        return function.exact_types()
     if function is game.step:
         return [annotated_type(game, x) for x in (game.state, tuple[game.input, ...], Context)]  # type: ignore[name-defined]
     if function is game.setup:

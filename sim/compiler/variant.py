@@ -14,9 +14,10 @@ import numpy as np
 from ..context import Context
 from ..errors import CompileError
 from .backend import native
-from .backend.memory import ADDRESSES, TRAIL, VALUES, Workspace, address_of
+from .backend.memory import ADDRESSES, TRAIL, VALUES, Address, Workspace, address_of
 from .errors import Mismatch, Place, Unsupported
 from .frontend.translator import translate
+from .lowering.linking import Linkage
 from .types import values as t
 from .types.boundary import Packer, unpack
 from .types.classes import type_of
@@ -84,12 +85,28 @@ class Variant:
         _warn_if_slow_to_check(function, self._program.assumptions.largest())
         self.kinds = tuple(kinds)
         self._code = native.build(text)
-        self._addresses = np.array(list(self._program.addresses), np.int64)
+        self._addresses = np.array(
+            [*self._program.addresses, 0], np.int64
+        )  # never empty, so no two share one
         self._addresses_at = address_of(self._addresses)
+        self._services = {**self._program.linked_services, self._addresses_at: self._program.services}
         self.is_current = self._program.assumptions.hold
         self._write = Struct(f"{sum(kind.width for kind in kinds)}q").pack_into
         self._pads: dict[int, tuple[list[int], Any, Packer]] = {}
         self._seats: dict[Any, tuple[list[int], Packer]] = {}
+
+    def linkage(self) -> Linkage:
+        """How other compiled code calls this."""
+        entry = Address(native.address_of_entry(self._code))
+        table = Address(self._addresses_at)
+        return Linkage(
+            self.kinds, self._result, self._program.writes, entry, table, self._services, self._fail
+        )
+
+    def _fail(self, space: Workspace) -> None:
+        error = self._failure(space)
+        space.cells[TRAIL] = 0  # the caller's own trail starts here
+        raise error
 
     def _check_overridden(self, packer: Packer) -> None:
         for cls, name in packer.overridden:
@@ -143,7 +160,7 @@ class Variant:
         except IndexError:  # asking first would leave another thread time to take the last one
             space = Workspace()
         try:
-            space.services, space.context, cells = self._program.services, context, space.cells
+            space.services, space.context, cells = self._services, context, space.cells
             self._write(cells, 8 * VALUES, *words)
             cells[TRAIL] = 0
             cells[ADDRESSES] = self._addresses_at

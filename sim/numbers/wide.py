@@ -1,6 +1,6 @@
 """Arithmetic with 128-bit intermediates, and `Fine`, a number with 32 fraction bits. For retick's own use.
 
-Every result is rounded down, and one that does not fit 64 bits raises. Compiled code has the same three
+Every result is rounded down, and one that does not fit 64 bits raises. Compiled code has the same
 functions as a few instructions each.
 """
 
@@ -34,6 +34,14 @@ def wide_multiply(a: int, b: int, shift: int) -> int:
     """`a * b / 2**shift`."""
     _check_shift(shift)
     return _fitted((a * b) >> shift)
+
+
+def fine_multiply(a: int, b: int) -> int:
+    """`wide_multiply` for two numbers of 32 fraction bits. It is quicker to interpret, and to compile."""
+    product = (a * b) >> FINE_BITS
+    if RAW_MIN <= product <= RAW_MAX:
+        return product
+    raise overflow()
 
 
 def wide_divide(a: int, b: int, shift: int) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -30,6 +31,15 @@ class Rows:
 
     pooled: bool
     count: int | None
+
+
+@dataclass(frozen=True)
+class GroupOptions:
+    """The sizes of a group's tables and pools, and the raw defaults of its columns, where not its own."""
+
+    group: type
+    rows: Mapping[str, int]
+    defaults: Mapping[str, int]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import no_such
 from ..schema.annotations import Scope, annotated_fields, class_scope
-from ..schema.declare import MISSING, Blend, Cells, Limit, Range, Remembered, Rows
+from ..schema.declare import MISSING, Blend, Cells, GroupOptions, Limit, Range, Remembered, Rows
 from ..schema.fields import Field, Kind, Leaf, list_field, plain_field
 from ..schema.handles import Handle
 from ..schema.values import ValueType
@@ -114,7 +114,7 @@ class Record(metaclass=_Declared):
                 raise TypeError(f"{where}: that name is taken by a base class")
             cls._declare(where, name, annotation, vars(cls).get(name, MISSING), scope)
         for name, value in vars(cls).items():
-            if isinstance(value, Rows | Range | Cells | Limit | Blend | Remembered):
+            if isinstance(value, Rows | Range | Cells | Limit | Blend | Remembered | GroupOptions):
                 raise TypeError(f"{cls.__name__}.{name}: a field needs a type, as in `{name}: ... = ...`")
             if name in cls._fields and not isinstance(value, FieldRef):
                 raise TypeError(f"{cls.__name__}.{name}: that name is taken by a field of a base class")

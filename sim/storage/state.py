@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, get_args, get_origin
 
 from ..schema.annotations import Scope
-from ..schema.declare import MISSING, Rows
+from ..schema.declare import MISSING, GroupOptions, Rows
 from ..schema.handles import MAX_CONTAINERS
 from .pools import Pool
 from .records import Record, nested_field
@@ -110,12 +110,18 @@ class State(_Owner):
         if not (isinstance(annotation, type) and issubclass(annotation, Group)):
             super()._declare(where, name, annotation, given, scope)
             return
-        if given is not MISSING:
+        options = GroupOptions(annotation, {}, {}) if given is MISSING else given
+        if not isinstance(options, GroupOptions) or options.group is not annotation:
             raise TypeError(f"{where}: a {annotation.__name__} takes no default")
         field = nested_field(where, name, annotation, MISSING, len(cls._leaves))
-        cls._add(replace(field, first_container=len(cls._containers)))
+        leaves = tuple(
+            replace(leaf, default=options.defaults.get(own.path, own.default))
+            for leaf, own in zip(field.leaves, annotation._leaves, strict=True)
+        )
+        cls._add(replace(field, leaves=leaves, first_container=len(cls._containers)))
         for container in annotation._containers.values():
-            cls._add_container(where, replace(container, name=f"{name}.{container.name}"))
+            rows = replace(container.rows, count=options.rows.get(container.name, container.rows.count))
+            cls._add_container(where, Container(f"{name}.{container.name}", container.record, rows))
 
     @staticmethod
     def _container_getter(at: int) -> Callable[[Any], Any]:

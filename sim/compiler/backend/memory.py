@@ -38,7 +38,8 @@ class Workspace:
     def __init__(self) -> None:
         self.words = np.zeros(VALUES + MAX_VALUES, np.int64)
         self.cells, self.address = self.words.data, address_of(self.words)
-        self.services: list[Callable[[Workspace], None]] = []
+        # Those of each program that the call may run, by where that program's table of addresses is.
+        self.services: dict[int, list[Callable[[Workspace], None]]] = {}
         self.error: BaseException | None = None
         self.context: Any = None
         self.kept: list[Any] = []
@@ -52,7 +53,7 @@ class Workspace:
 
     def _called(self, number: int) -> int:
         try:
-            self.services[number](self)
+            self.services[self.cells[ADDRESSES]][number](self)
         except BaseException as error:  # it cannot pass through machine code, so the caller raises it
             self.error = error
             return 0

@@ -150,6 +150,11 @@ def _load(code: bytes) -> tuple[Any, Callable[[int], int]]:
     return owner, _SIGNATURE(owner.get_function_address(ENTRY.removeprefix("@")))
 
 
+def address_of_entry(code: Any) -> int:
+    """Where the function that `build` gave starts."""
+    return ctypes.cast(code, ctypes.c_void_p).value or 0
+
+
 def build(text: str) -> Callable[[int], int]:
     """The entry function of a module. Its machine code lasts as long as the process."""
     import llvmlite

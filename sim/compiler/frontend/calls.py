@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from types import FunctionType, MethodType
 from typing import Any
 
 from ...numbers.fixed import Fixed
-from ...subset import source_of
+from ...subset import linkage_of, source_of
 from ..errors import Refused, Unsupported
+from ..lowering.linking import call_linked
 from ..lowering.maths import PURE
 from ..lowering.rules import RULES, STAND_INS, entry_for
 from ..source import is_foreign, is_ours
@@ -41,6 +42,23 @@ def _folded(function: Any, arguments: Sequence[Value], keywords: dict[str, Value
             raise Unsupported(str(error)) from None
         return None
     return t.checked_const(result)
+
+
+def _of_constant(f: Frontend, function: Any, argument: Value) -> Value:
+    constant = vars(argument.type)["obj"]
+    try:
+        return t.checked_const(function(constant))
+    except (TypeError, ValueError):
+        f.fail(lambda: _error_of(function, constant))
+
+
+def _error_of(function: Any, constant: Any) -> Exception:
+    """A new copy of the error that a call raises."""
+    try:
+        function(constant)
+    except (TypeError, ValueError) as error:
+        return error
+    raise AssertionError("a folded function gives the same on each call")
 
 
 def _by_rule(
@@ -89,6 +107,10 @@ def call(f: Frontend, function: Any, arguments: Sequence[Value], keywords: dict[
         return call(f, function.__func__, (t.const(function.__self__), *arguments), keywords)
     if (result := _folded(function, arguments, keywords)) is not None:
         return result
+    if getattr(function, "_folded", False) and isinstance(arguments[0].type, t.Const | t.Choice):
+        return f.each(arguments[0], partial(_of_constant, f, function))
+    if linkage := linkage_of(function):
+        return call_linked(f, linkage, arguments)
     if writer := entry_for(RULES, function):
         return _by_rule(f, function, writer, arguments, keywords)
     if source := entry_for(STAND_INS, function) or source_of(function):

@@ -205,7 +205,7 @@ class Emitter(Code):
                 return Value(kind, (1, *self.coerce(value, kind.inner).parts))
             self.program.constants.kept.append(source.obj)
             try:
-                return Value(kind, tuple(map(self._lasting, self.program.constants.pack(kind, source.obj))))
+                return Value(kind, tuple(map(self.lasting, self.program.constants.pack(kind, source.obj))))
             except Mismatch:
                 raise Unsupported(f"compiled code cannot hold {source.obj!r:.40} as {kind}") from None
         if isinstance(kind, t.Maybe):
@@ -242,7 +242,7 @@ class Emitter(Code):
             parts = tuple(self.select(holds, new, old) for new, old in zip(converted, parts, strict=True))
         return Value(kind, parts)
 
-    def _lasting(self, part: int) -> Part:
+    def lasting(self, part: int) -> Part:
         """A constant as it is, or if it is an address, as read from the table that each call is given."""
         if type(part) is not memory.Address:
             return part

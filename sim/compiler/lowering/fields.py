@@ -50,6 +50,8 @@ def _killed(pool: int) -> Exception:
 def locate(e: Emitter, row: Value) -> Part:
     """A row's index now: a pool's rows move up when earlier ones are killed."""
     store, _, index, handle, pooled, _ = row.parts
+    if e.trusted:  # which keeps no row across a kill
+        return index
 
     def search() -> Part:
         at = e.kernel(unchecked.find, store, handle)

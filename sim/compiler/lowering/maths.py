@@ -166,6 +166,9 @@ def _wide_multiply(e: Emitter, a: Value, b: Value, shift: Value) -> Value:
     return scalar(INT, result)
 
 
+rule(wide.fine_multiply)(lambda e, a, b: _wide_multiply(e, a, b, t.const(wide.FINE_BITS)))
+
+
 @rule(wide.wide_divide)
 def _wide_divide(e: Emitter, a: Value, b: Value, shift: Value) -> Value:
     return scalar(INT, e.kernel(wide_source.divide, whole(e, a), whole(e, b), _shift(e, shift)))

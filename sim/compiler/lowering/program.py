@@ -65,6 +65,7 @@ class Program:
     active: list[Any] = field(default_factory=list)  # the definitions being translated, outermost first
     sites: list[Site] = field(default_factory=list)
     services: list[Callable[[Workspace], None]] = field(default_factory=list)
+    linked_services: dict[int, list[Callable[[Workspace], None]]] = field(default_factory=dict)
     constants: Packer = field(default_factory=Packer)
     addresses: dict[int, int] = field(default_factory=dict)  # of those constants: their places in a table
     assumptions: Assumptions = field(default_factory=Assumptions)

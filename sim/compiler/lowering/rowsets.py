@@ -7,6 +7,7 @@ from typing import Any
 from ...errors import PoolFull
 from ...schema.handles import SERIAL_SHIFT
 from ...schema.leaves import Kind
+from ...storage import places
 from ...storage.pools import LIVE, SPAWNED, USED, Pool
 from ...storage.records import FieldRef
 from ...storage.tables import Rowset, Table
@@ -50,6 +51,17 @@ def length(e: Emitter, rowset: Value) -> Part:
 def _settle(e: Emitter, rowset: Value) -> None:
     if rowset.type.cls is Pool:
         e.kernel(unchecked.settle, rowset.word)
+
+
+@rule(places.close_gaps)
+def _close_gaps(e: Emitter, pool: Value) -> Value:
+    e.program.writes = True
+    _settle(e, pool)
+    return t.const(None)
+
+
+rule(places.row_at)(lambda e, pool, place: row_at(e, pool, whole(e, place)))
+rule(places.place_of)(lambda e, pool, key: scalar(INT, e.kernel(unchecked.find, pool.word, whole(e, key))))
 
 
 @rule(Rowset.col)

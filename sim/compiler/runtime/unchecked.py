@@ -47,8 +47,17 @@ def first_not_below(ascending: Any, count: int, wanted: int) -> int:
 
 
 def position(pool: int, handle: int) -> int:
-    """Where the first row with this handle or a later one is, killed or not."""
-    return first_not_below(words(words(pool)[IDS]), words(words(pool)[COUNTERS])[USED], handle)
+    """Where the first row with this handle or a later one is, killed or not.
+
+    Each row's serial number is above the last one's, so only as many places are in doubt as rows are gone.
+    """
+    ids, used = words(words(pool)[IDS]), words(words(pool)[COUNTERS])[USED]
+    if not used:
+        return 0
+    serial = handle >> SERIAL_SHIFT
+    high = max(min(serial - (ids[0] >> SERIAL_SHIFT) + 1, used), 0)
+    low = max(min(used - 1 - (ids[used - 1] >> SERIAL_SHIFT) + serial, high), 0)
+    return low + first_not_below(words(words(pool)[IDS] + 8 * low), high - low, handle)
 
 
 def find(pool: int, handle: int) -> int:

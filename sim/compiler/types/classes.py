@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from functools import lru_cache
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from ...context import Context
 from ...errors import float_refused, is_float
@@ -144,6 +144,18 @@ def annotated_type(game: Game, annotation: Any) -> t.Type | None:
     if cls in (int, Fixed):
         return _ANY_INT if cls is int else t.NUMBER
     return _ARRAYS.get(cls) or _declared_type(cls) or class_type(cls)
+
+
+def exact_type(annotation: Any) -> t.Type:
+    """The type for the annotation of a linked kernel's parameter, which takes no other class."""
+    if get_origin(annotation) is tuple:
+        return t.Span(exact_type(get_args(annotation)[0]))
+    cls = get_origin(annotation) or annotation
+    if issubclass(cls, tuple):
+        return _struct(cls, {name: exact_type(hint) for name, hint in get_type_hints(cls).items()})
+    kind = class_type(cls)
+    assert kind, f"a linked kernel cannot take a {cls.__name__}"
+    return kind
 
 
 def leaf_of(array: Any) -> Leaf:
