@@ -1,0 +1,267 @@
+"""The impulses that keep bodies apart, hold them by friction, and make them bounce.
+
+An impulse here is a change of relative velocity, which the two bodies take in their shares. A contact's
+normal and arms stay as they were when the step began, and its gaps follow the bodies' moves since then.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..numbers.wide import wide_multiply, wide_root
+from ..storage.places import row_at
+from .fine import ONE, limited, mul
+from .limits import MARGIN, MAX_FACTOR, MAX_IMPULSE, MAX_PUSH_SPEED, SLEEP_SPEED, SLOP
+from .scene import Meeting
+from .softness import Softness, softness
+from .solids import Clock, Solid, reduced_mass, share_of
+from .state import SpaceState
+
+TRUSTED = True
+
+_DAMPING = 10 * ONE
+_BOUNCE_PASSES = 6
+_MOST_SPEED = ONE << 14  # whose square fits
+
+
+class Lever(NamedTuple):
+    """An impulse at one point in one direction: its arms, the spin that it gives, and the mass it meets."""
+
+    a: int
+    b: int
+    spin_a: int
+    spin_b: int
+    mass: int
+
+
+@dataclass(slots=True)
+class Constraint:
+    """Both points lie on one tangent, so one impulse of friction serves them."""
+
+    a: Solid
+    b: Solid
+    nx: int
+    ny: int
+    share: int
+    has_two: bool
+    soft: Softness
+    first_lever: Lever
+    first_gap: int
+    first: int
+    second_lever: Lever
+    second_gap: int
+    second: int
+    friction_lever: Lever
+    grip: int  # the coefficient of friction
+    friction: int
+    total: int = 0  # of the impulses along the normal, over the substeps
+
+
+@dataclass(slots=True)
+class Rebound:
+    """A contact that may bounce, and the speeds at which its points were closing when the step began."""
+
+    constraint: Constraint
+    bounce: int
+    first_speed: int
+    second_speed: int
+
+
+def contact_softness(clock: Clock) -> tuple[Softness, Softness]:
+    """Between two dynamic bodies, and against one that does not yield."""
+    return softness(clock.rate * ONE // 8, _DAMPING, clock), softness(clock.rate * ONE // 4, _DAMPING, clock)
+
+
+def _lever(meeting: Meeting, share: int, x: int, y: int, nx: int, ny: int) -> Lever:
+    a, b = meeting.a.solid, meeting.b.solid
+    arm_a = mul(x - a.x, ny) - mul(y - a.y, nx)
+    arm_b = mul(x - meeting.lead_x - b.x, ny) - mul(y - meeting.lead_y - b.y, nx)
+    spin_a, spin_b = mul(mul(share, a.turning), arm_a), mul(mul(ONE - share, b.turning), arm_b)
+    yielding = max(ONE + mul(spin_a, arm_a) + mul(spin_b, arm_b), ONE)
+    return Lever(arm_a, arm_b, spin_a, spin_b, (ONE << 30) // yielding << 2)
+
+
+def _grip(first: int, second: int) -> int:
+    """The geometric mean of two raw frictions."""
+    first, second = max(min(first, MAX_FACTOR << 16), 0), max(min(second, MAX_FACTOR << 16), 0)
+    return first << 16 if first == second else wide_root(first * second, 32)
+
+
+def _parting(c: Constraint, lever: Lever) -> int:
+    """The speed at which the bodies part at one point."""
+    a, b = c.a, c.b
+    return mul(b.vx - a.vx, c.nx) + mul(b.vy - a.vy, c.ny) + mul(b.spin, lever.b) - mul(a.spin, lever.a)
+
+
+def prepare(
+    space: SpaceState, meeting: Meeting, soft: tuple[Softness, Softness], rebounds: list[Rebound]
+) -> Constraint:
+    a, b, found = meeting.a.solid, meeting.b.solid, meeting.manifold
+    shape_a, shape_b = row_at(space.shapes, meeting.a.place), row_at(space.shapes, meeting.b.place)
+    share, nx, ny, one, two = share_of(a, b), found.nx, found.ny, found.first, found.second
+    first = second = friction = 0
+    if meeting.row >= 0:
+        contact = space.contacts[meeting.row]
+        first, second, friction = contact.first, contact.second, contact.friction
+        if found.points == 1 or two.gap > one.gap + MARGIN:  # the load stays with the point that bears it
+            first, second = first + second, 0
+        elif one.gap > two.gap + MARGIN:
+            first, second = 0, first + second
+    first_lever = _lever(meeting, share, one.x, one.y, nx, ny)
+    second_lever = _lever(meeting, share, two.x, two.y, nx, ny) if found.points == 2 else first_lever
+    nearest = one if one.gap <= two.gap else two
+    c = Constraint(
+        a,
+        b,
+        nx,
+        ny,
+        share,
+        found.points == 2,
+        soft[0] if a.mass and b.mass else soft[1],
+        first_lever,
+        one.gap,
+        first,
+        second_lever,
+        two.gap,
+        second,
+        _lever(meeting, share, nearest.x, nearest.y, -ny, nx),
+        _grip(shape_a.friction.raw, shape_b.friction.raw),
+        friction,
+    )
+    first_speed, second_speed = -_parting(c, first_lever), -_parting(c, second_lever)
+    meeting.speed = max(first_speed, second_speed, 0)
+    bounce = min(max(shape_a.bounce.raw, shape_b.bounce.raw), 1 << 16)
+    if bounce > 0:
+        rebounds.append(Rebound(c, bounce << 16, first_speed, second_speed))
+    return c
+
+
+def _push(c: Constraint, along: int, across: int) -> None:
+    """Change the relative velocity of the centres, along the normal and across it."""
+    a, b = c.a, c.b
+    x, y = mul(along, c.nx) - mul(across, c.ny), mul(along, c.ny) + mul(across, c.nx)
+    own_x, own_y = mul(x, c.share), mul(y, c.share)
+    a.vx -= own_x
+    a.vy -= own_y
+    b.vx += x - own_x
+    b.vy += y - own_y
+
+
+def warm_start(constraints: list[Constraint]) -> None:
+    """Apply the last substep's impulses again, which in a resting pile are nearly right."""
+    for c in constraints:
+        spin_a = mul(c.first_lever.spin_a, c.first) + mul(c.friction_lever.spin_a, c.friction)
+        spin_b = mul(c.first_lever.spin_b, c.first) + mul(c.friction_lever.spin_b, c.friction)
+        if c.has_two:
+            spin_a += mul(c.second_lever.spin_a, c.second)
+            spin_b += mul(c.second_lever.spin_b, c.second)
+        c.a.spin -= spin_a
+        c.b.spin += spin_b
+        _push(c, c.first + c.second, c.friction)
+
+
+def _pressed(impulse: int, gap: int, speed: int, mass: int, soft: Softness, rate: int, firm: bool) -> int:
+    """A point's new impulse. It may close a gap, and only a pass that is not firm undoes an overlap."""
+    if firm:
+        return max(impulse - mul(mass, speed + max(gap, 0) * rate), 0)
+    wanted = gap * rate if gap > 0 else max(mul(soft.rate, gap), -MAX_PUSH_SPEED)
+    impulse -= mul(mass, speed + wanted)
+    return max(impulse if gap > 0 else impulse - mul(soft.give, impulse), 0)
+
+
+def solve(constraints: list[Constraint], rate: int, firm: bool) -> None:
+    """One pass. A soft one comes before the bodies move; a firm one then takes back the speed of its push."""
+    for c in constraints:
+        a, b = c.a, c.b
+        spin_a, spin_b = a.spin, b.spin
+        along = mul(b.vx - a.vx, c.nx) + mul(b.vy - a.vy, c.ny)
+        across = mul(b.vy - a.vy, c.nx) - mul(b.vx - a.vx, c.ny)
+        moved = mul(b.dx - a.dx, c.nx) + mul(b.dy - a.dy, c.ny)
+
+        lever = c.first_lever
+        gap = c.first_gap + moved + mul(b.turn, lever.b) - mul(a.turn, lever.a)
+        speed = along + mul(spin_b, lever.b) - mul(spin_a, lever.a)
+        pushed = _pressed(c.first, gap, speed, lever.mass, c.soft, rate, firm) - c.first
+        c.first += pushed
+        spin_a -= mul(lever.spin_a, pushed)
+        spin_b += mul(lever.spin_b, pushed)
+
+        if c.has_two:
+            lever = c.second_lever
+            gap = c.second_gap + moved + mul(b.turn, lever.b) - mul(a.turn, lever.a)
+            speed = along + pushed + mul(spin_b, lever.b) - mul(spin_a, lever.a)
+            change = _pressed(c.second, gap, speed, lever.mass, c.soft, rate, firm) - c.second
+            c.second += change
+            pushed += change
+            spin_a -= mul(lever.spin_a, change)
+            spin_b += mul(lever.spin_b, change)
+
+        lever = c.friction_lever
+        speed = across + mul(spin_b, lever.b) - mul(spin_a, lever.a)
+        rubbed = limited(c.friction - mul(lever.mass, speed), mul(c.grip, c.first + c.second)) - c.friction
+        c.friction += rubbed
+        a.spin = spin_a - mul(lever.spin_a, rubbed)
+        b.spin = spin_b + mul(lever.spin_b, rubbed)
+        _push(c, pushed, rubbed)
+        if firm:
+            c.total += c.first + c.second
+
+
+def _gap_now(c: Constraint, lever: Lever, gap: int) -> int:
+    a, b = c.a, c.b
+    moved = mul(b.dx - a.dx, c.nx) + mul(b.dy - a.dy, c.ny)
+    return gap + moved + mul(b.turn, lever.b) - mul(a.turn, lever.a)
+
+
+def _bounce_speed(rebound: Rebound, lever: Lever, gap: int, speed: int, clock: Clock) -> int:
+    """The speed at which a point is to part, or 0. Gravity has added to it on the way across the gap."""
+    c = rebound.constraint
+    slowest = max(SLEEP_SPEED, 4 * mul(abs(clock.gravity_x) + abs(clock.gravity_y), clock.frame_time))
+    left = _gap_now(c, lever, gap)
+    if c.total == 0 or speed < slowest or left > SLOP:
+        return 0
+    pull = (mul(c.a.gain_x - c.b.gain_x, c.nx) + mul(c.a.gain_y - c.b.gain_y, c.ny)) * clock.rate
+    speed = min(speed, _MOST_SPEED)
+    gained = 2 * mul(limited(pull, _MOST_SPEED), limited(gap - left, _MOST_SPEED))
+    return mul(rebound.bounce, wide_root(max(mul(speed, speed) + gained, 0), 32))
+
+
+def _kick(c: Constraint, lever: Lever, wanted: int, given: int) -> int:
+    """Bring a point to the wanted speed. Returns all that the bounce has given it."""
+    if wanted == 0:
+        return 0
+    change = max(mul(lever.mass, wanted - _parting(c, lever)), -given)
+    c.a.spin -= mul(lever.spin_a, change)
+    c.b.spin += mul(lever.spin_b, change)
+    c.total += change
+    _push(c, change, 0)
+    return given + change
+
+
+def bounce(rebounds: list[Rebound], clock: Clock) -> None:
+    for rebound in rebounds:
+        c = rebound.constraint
+        first_speed = _bounce_speed(rebound, c.first_lever, c.first_gap, rebound.first_speed, clock)
+        second_speed = 0
+        if c.has_two:
+            second_speed = _bounce_speed(rebound, c.second_lever, c.second_gap, rebound.second_speed, clock)
+        first = second = 0
+        for _ in range(_BOUNCE_PASSES if first_speed and second_speed else 1):
+            first = _kick(c, c.first_lever, first_speed, first)
+            second = _kick(c, c.second_lever, second_speed, second)
+
+
+def report(space: SpaceState, c: Constraint, meeting: Meeting, clock: Clock) -> None:
+    """Tell a meeting what came of it."""
+    gap = min(_gap_now(c, c.first_lever, c.first_gap), _gap_now(c, c.second_lever, c.second_gap))
+    meeting.touches = c.total > 0 or gap < (MARGIN if meeting.leader >= 0 else SLOP // 2)
+    meeting.first = min(c.first, MAX_IMPULSE)
+    meeting.second = min(c.second, MAX_IMPULSE)
+    meeting.friction = limited(c.friction, MAX_IMPULSE)
+    mass = reduced_mass(c.a, c.b, c.share)
+    meeting.strength = wide_multiply(min(c.total, MAX_IMPULSE >> 3), mass, 16 + clock.shift)
+    if gap < -SLOP and not (c.a.mass and c.b.mass):
+        squeezed = meeting.a if c.a.mass else meeting.b
+        if -4 * gap > row_at(space.shapes, squeezed.place).inner.core << clock.shift:
+            squeezed.solid.pressed = True

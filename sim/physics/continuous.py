@@ -1,0 +1,68 @@
+"""The last guard against tunnelling: the core of a shape never crosses anything static or kinematic.
+
+The narrow phase sees what a body will meet at the velocity that it begins the step with. This catches one
+that was struck during the step, or that something heavy is squeezing through a wall.
+"""
+
+from __future__ import annotations
+
+from ..storage.places import row_at
+from .broad_phase import new_colliders
+from .colliders import Bounds, Collider, hull_in_world, may_meet, overlap
+from .fine import ONE, mul, rotation, turned
+from .gaps import MISS, TOUCH, sweep
+from .hulls import round_hull
+from .poses import in_world
+from .rows import Kind
+from .scene import Scene
+from .state import SpaceState
+
+TRUSTED = True
+
+_SLIDES = 2  # along as many walls; at the next one the body stops
+
+
+def _guard(space: SpaceState, scene: Scene, collider: Collider, walls: list[Collider]) -> None:
+    solid, inner, shift = collider.solid, row_at(space.shapes, collider.place).inner, scene.clock.shift
+    x, y = in_world(solid.pose, inner.x << shift, inner.y << shift)
+    core = round_hull(x, y, inner.core << shift >> 1)
+    cos, sin = rotation(solid.turn)
+    swing_x, swing_y = turned(x - solid.x, y - solid.y, cos - ONE, sin)
+    for slide in range(_SLIDES + 1):
+        dx, dy = solid.dx + swing_x, solid.dy + swing_y
+        left, low = x + min(dx, 0) - core.radius, y + min(dy, 0) - core.radius
+        path = Bounds(left, low, left + abs(dx) + 2 * core.radius, low + abs(dy) + 2 * core.radius)
+        first, back_x, back_y = MISS, 0, 0
+        for wall in walls:
+            if not overlap(path, wall.bounds) or not may_meet(wall, collider, scene.exemptions):
+                continue
+            own_x, own_y = dx - wall.solid.dx, dy - wall.solid.dy
+            fraction, found = sweep(hull_in_world(space, wall, scene.clock), core, own_x, own_y)
+            if fraction >= first:
+                continue
+            rest_x, rest_y = mul(own_x, ONE - fraction), mul(own_y, ONE - fraction)
+            depth = -mul(rest_x, found.nx) - mul(rest_y, found.ny)
+            if depth > TOUCH:
+                first = fraction
+                back_x = mul(found.nx, depth) if slide < _SLIDES else -rest_x
+                back_y = mul(found.ny, depth) if slide < _SLIDES else -rest_y
+        if first == MISS:
+            return
+        solid.dx += back_x
+        solid.dy += back_y
+
+
+def keep_from_tunnelling(space: SpaceState, scene: Scene) -> None:
+    walls, suspects = new_colliders(), new_colliders()
+    for collider in scene.colliders:
+        solid = collider.solid
+        if collider.sensor:
+            continue
+        if solid.kind != Kind.DYNAMIC:
+            walls.append(collider)
+        elif solid.active:
+            core = row_at(space.shapes, collider.place).inner.core << scene.clock.shift
+            if solid.pressed or 4 * (abs(solid.dx) + abs(solid.dy) + collider.sway) > core:
+                suspects.append(collider)
+    for collider in suspects:
+        _guard(space, scene, collider, walls)

@@ -1,0 +1,22 @@
+"""The revolute joint: a hinge."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...numbers.vec2 import Vec2
+from ..fine import ONE
+from .axes import Axes, Stance, between_anchors, turning
+
+TRUSTED = True
+
+
+class Revolute(NamedTuple):
+    """A hinge at a point. Its limits, spring and motor act on the angle."""
+
+    at: Vec2
+
+
+def axes(stance: Stance) -> Axes:
+    angle = turning(stance)
+    return Axes(between_anchors(stance, ONE, 0), between_anchors(stance, 0, ONE), angle, angle)

@@ -1,0 +1,320 @@
+"""`Space`: the engine as a game sees it.
+
+Its methods only bring their arguments to one form. The work is done by a few linked kernels, which are
+machine code under an interpreted step too, and which a compiled step calls without compiling them again.
+"""
+
+from __future__ import annotations
+
+from operator import index
+from typing import Any, ClassVar, Literal
+
+from ..compiler.entry import linked
+from ..context import Context
+from ..errors import StaleError
+from ..numbers.fixed import Fixed
+from ..numbers.vec2 import Vec2
+from ..schema.declare import MAX_ROWS, GroupOptions, whole_number
+from ..schema.handles import NO_HANDLE, Handle
+from . import building, queries, stepping, touches
+from .arguments import AnyJoint, filter_of, kind_of, material_of, placing_of, tuning_of
+from .building import GONE, Material
+from .figures import AnyShape, Convex, Figure, checked_vector, figure_of
+from .joints import joining
+from .joints.joining import Placing, Tuning
+from .limits import ALL_LAYERS, MAX_SUBSTEPS, MAX_UNIT, shift_of
+from .queries import Filter, Finding, Hit, Overlap, Search
+from .rows import Body, Joint, Kind, Shape
+from .state import DEFAULT_BODIES, Phase, SpaceState, contacts_for, shapes_for
+from .touches import Touch
+
+COMPILABLE = True
+
+_FRICTION = Fixed("0.6")
+_SLOW = (
+    "retick.physics is interpreted, about 1,000 times slower: a match will not keep up with even ten bodies"
+)
+
+
+@linked(_SLOW)
+def _step(space: Space, fps: int) -> None:
+    stepping.step(space, fps)
+
+
+@linked()
+def _add(space: Space, body: int, kind: Kind, figure: Figure, angle: Fixed, material: Material) -> int:
+    return building.add(space, body, kind, figure, angle, material)
+
+
+@linked()
+def _remove(space: Space, handle: int) -> None:
+    building.remove(space, handle)
+
+
+@linked()
+def _join(space: Space, a: int, b: int, placing: Placing, tuning: Tuning, collide: bool) -> int:
+    return joining.join(space, a, b, placing, tuning, collide)
+
+
+@linked()
+def _search(space: Space, query: Search) -> tuple[Finding, ...]:
+    return queries.search(space, query)
+
+
+@linked()
+def _corners(space: Space, handle: int) -> tuple[Vec2, ...]:
+    return queries.corners(space, handle)
+
+
+@linked()
+def _listed(space: Space, first: Phase, last: Phase) -> tuple[Touch, ...]:
+    return touches.listed(space, first, last)
+
+
+def _hit(found: Finding) -> Hit:
+    fraction = Fixed.from_raw(found.fraction >> 16)
+    return Hit(found.body, found.shape, found.point, found.normal, found.distance, fraction)
+
+
+def _handle(row: Any) -> int:
+    if isinstance(row, (Body, Shape, Joint)):
+        return int(row.handle)
+    return int(index(row))
+
+
+class Space(SpaceState):
+    """Rigid bodies and all that their solver remembers, as a field of the state. See `physics.space`.
+
+    `gravity` starts as (0, 0). `bodies`, `shapes` and `joints` are pools, in the order of adding.
+    """
+
+    _kernels: ClassVar[Any] = _step, _add, _remove, _join, _search, _corners, _listed
+
+    @property
+    def unit(self) -> int:
+        """How many of the game's lengths make a metre."""
+        return self.inner.unit
+
+    def step(self, ctx: Context[Any, Any]) -> None:
+        """Move everything on by one frame, at `ctx.fps`."""
+        _step(self, ctx.fps)
+
+    # Bodies, shapes and joints
+
+    def add(
+        self,
+        shape: AnyShape,
+        *,
+        kind: Literal["dynamic", "kinematic", "static"] | Kind = "dynamic",
+        angle: Fixed | int = 0,
+        density: Fixed | int = 1,
+        friction: Fixed | int = _FRICTION,
+        bounce: Fixed | int = 0,
+        layer: int = 1,
+        mask: int = ALL_LAYERS,
+        sensor: bool = False,
+    ) -> Body:
+        """Make a body at the shape's `pos`, turned by `angle`. `density` is the mass of a square metre."""
+        material = material_of(density, friction, bounce, layer, mask, sensor)
+        body = self.bodies.get(_add(self, 0, kind_of(kind), figure_of(shape), Fixed(angle), material))
+        assert body is not None
+        return body
+
+    def attach(
+        self,
+        body: Body | Handle[Body],
+        shape: AnyShape,
+        *,
+        angle: Fixed | int = 0,
+        density: Fixed | int = 1,
+        friction: Fixed | int = _FRICTION,
+        bounce: Fixed | int = 0,
+        layer: int = 1,
+        mask: int = ALL_LAYERS,
+        sensor: bool = False,
+    ) -> Shape:
+        """Give a body another shape, whose `pos` and `angle` are in the body's frame, and weigh it anew."""
+        owner = self.bodies.get(_handle(body))
+        if owner is None:
+            raise StaleError(GONE)
+        material = material_of(density, friction, bounce, layer, mask, sensor)
+        made = self.shapes.get(
+            _add(self, _handle(owner), owner.kind, figure_of(shape), Fixed(angle), material)
+        )
+        assert made is not None
+        return made
+
+    def join(
+        self,
+        a: Body | Handle[Body],
+        b: Body | Handle[Body],
+        joint: AnyJoint,
+        *,
+        limits: tuple[Fixed | int, Fixed | int] | None = None,
+        hertz: Fixed | int = 0,
+        damping: Fixed | int = 0,
+        motor_speed: Fixed | int = 0,
+        motor_force: Fixed | int = 0,
+        collide: bool = False,
+    ) -> Joint:
+        """Join two bodies as they stand. The joint's points and axis are in the world's frame.
+
+        `hertz` above 0 gives it a spring, where a `damping` of 1 is just enough not to overshoot.
+        `motor_force` above 0 gives it a motor, and is the most force or torque that this has.
+        """
+        tuning = tuning_of(limits, hertz, damping, motor_speed, motor_force)
+        made = self.joints.get(_join(self, _handle(a), _handle(b), placing_of(joint), tuning, bool(collide)))
+        assert made is not None
+        return made
+
+    def get(self, handle: Handle[Body]) -> Body | None:
+        """The body with this handle, or None if it was removed."""
+        return self.bodies.get(handle)
+
+    def remove(self, row: Body | Shape | Joint | Handle[Any]) -> None:
+        """Remove a body with its shapes and joints, or one shape, or one joint. Stale handles are ignored."""
+        _remove(self, _handle(row))
+
+    def corners(self, shape: Shape | Handle[Shape]) -> tuple[Vec2, ...]:
+        """Where a shape's corners are: one for a circle, and two for a capsule or a segment."""
+        return _corners(self, _handle(shape))
+
+    def anchors(self, joint: Joint) -> tuple[Vec2, Vec2]:
+        """Where a joint holds each of its bodies."""
+        a, b = self.bodies.get(joint.a), self.bodies.get(joint.b)
+        if a is None or b is None:
+            raise StaleError(GONE)
+        inner, shift = joint.inner, shift_of(self.unit)
+        at_a = Vec2(Fixed.from_raw(inner.a_x >> shift), Fixed.from_raw(inner.a_y >> shift))
+        at_b = Vec2(Fixed.from_raw(inner.b_x >> shift), Fixed.from_raw(inner.b_y >> shift))
+        return a.to_world(at_a), b.to_world(at_b)
+
+    # Contacts
+
+    @property
+    def began(self) -> tuple[Touch, ...]:
+        """The pairs of shapes that came to touch on the last step."""
+        return _listed(self, Phase.BEGAN, Phase.BEGAN) if self.inner.began else ()
+
+    @property
+    def ended(self) -> tuple[Touch, ...]:
+        """The pairs that parted on the last step, or lost a shape before it, as they last touched."""
+        return _listed(self, Phase.ENDED, Phase.ENDED) if self.inner.ended else ()
+
+    @property
+    def touches(self) -> tuple[Touch, ...]:
+        """All the pairs that touched on the last step, awake or asleep."""
+        return _listed(self, Phase.BEGAN, Phase.TOUCHING)
+
+    # Queries
+
+    def _cast(
+        self, shape: Any, angle: Fixed | int, motion: Vec2, only_first: bool, wanted: Filter
+    ) -> tuple[Finding, ...]:
+        way = checked_vector(motion, "the motion of a cast")
+        return _search(self, Search(figure_of(shape), Fixed(angle), way, Fixed(0), False, only_first, wanted))
+
+    def raycast(
+        self,
+        start: Vec2,
+        end: Vec2,
+        *,
+        mask: int = ALL_LAYERS,
+        ignore: Handle[Body] = NO_HANDLE,
+        sensors: bool = False,
+    ) -> Hit | None:
+        """The first shape that the line from `start` to `end` enters, but for one that holds the start.
+
+        A query sees the shapes whose layer is in `mask`, except those of the body to `ignore`.
+        """
+        way = checked_vector(end, "a ray's end") - checked_vector(start, "a ray's start")
+        found = self._cast(start, 0, way, True, filter_of(mask, _handle(ignore), sensors))
+        return _hit(found[0]) if len(found) else None
+
+    def raycast_all(
+        self,
+        start: Vec2,
+        end: Vec2,
+        *,
+        mask: int = ALL_LAYERS,
+        ignore: Handle[Body] = NO_HANDLE,
+        sensors: bool = False,
+    ) -> tuple[Hit, ...]:
+        """Every shape that the line enters, nearest first."""
+        way = checked_vector(end, "a ray's end") - checked_vector(start, "a ray's start")
+        return tuple(map(_hit, self._cast(start, 0, way, False, filter_of(mask, _handle(ignore), sensors))))
+
+    def cast(
+        self,
+        shape: Convex,
+        motion: Vec2,
+        *,
+        angle: Fixed | int = 0,
+        mask: int = ALL_LAYERS,
+        ignore: Handle[Body] = NO_HANDLE,
+        sensors: bool = False,
+    ) -> Hit | None:
+        """The first shape that this one meets on its way. One that it starts in is met if it goes deeper."""
+        found = self._cast(shape, angle, motion, True, filter_of(mask, _handle(ignore), sensors))
+        return _hit(found[0]) if len(found) else None
+
+    def cast_all(
+        self,
+        shape: Convex,
+        motion: Vec2,
+        *,
+        angle: Fixed | int = 0,
+        mask: int = ALL_LAYERS,
+        ignore: Handle[Body] = NO_HANDLE,
+        sensors: bool = False,
+    ) -> tuple[Hit, ...]:
+        """Every shape that this one meets on its way, nearest first."""
+        found = self._cast(shape, angle, motion, False, filter_of(mask, _handle(ignore), sensors))
+        return tuple(map(_hit, found))
+
+    def overlapping(
+        self,
+        shape: Convex | Vec2,
+        *,
+        angle: Fixed | int = 0,
+        margin: Fixed | int = 0,
+        mask: int = ALL_LAYERS,
+        ignore: Handle[Body] = NO_HANDLE,
+        sensors: bool = False,
+    ) -> tuple[Overlap, ...]:
+        """The shapes and segments that a shape or a point overlaps, or is nearer to than the margin."""
+        wanted = filter_of(mask, _handle(ignore), sensors)
+        query = Search(figure_of(shape), Fixed(angle), Vec2(0, 0), Fixed(margin), True, False, wanted)
+        return tuple(Overlap(f.body, f.shape, f.point, f.normal, -f.distance) for f in _search(self, query))
+
+
+def space(
+    bodies: int = DEFAULT_BODIES,
+    *,
+    shapes: int | None = None,
+    joints: int | None = None,
+    contacts: int | None = None,
+    sleep: bool = True,
+    unit: int = 1,
+    substeps: int | None = None,
+) -> Any:
+    """Declare a `Space` for up to this many bodies. `unit` is how many of the game's lengths make a metre.
+
+    By default it has two shapes a body and 256 more, a joint a body, contacts enough for a dense pile, and
+    as many substeps as make 240 a second. With `sleep`, bodies at rest cost next to nothing.
+    """
+    bodies = whole_number("the bodies of a space", bodies, 1, MAX_ROWS // 8)
+    given = {
+        "shapes": shapes_for(bodies) if shapes is None else shapes,
+        "joints": bodies if joints is None else joints,
+        "contacts": contacts_for(bodies) if contacts is None else contacts,
+    }
+    rows = {name: whole_number(f"the {name} of a space", count, 0, MAX_ROWS) for name, count in given.items()}
+    if not isinstance(sleep, bool):
+        raise TypeError(f"sleep must be True or False, not {sleep!r}")
+    defaults = {
+        "sleep": int(sleep),
+        "substeps": 0 if substeps is None else whole_number("substeps", substeps, 1, MAX_SUBSTEPS),
+        "inner.unit": whole_number("the unit of a space", unit, 1, MAX_UNIT),
+    }
+    return GroupOptions(Space, {"bodies": bodies, **rows}, defaults)
