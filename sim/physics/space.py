@@ -6,7 +6,6 @@ machine code under an interpreted step too, and which a compiled step calls with
 
 from __future__ import annotations
 
-from operator import index
 from typing import Any, ClassVar, Literal
 
 from ..compiler.entry import linked
@@ -77,9 +76,11 @@ def _hit(found: Finding) -> Hit:
 
 
 def _handle(row: Any) -> int:
-    if isinstance(row, (Body, Shape, Joint)):
-        return int(row.handle)
-    return int(index(row))
+    if isinstance(row, int):
+        return int(row)
+    if not isinstance(row, (Body, Shape, Joint)):
+        raise TypeError("expected a body, a shape or a joint of this space, or its handle")
+    return int(row.handle)
 
 
 class Space(SpaceState):

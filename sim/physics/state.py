@@ -62,6 +62,7 @@ class SpaceInner(Record):
     began: int
     ended: int
     gravity: Vec2 = blend("snap")  # on the last step
+    fps: int = 60  # of the last step
 
 
 class SpaceState(Group):

@@ -62,6 +62,7 @@ def _solve(space: SpaceState, scene: Scene, moving: list[Solid], meetings: list[
 
 def step(space: SpaceState, fps: int) -> None:
     scene = load_scene(space, fps)
+    space.inner.fps = fps
     touches.load_earlier(space, scene)
     links.disturb_changed(space, scene)
     islands.disturb_all_if_changed(space, scene)

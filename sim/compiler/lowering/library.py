@@ -9,7 +9,7 @@ from typing import Any
 
 from ...context import Context, Effect
 from ...storage.arena import FINISHED
-from ..backend.ir import Part
+from ..backend.ir import Part, known
 from ..backend.memory import Workspace
 from ..errors import Unsupported
 from ..runtime import arrays, dicts, functions, lists, ordering
@@ -114,7 +114,8 @@ def is_instance(e: Emitter, value: Value, classes: Value, /) -> Value:
 
     def test(one: Value) -> Part:
         if isinstance(one.type, t.Maybe):
-            return e.select(one.word, test(Value(one.type.inner, one.parts[1:])), isinstance(None, wanted))
+            present, absent = test(Value(one.type.inner, one.parts[1:])), isinstance(None, wanted)
+            return absent if known(present) and present == absent else e.select(one.word, present, absent)
         if isinstance(one.type, t.Clash):
             e.usable(one)
         answers = [(holds, is_wanted(x.type.cls)) for holds, x in e.alternatives(one)]
