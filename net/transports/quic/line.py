@@ -10,6 +10,7 @@ from ..address import ADDRESS_BYTES, Address
 from . import admission
 from .admission import Whereabouts
 from .keys import Card
+from .opening import Opening
 from .paths import Paths, Route
 from .tunnel import Tunnel
 
@@ -20,6 +21,7 @@ class Line:
     def __init__(self, now: float, tunnel: Tunnel, routes: Sequence[Route], *, calling: bool) -> None:
         self.tunnel = tunnel
         self.paths = Paths(now, routes, calling=calling)
+        self.opening: Opening | None = Opening(now, calling=calling)  # until the other's card has come
         self.began_at = now
         self.heard_at = -math.inf
         self.unanswered_since = math.inf  # when the first message was sent after that
@@ -38,6 +40,8 @@ class Line:
             paths.on_detour(now, route)
         self.heard_at = now
         self.unanswered_since = math.inf
+        if self.opening:
+            self.opening.on_received(packet)
         self.tunnel.receive(now, packet)
 
     def send(self, now: float, data: bytes, control: bool) -> None:
@@ -71,6 +75,7 @@ class Line:
             raise Malformed("an unexpected message of the transport")
         card = Card.decode(message.card)
         card = card._replace(addresses=worth_probing(card.addresses, on_loopback=on_loopback))
+        self.opening = None
         if card != self.card:
             self.card = card
             self.paths.learn(now, card.name, card.addresses)

@@ -26,7 +26,8 @@ _EAGER_S = 0.1  # between probes while an answer is urgent
 _PUNCHING_S = 3.0  # how long that lasts for a new address
 _IN_USE_S = 2.0  # between the probes of the path in use
 _SPARE_S = 5.0  # and of the others, which is well within any router's memory
-_QUIET_S = 0.25  # peers send at least ten times a second, so a longer silence is a reason to probe
+_QUIET_S = 0.2  # peers send at least ten times a second, so a longer silence is a reason to probe
+_TRUSTED_S = 1.0  # after an echo
 _DEAD_S = 0.5  # besides two round trips
 
 
@@ -60,7 +61,8 @@ class Paths:
         self._key = b""
         self._calling = calling
         self._began_at = now
-        self._doubted = False
+        self._doubted = False  # whether `best` still gets through; until it shows that, the relay gets copies
+        self._echoed_at = -math.inf  # by `best`
 
     @property
     def is_direct(self) -> bool:
@@ -91,7 +93,8 @@ class Paths:
 
     def on_detour(self, now: float, route: Route) -> None:
         """A packet has come by another way than `best`, so the other side may know of a change."""
-        self._doubted = True
+        if now - self._echoed_at > _TRUSTED_S:  # or each side's copies would keep the other's going
+            self._doubted = True
         if isinstance(route, Address) and self._key:
             path = self._paths.get(route)
             if not path or (path.rtt_s == math.inf and now > path.eager_until):
@@ -132,7 +135,8 @@ class Paths:
                 path.echoed_ms = sent_ms
                 path.unanswered_since = math.inf
                 if address == self.best:
-                    self.heard_at = now
+                    self.heard_at = self._echoed_at = now
+                    self._doubted = False
 
     def tend(self, now: float) -> list[tuple[Address, bytes]]:
         """Choose the routes anew, and give the probes that are due."""
@@ -146,7 +150,6 @@ class Paths:
                 path.unanswered_since = min(path.unanswered_since, now)
                 body = _BODY.pack(PROBE, self.tag, path.number, self._clock_ms(now))
                 probes.append((address, self._signed(body, by_caller=self._calling)))
-                self._doubted &= address != self.best
         return probes
 
     def _period_s(self, now: float, address: Address, path: _Path) -> float:
@@ -156,7 +159,7 @@ class Paths:
             return _EAGER_S
         if address != self.best:
             return _SPARE_S
-        return _QUIET_S if self._doubted or now - self.heard_at > _QUIET_S else _IN_USE_S
+        return _EAGER_S if self._doubted else _IN_USE_S
 
     def _choose(self, now: float) -> None:
         live = {}
@@ -173,6 +176,6 @@ class Paths:
         if self.best is None:
             self.routes = self._relayed or self._first
             return
-        path = self._paths[self.best]
-        overdue = now - path.unanswered_since > path.rtt_s + _EAGER_S
-        self.routes = (self.best, *self._relayed) if overdue else (self.best,)
+        if now - self.heard_at > _QUIET_S:
+            self._doubted = True
+        self.routes = (self.best, *self._relayed) if self._doubted else (self.best,)

@@ -66,14 +66,20 @@ class Switchboard:
             self._carrier.send(source, echo)
 
     def flush(self, now: float, line: Line) -> None:
-        for packet in line.tunnel.packets(now):
+        packets = line.tunnel.packets(now)
+        if line.opening:
+            packets = line.opening.on_sending(now, packets)
+        self._send(now, line, packets)
+        if line.tunnel.due_at < self.due_at:
+            self.due_at = line.tunnel.due_at
+
+    def _send(self, now: float, line: Line, packets: list[bytes]) -> None:
+        for packet in packets:
             for route in line.paths.routes:
                 if isinstance(route, Address):
                     self._carrier.send(route, packet)
                 elif self._membership:
                     self._membership.forward(now, route, packet)
-        if line.tunnel.due_at < self.due_at:
-            self.due_at = line.tunnel.due_at
 
     def flush_due(self, now: float) -> None:
         self.due_at = math.inf
@@ -84,8 +90,10 @@ class Switchboard:
                 self.due_at = line.tunnel.due_at
 
     def tend(self, now: float) -> list[Line]:
-        """Probe the paths of every line, and give the lines that are broken."""
+        """Send the probes and repeats that are due, and give the lines that are broken."""
         for line in self._lines:
             for address, probe in line.paths.tend(now):
                 self._carrier.send(address, probe)
+            if line.opening:
+                self._send(now, line, line.opening.repeats(now))
         return [line for line in self._lines if line.tunnel.broken]

@@ -30,3 +30,61 @@ def test_any_one_wrong_character_or_swap_is_a_typing_mistake():
     for text in wrong + [code[:at] + code[at + 1] + code[at] + code[at + 2 :] for at in range(16)]:
         with pytest.raises(ValueError, match="typing mistake"):
             Invite.parse(f"h:1/{text}")
+
+
+ROOM = Invite("relay.example.org", 7701, "01Q4M9XA2TD", "relay")
+SAID = [
+    str,
+    str.lower,
+    " {}\r\n".format,
+    '"{}".'.format,
+    "Code: {}".format,
+    "invite: {}".format,
+    "[20:15] sam: join me, {} - see you there!".format,
+    lambda text: text.replace("01Q", "oIQ"),
+    *(lambda text, new=new: text.replace("-", new) for new in ("", " ", " - ", "–", "_", ".")),
+    lambda text: text.replace("01Q4", "０１Ｑ４"),
+]
+
+
+@pytest.mark.parametrize("typed", SAID)
+def test_a_room_code_works_as_people_say_and_type_it(typed):
+    assert Invite.parse(typed(ROOM.code), " relay.example.org ") == ROOM
+    assert Invite.parse(typed(str(ROOM)), "another.example.org:1") == Invite.parse(typed(str(ROOM))) == ROOM
+
+
+@pytest.mark.parametrize("invite", [INVITE, ROOM, Invite("::1", 7700, "01Q4M9XA2TD", "udp")], ids=str)
+def test_an_invite_says_its_kind_also_among_other_words(invite):
+    for text in (str(invite), f"12:00:01 the relay has opened the room of {invite}", f"{invite} or {invite}"):
+        assert Invite.parse(text.replace("udp", "UDP")) == invite
+
+
+def test_any_one_wrong_character_or_swap_in_a_room_code_is_a_typing_mistake():
+    code = ROOM.code.replace("-", "")
+    wrong = [
+        code[:at] + char + code[at + 1 :] for at in range(12) for char in "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
+    ]
+    for text in {*wrong, *(code[:at] + code[at + 1] + code[at] + code[at + 2 :] for at in range(11))} - {
+        code
+    }:
+        with pytest.raises(ValueError, match="typing mistake"):
+            Invite.parse(text, "relay.example.org")
+
+
+@pytest.mark.parametrize(
+    ("text", "relay", "words"),
+    [
+        (ROOM.code, None, "give the relay too"),
+        (ROOM.code[:-1], "r", "has 11 characters instead of 12"),
+        (f"r:1/{ROOM.code}X", None, "has 13 characters instead of 12"),
+        (str(INVITE)[:-2], None, "has 16 characters instead of 17"),
+        (f"{ROOM.code} or 0000-0000-0000", "r", "more than one"),
+        ("relay.example.org:7701", "r", "not an invite"),
+        ("", None, "not an invite"),
+        ("a" * 10**6, "r", "not an invite"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_what_is_no_invite_is_explained(text, relay, words):
+    with pytest.raises(ValueError, match=words):
+        Invite.parse(text, relay)
