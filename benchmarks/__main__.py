@@ -3,6 +3,7 @@
 import sys
 
 from . import (
+    characters,
     chart,
     checks,
     desyncs,
@@ -33,6 +34,7 @@ SUITES = {
     "paths": subset.a_star,
     "find": paths.across_a_map,
     "flow": paths.fields,
+    "character": characters.walking,
     "sort": subset.sorting,
     "check": checks.against_the_first_release,
     "hour": overhead.hour,

@@ -86,6 +86,16 @@ def test_the_guards_of_the_paths_page_walk_round_the_wall():
     assert all(guard.pos.x >= 32 and guard.pos.y < 32 for guard in once(World, action).guards)
 
 
+def test_the_hero_of_the_characters_page_climbs_the_ramp_and_rides_the_lift():
+    scope = load("\n".join(blocks("docs/characters.md")))
+    hero = scope["Hero"](pos=rt.Vec2(8, 8))
+    for _ in range(70):
+        scope["move"](hero, 1, False)
+    assert (hero.pos, hero.grounded) == (rt.Vec2(108, 26), True)
+    scope["ride"](hero, rt.Vec2(100, 33), rt.Vec2(0, -1))
+    assert hero.pos == rt.Vec2(108, 25)
+
+
 def test_every_link_between_pages_leads_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from games import SHOOTER, shooter, step
-from portability.checksums import GOLDEN, example, numbers, routes
+from portability.checksums import GOLDEN, example, numbers, routes, walks
 
 from retick.sim.replayfile import ReplayFile
 from retick.testing import Failed, golden
@@ -17,6 +17,10 @@ def test_the_maths_and_the_generator():
 
 def test_paths():
     assert routes() == json.loads((GOLDEN / "paths.json").read_text())
+
+
+def test_characters():
+    assert walks() == json.loads((GOLDEN / "characters.json").read_text())
 
 
 def test_tag():

@@ -13,7 +13,7 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 import retick as rt
-from retick import paths
+from retick import Vec2, characters, paths, physics
 from retick.testing import golden
 from retick.testing.loading import GameName, example_names
 
@@ -67,7 +67,26 @@ def routes():
     return digests
 
 
-DIGESTS = {"numbers": numbers, "paths": routes}
+def walks():
+    """Where each shape ends, after a lift, a ramp, a step and a wall, and a digest of its way."""
+    ground = physics.Chain(
+        Vec2(), [Vec2(*p) for p in ((9, 0), (40, -17), (50, -17), (50, -20), (70, -20), (65, -60))]
+    )
+    digests = {}
+    for kind, *sizes in ((rt.Box, Vec2(3, 5)), (physics.Capsule, Vec2(0, 2), 3)):
+        pos, vel, moves = Vec2(0, 15), Vec2(), []
+        for frame in range(70):
+            rise = Vec2(0, -1) * (frame < 20)
+            lift = characters.Platform(rt.Box(Vec2(0, max(20 - frame, 1)), Vec2(9, 1)), rise, one_way=True)
+            motion = Vec2(rt.Fixed("1.7") * (frame >= 20), vel.y + rt.Fixed("0.3"))
+            moves.append(characters.move(kind(pos, *sizes), motion, ground, lift, step=4))
+            pos, vel = moves[-1].pos, moves[-1].motion
+        digests[kind.__name__] = xxh3_64_hexdigest(repr(moves).encode())
+        digests[f"{kind.__name__} ends at"] = f"{pos.x}, {pos.y}"
+    return digests
+
+
+DIGESTS = {"characters": walks, "numbers": numbers, "paths": routes}
 
 
 def example(name, compiled=False):

@@ -1,0 +1,1 @@
+"""The character mover: a shape that walks, climbs steps and rides platforms."""
