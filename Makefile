@@ -22,8 +22,8 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
-netlab: $(VENV)/.base
-	$(BIN)/python -m benchmarks.netlab
+netlab: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.netlab $(ONLY)
 
 installs:
 	PYTHON=$(PYTHON) sh tests/installs.sh

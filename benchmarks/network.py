@@ -12,6 +12,13 @@ from retick.testing.virtual import VirtualMatch
 from .timing import row
 
 FRAMES, SEEDS = 3600, range(11)
+_OUTAGES = tuple(Outage(1, frame, 250) for frame in range(150, FRAMES, 300))
+STALL_CASES = [  # each with the most stalls that the simulator's datagram link may give
+    ("100 ms, 20% loss", rt.Link(rtt_ms=100, loss_percent=20, kind="datagram"), (), 0),
+    ("200 ms, 20% loss", rt.Link(rtt_ms=200, loss_percent=20, kind="datagram"), (), 3),
+    ("300 ms, 5% loss", rt.Link(rtt_ms=300, loss_percent=5, kind="datagram"), (), 40),
+    ("100 ms, a 250 ms outage every 5 s", rt.Link(rtt_ms=100, kind="datagram"), _OUTAGES, 120),
+]
 
 
 class Pad(rt.Input):
@@ -49,17 +56,11 @@ def worst(runs: list[list[dict[str, Any]]], key: str, peers: slice = slice(None)
 
 
 def stalls() -> None:
-    outages = tuple(Outage(1, frame, 250) for frame in range(150, FRAMES, 300))
-    cases = [(100, 20, (), 0), (200, 20, (), 3), (300, 5, (), 40), (100, 0, outages, 120)]
-    for rtt_ms, loss, faults, target in cases:
-        link = rt.Link(rtt_ms=rtt_ms, loss_percent=loss, kind="datagram")
+    for name, link, faults, target in STALL_CASES:
         runs = list(map(peers_of, matches(peers=2, link=link, delay=2, max_prediction=8, faults=faults)))
-        found, trouble = (
-            worst(runs, "stalled_ticks"),
-            "a 250 ms outage every 5 s" if faults else f"{loss}% loss",
-        )
+        found = worst(runs, "stalled_ticks")
         row(
-            f"2 peers, datagrams, delay 2, window 8: {rtt_ms} ms, {trouble}",
+            f"2 peers, datagrams, delay 2, window 8: {name}",
             f"{found:g} stalls",
             f"≤ {target}",
             found <= target,
