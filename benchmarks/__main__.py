@@ -7,6 +7,7 @@ from . import (
     chart,
     checks,
     desyncs,
+    internet,
     launches,
     network,
     overhead,
@@ -53,6 +54,8 @@ SUITES = {
     "pacing": network.pacing,
     "traffic": network.traffic,
     "crowd": network.crowd,
+    "quic": internet.update,
+    "relay": internet.relay,
     "chart": chart.draw,
 }
 
