@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from random import Random
 from statistics import median, quantiles
 
 import retick as rt
@@ -26,7 +27,7 @@ _SO_TIMESTAMPNS = 35  # Linux's
 def update() -> None:
     """The peers of both transports take turns in one loop at 60 Hz, and none of them calls `wait`.
 
-    ZeroMQ does part of its work on a thread of its own, which this does not count.
+    ZeroMQ encrypts and sends on a thread of its own, which only the last row counts.
     """
     with ExitStack() as stack:
         peers = {}
@@ -35,23 +36,34 @@ def update() -> None:
                 rt.host(TRIVIAL, f"{scheme}127.0.0.1:0", players=2)
             )
             peers["guest", scheme] = stack.enter_context(rt.join(TRIVIAL, host.invite))
+        order = Random(1)
         samples = {name: [] for name in peers}
         began = time.perf_counter()
+        threads_s = []
         for second in range(_SECONDS):
+            threads_before_s = time.process_time() - time.thread_time()
             spent = dict.fromkeys(peers, 0.0)
             for tick in range(60):
                 time.sleep(max(0, began + second + tick / 60 - time.perf_counter()))
-                for name in list(peers)[:: -1 if tick % 2 else 1]:  # the first after a sleep has a cold cache
+                for name in order.sample(list(peers), len(peers)):  # the first after a sleep has cold caches
                     start = time.thread_time()
                     peers[name].update(PADS[tick // 10 % 2])
                     spent[name] += time.thread_time() - start
+            threads_s.append((time.process_time() - time.thread_time() - threads_before_s) / 60)
             for name in peers:
                 samples[name].append(spent[name] / 60)
         if min(peer.confirmed_frame for peer in peers.values()) < 60 * (_SECONDS - 2):
             raise SystemExit(f"a match fell behind: {peers}")
+    costs = {name: median(times[2:]) for name, times in samples.items()}
     for role in ("host", "guest"):
-        quic, zeromq = (median(samples[role, scheme][2:]) for scheme in ("udp://", "tcp://"))
-        ratio(f"a {role}'s `Peer.update` on QUIC against ZeroMQ", quic, zeromq, 1)
+        ratio(
+            f"a {role}'s `Peer.update` on QUIC against ZeroMQ",
+            costs[role, "udp://"],
+            costs[role, "tcp://"],
+            1,
+        )
+    quic, zeromq = (costs["host", scheme] + costs["guest", scheme] for scheme in ("udp://", "tcp://"))
+    ratio("both together, with ZeroMQ's thread", quic, zeromq + median(threads_s[2:]), 1)
 
 
 def _member(stack: ExitStack, address: tuple[str, int], number: int) -> tuple[socket.socket, bytes]:
@@ -123,7 +135,8 @@ def relay() -> None:
         delays += [delay for member, _ in members for delay in _delays_s(member)]
     lost = count - len(delays)
     result = f"{load:.0%} of a core at {count / took_s:,.0f} packets a second, {lost} lost; "
-    result += f"a delay of {shown(median(delays))}, and {shown(quantiles(delays, n=100)[-1])} at the 99th percentile"
+    result += f"a delay of {shown(median(delays))}, "
+    result += f"and {shown(quantiles(delays, n=100)[-1])} at the 99th percentile"
     row(
         f"a relay with {_MATCHES} two-player matches, all relayed",
         result,

@@ -40,13 +40,14 @@ def step(world, pads, ctx):
 game = swarm.game(200, "rows")
 game.step = step
 rt.prepare(game, required=True)
+rt.host(game, "udp://127.0.0.1:0", players=2).close()
 with rt.host(game, "127.0.0.1:0", players=1, seed=1, frames=30) as peer:
     while peer.running:
         peer.update(swarm.Pad())
         peer.wait()
 print(peer.frame, rt.checksum(peer.state))
 PYTHON
-../venv/bin/pip install --quiet "$(echo "$scratch"/retick-*.whl)[jit]" pyinstaller
+../venv/bin/pip install --quiet "$(echo "$scratch"/retick-*.whl)[internet,jit]" pyinstaller
 ../venv/bin/pyinstaller --log-level WARN game.py
 expected=$(RETICK_JIT=0 ../venv/bin/python game.py)
 rm game.py rules.py

@@ -17,6 +17,7 @@ import pytest
 from clikit import report
 from compilekit import load, really_compiled
 from games import once
+from internetkit import Internet
 from netkit import Table
 
 import retick as rt
@@ -215,3 +216,22 @@ def test_the_saves_page_resumes_and_upgrades(tmp_path, monkeypatch):
         peer.save("old")
     with rt.local(scope["game"], players=1, resume="old") as peer:
         assert peer.state.coins == rt.Fixed("2.5")
+
+
+def test_the_snippets_of_the_internet_page_join_by_a_code(capsys):
+    hosting, joining = blocks("docs/internet.md")
+    internet = Internet()
+    calls = SimpleNamespace(host=internet.host, join=internet.join)
+    scope = {"rt": calls, "game": games.SHOOTER}
+    exec(hosting.replace("relay.example.org", "relay.test"), scope)
+    code, scope["invite"] = capsys.readouterr().out.split()
+    host = scope["peer"]
+    for line in (
+        joining.replace("7KQ4-M9XA-2TDC", code).replace("relay.example.org", "relay.test").splitlines()
+    ):
+        exec(line.replace("(game,", "(game, seats=0, invite="), scope)
+        while scope["peer"].phase == "connecting":
+            host.update()
+            scope["peer"].update()
+            internet.advance(0.01)
+    assert len(host.members) == 3

@@ -9,6 +9,8 @@ import numpy as np
 import pygame
 import pytest
 from clikit import finish, start
+from internetkit import Internet
+from netkit import Table
 
 import retick as rt
 from retick.cli import effects, play
@@ -82,6 +84,18 @@ def test_a_game_without_a_screen_of_its_own_is_drawn_as_dots(headless):
         window._draw()
         for runner, colour in zip(peer.view.runners, COLOURS, strict=False):
             assert window._field.get_at([int(runner.pos.x), int(runner.pos.y)]) == pygame.Color(colour)
+
+
+def test_the_window_shows_the_room_code_and_on_tab_the_path(headless, monkeypatch):
+    table, written = Table(tag.game, guests=0, network=Internet("symmetric"), players=2), []
+    monkeypatch.setattr("retick.cli.window.write", lambda surface, text, *_, **__: written.append(text))
+    window = Window(play._screen_for(tag.game), table.host)
+    watch(window, lambda: table.network.advance(0.1), {3: []})
+    assert table.host.code in written and "room code, at relay.test:7701:" in written
+    table.join()
+    table.run(until=lambda: table.host.frame > 5)
+    watch(window, lambda: None, {1: [key("tab")], 2: []})
+    assert f"relayed path, room code {table.host.code}" in written
 
 
 def test_a_late_sound_starts_part_way_and_a_cancelled_one_fades(headless):

@@ -19,6 +19,7 @@ _ALPHABET = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"  # Crockford's base 32
 _LOOKALIKES = str.maketrans("OIL", "011")
 _SECRET_LENGTH = 16  # of ZeroMQ's, which can be guessed at offline
 _CODE_LENGTH = 11  # a room and a secret of 7, which can be guessed at only by asking the host
+_ROOM_MARK = 4  # in the check of a room code, so that a row of zeros is none
 _MAX_LENGTH = 400
 _FORM = "HOST:PORT/XXXX-XXXX-XXXX or HOST:PORT/XXXX-XXXX-XXXX-XXXX-C"
 _WRAPPING = "\"'`<>()“”‘’.,;!"
@@ -60,7 +61,7 @@ def _check(secret: str) -> str:
     for char in secret:
         total = (total ^ _ALPHABET.index(char)) << 1
         total ^= 0b100101 if total & 32 else 0
-    return _ALPHABET[total]
+    return _ALPHABET[total ^ _ROOM_MARK if len(secret) == _CODE_LENGTH else total]
 
 
 def new_secret(kind: Kind = "zeromq") -> str:

@@ -163,7 +163,7 @@ def test_a_match_on_another_transport_needs_no_set_up(transport):
         (("match", "tag", "--transport", "pigeon"), "takes zmq, udp or relay"),
         (("relay", "--token", " "), "the token is empty"),
         (("relay", "--rooms", "0"), "--rooms"),
-        (("join", "tag", "0000-0000-0000"), "give the relay too"),
+        (("join", "tag", "7KQ4-M9XA-2TDC"), "give the relay too"),
         (("play", "tag", "--relay", "127.0.0.1"), "--relay goes with"),
     ],
 )
