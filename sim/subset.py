@@ -99,6 +99,12 @@ def inlined(function: F) -> F:
     return function
 
 
+def never_inlined(function: F) -> F:
+    """Keep one copy of this function's machine code: more would cost compile time, and gain nothing."""
+    vars(function)["_never_inlined"] = True
+    return function
+
+
 def refuse(message: str) -> NoReturn:
     """If the compiler gets to this call, the author's line is refused with this message."""
     raise TypeError(message)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import inspect
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_COMPILATIONS = 16  # of one function: past this, its arguments or constants never settle
+_LINKED_DEPTH = 1000  # a linked kernel may be met deep in the translation of its caller, and is deep itself
 
 
 # Each thread, and each asyncio task, has its own value of these.
@@ -46,6 +48,16 @@ def interpreted() -> Iterator[None]:
         yield
     finally:
         ENABLED.reset(token)
+
+
+@contextmanager
+def _more_depth(frames: int) -> Iterator[None]:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(limit + frames)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 class Compiled:
@@ -165,7 +177,8 @@ class Compiled:
             try:
                 if self._compilations >= MAX_COMPILATIONS:
                     raise NoSource("its arguments' types or the constants that it reads keep changing")
-                variant = Variant(self.__wrapped__, kinds)
+                with _more_depth(_LINKED_DEPTH if self.linked else 0):
+                    variant = Variant(self.__wrapped__, kinds)
             except NoSource as reason:
                 self._tell(str(reason))
                 self._given_up = True

@@ -16,6 +16,7 @@ from .fixed import RAW_MAX, RAW_MIN, Fixed, overflow
 MAX_SHIFT = 62
 BAD_SHIFT = f"a shift is from 0 to {MAX_SHIFT}"
 FINE_BITS = 32
+MAX_HELD = 1 << 58
 _EXTRA_BITS = FINE_BITS - 16  # that a `Fine` has beyond a `Fixed`
 
 
@@ -42,6 +43,19 @@ def fine_multiply(a: int, b: int) -> int:
     if RAW_MIN <= product <= RAW_MAX:
         return product
     raise overflow()
+
+
+def fine_dot(a: int, b: int, c: int, d: int) -> int:
+    """`a * b + c * d` for numbers of 32 fraction bits, rounded once."""
+    total = (a * b + c * d) >> FINE_BITS
+    if RAW_MIN <= total <= RAW_MAX:
+        return total
+    raise overflow()
+
+
+def held_multiply(a: int, b: int) -> int:
+    """`fine_multiply`, but held within ±`MAX_HELD`, so that it never fails and a sum of a few fits too."""
+    return max(-MAX_HELD, min((a * b) >> FINE_BITS, MAX_HELD))
 
 
 def wide_divide(a: int, b: int, shift: int) -> int:

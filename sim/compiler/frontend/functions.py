@@ -240,5 +240,7 @@ def _define(f: Frontend, key: Any, node: Definition, parameters: dict[str, t.Typ
     head = f"define internal i64 {routine.name}(i64 %workspace, ptr noalias %out, {operands})"
     is_small = inner.size < _SMALL and not routine.recursive
     hint = "noinline cold" if function in _RARE else "alwaysinline" if is_small else "inlinehint"
+    if vars(function).get("_never_inlined"):
+        hint = "noinline"
     program.functions.append(f"{head} {hint} {inner.body_text()}")
     return routine

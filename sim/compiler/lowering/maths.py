@@ -153,12 +153,13 @@ def _shift(e: Emitter, shift: Value) -> Part:
     return count
 
 
-@rule(wide.wide_multiply)
-def _wide_multiply(e: Emitter, a: Value, b: Value, shift: Value) -> Value:
-    x, y, count = (
-        e.value(f"sext i64 {shown(part)} to i128") for part in (whole(e, a), whole(e, b), _shift(e, shift))
-    )
-    exact = e.value(f"ashr i128 {e.value(f'mul i128 {x}, {y}')}, {count}")
+def _product(e: Emitter, a: Value, b: Value) -> Part:
+    """In 128 bits."""
+    x, y = (e.value(f"sext i64 {shown(whole(e, value))} to i128") for value in (a, b))
+    return e.value(f"mul i128 {x}, {y}")
+
+
+def _narrowed(e: Emitter, exact: Part) -> Value:
     result = e.value(f"trunc i128 {exact} to i64")
     if not e.trusted:
         again = e.value(f"sext i64 {result} to i128")
@@ -166,7 +167,31 @@ def _wide_multiply(e: Emitter, a: Value, b: Value, shift: Value) -> Value:
     return scalar(INT, result)
 
 
-rule(wide.fine_multiply)(lambda e, a, b: _wide_multiply(e, a, b, t.const(wide.FINE_BITS)))
+@rule(wide.wide_multiply)
+def _wide_multiply(e: Emitter, a: Value, b: Value, shift: Value) -> Value:
+    product = _product(e, a, b)
+    count = e.value(f"sext i64 {shown(_shift(e, shift))} to i128")
+    return _narrowed(e, e.value(f"ashr i128 {product}, {count}"))
+
+
+@rule(wide.fine_multiply)
+def _fine_multiply(e: Emitter, a: Value, b: Value) -> Value:
+    return _narrowed(e, e.value(f"ashr i128 {_product(e, a, b)}, {wide.FINE_BITS}"))
+
+
+@rule(wide.fine_dot)
+def _fine_dot(e: Emitter, a: Value, b: Value, c: Value, d: Value) -> Value:
+    total = e.value(f"add i128 {_product(e, a, b)}, {_product(e, c, d)}")
+    return _narrowed(e, e.value(f"ashr i128 {total}, {wide.FINE_BITS}"))
+
+
+@rule(wide.held_multiply)
+def _held_multiply(e: Emitter, a: Value, b: Value) -> Value:
+    exact = e.value(f"ashr i128 {_product(e, a, b)}, {wide.FINE_BITS}")
+    for predicate, end in (("slt", -wide.MAX_HELD), ("sgt", wide.MAX_HELD)):
+        is_past = e.value(f"icmp {predicate} i128 {exact}, {end}")
+        exact = e.value(f"select i1 {is_past}, i128 {end}, i128 {exact}")
+    return _narrowed(e, exact)
 
 
 @rule(wide.wide_divide)

@@ -5,6 +5,7 @@ from typing import Any
 from ...numbers.rng import GAMMA, MIXERS
 from ...schema.handles import SERIAL_SHIFT
 from ...storage.pools import LIVE, SPAWNED, USED
+from ...subset import never_inlined
 from ..backend.memory import CURSOR, LIMIT
 from ..types.descriptors import COLUMNS, COUNTERS, IDS, LEAVES, ROW_BYTES
 from .primitives import (
@@ -55,7 +56,10 @@ def position(pool: int, handle: int) -> int:
     if not used:
         return 0
     serial = handle >> SERIAL_SHIFT
-    high = max(min(serial - (ids[0] >> SERIAL_SHIFT) + 1, used), 0)
+    latest: int = serial - (ids[0] >> SERIAL_SHIFT)
+    if unsigned_below(latest, used) and ids[latest] == handle:
+        return latest
+    high = max(min(latest + 1, used), 0)
     low = max(min(used - 1 - (ids[used - 1] >> SERIAL_SHIFT) + serial, high), 0)
     return low + first_not_below(words(words(pool)[IDS] + 8 * low), high - low, handle)
 
@@ -85,6 +89,7 @@ def _close_gaps(ids_at: int, used: int, column: int, size: int) -> None:
     zero_bytes(column + kept * size, (used - kept) * size)
 
 
+@never_inlined
 def settle(pool: int) -> None:
     store, counters = words(pool), words(words(pool)[COUNTERS])
     if counters[USED] != counters[LIVE]:

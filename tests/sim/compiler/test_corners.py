@@ -11,6 +11,7 @@ from games import once
 
 import retick as rt
 from retick import Fixed
+from retick.sim.numbers import wide
 
 NUMBERS = [(n,) for n in range(5)]
 
@@ -221,3 +222,11 @@ def test_an_array_that_may_be_a_constant_sees_writes_and_a_slice_of_bools_does_n
         world.total = cells[0] - before + 100 * bool(lit[0])
 
     assert once(Room, really_compiled(action)).total == once(Room, action).total == 109
+
+
+def test_the_products_of_fine_numbers_agree_at_the_ends_of_64_bits():
+    ends = 0, 1, -1, 3 << 32, -(5 << 40) - 7, 1 << 46, (1 << 63) - 1, -(1 << 63)
+    pairs = [(a, b) for a in ends for b in ends]
+    assert OverflowError in agree(lambda a, b: wide.fine_multiply(a, b), *pairs)
+    assert OverflowError in agree(lambda a, b: wide.fine_dot(a, b, 3 << 32, a), *pairs)
+    assert repr(-wide.MAX_HELD) in agree(lambda a, b: wide.held_multiply(a, b), *pairs)
