@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..subset import never_inlined
 from .colliders import Bounds, Collider, overlap
 
 TRUSTED = True
@@ -31,6 +32,7 @@ class Grid:
     entries: list[Entry]
 
 
+@never_inlined
 def _new_grid(colliders: list[Collider]) -> Grid:
     """Its cells are about twice as wide as the typical active collider."""
     count = bits = 0
@@ -42,7 +44,8 @@ def _new_grid(colliders: list[Collider]) -> Grid:
     count = max(count, 1)
     bucket_bits = max(count.bit_length() + 1, _LEAST_BUCKET_BITS)
     buckets = [-1 for _ in range(1 << bucket_bits)]
-    return Grid(min((bits + count // 2) // count, 62), (1 << bucket_bits // 2) + 5, buckets, [])
+    unused = Entry(Bounds(0, 0, 0, 0), 0, -1)  # gives the list its type, which spares the compiler a pass
+    return Grid(min((bits + count // 2) // count, 62), (1 << bucket_bits // 2) + 5, buckets, [unused])
 
 
 def _cells(grid: Grid, bounds: Bounds) -> Bounds:
@@ -74,6 +77,7 @@ def _visit(grid: Grid, collider: Collider, pairs: list[tuple[int, int]], stays: 
                 grid.buckets[bucket] = len(grid.entries) - 1
 
 
+@never_inlined
 def _pair_with_each(collider: Collider, others: list[Collider], pairs: list[tuple[int, int]]) -> None:
     for other in others:
         if overlap(collider.bounds, other.bounds):
@@ -85,6 +89,7 @@ def new_colliders() -> list[Collider]:
     return []
 
 
+@never_inlined
 def find_pairs(colliders: list[Collider]) -> list[tuple[int, int]]:
     """Their places, each pair once."""
     pairs: list[tuple[int, int]] = []

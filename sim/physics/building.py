@@ -7,9 +7,10 @@ from typing import NamedTuple
 from ..errors import PoolFull, StaleError
 from ..numbers.fixed import Fixed
 from ..numbers.vec2 import Vec2
+from ..subset import never_inlined
 from .figures import CONVEX, TILES, Figure
 from .fine import rounded
-from .hulls import SOLID, Hull, convex_hull, inner_radius
+from .hulls import SOLID, Hull, convex_hull, inner_radius, width
 from .limits import (
     BAD_MATERIAL,
     MAX_ANGLE,
@@ -17,7 +18,7 @@ from .limits import (
     MAX_FACTOR,
     MAX_OFFSET,
     MAX_PLACE,
-    MIN_HALF_WIDTH,
+    MIN_WIDTH,
     NOT_DYNAMIC,
     TOO_FAR,
     TOO_LARGE,
@@ -45,6 +46,7 @@ class Material(NamedTuple):
     sensor: bool
 
 
+@never_inlined
 def _hulls(figure: Figure, x: int, y: int, angle: int, unit: int) -> list[Hull]:
     """A figure in its body's frame, with its `pos` at (x, y)."""
     shift = shift_of(unit)
@@ -53,11 +55,11 @@ def _hulls(figure: Figure, x: int, y: int, angle: int, unit: int) -> list[Hull]:
         raise ValueError(TOO_LARGE)
     if figure.sort == CONVEX:
         hulls.append(convex_hull(figure, x, y, angle, shift))
-        if inner_radius(hulls[0]) < (MIN_HALF_WIDTH * unit << shift) // (2 if len(figure.points) > 2 else 1):
+        if width(hulls[0]) < MIN_WIDTH * unit << shift:
             raise ValueError(TOO_THIN)
     elif figure.sort != TILES:
         add_chain(hulls, figure, x, y, angle, shift)
-    elif figure.radius.raw < 2 * MIN_HALF_WIDTH * unit:
+    elif figure.radius.raw < MIN_WIDTH * unit:
         raise ValueError(TOO_THIN)
     else:
         add_tiles(hulls, figure, angle, shift)
@@ -111,6 +113,7 @@ def _store(shape: Shape, hull: Hull, shift: int) -> None:
         _set_normal(shape, 3, hull.after)
 
 
+@never_inlined
 def _spawn_shapes(space: SpaceState, body: int, hulls: list[Hull], material: Material) -> int:
     """Returns the first one's handle."""
     whole = 0
@@ -137,6 +140,7 @@ def _new_heft(hulls: list[Hull], material: Material, unit: int) -> Heft:
     return heft
 
 
+@never_inlined
 def _hefts(space: SpaceState, body: int, without: int) -> tuple[Heft, Heft]:
     """Of a body's solid shapes and of its sensors, but for one shape."""
     solid, sensors, unit = no_heft(), no_heft(), space.inner.unit

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from ..numbers.wide import wide_multiply, wide_root
 from ..storage.places import row_at
-from .fine import ONE, limited, mul
-from .limits import MARGIN, MAX_FACTOR, MAX_IMPULSE, MAX_PUSH_SPEED, SLEEP_SPEED, SLOP
+from ..subset import never_inlined
+from .fine import ONE, dot, limited, mul
+from .limits import MARGIN, MAX_FACTOR, MAX_IMPULSE, MAX_PUSH_SPEED, SLOP
+from .manifolds import Point
 from .scene import Meeting
 from .softness import Softness, softness
 from .solids import Clock, Solid, reduced_mass, share_of
@@ -22,6 +24,7 @@ TRUSTED = True
 
 _DAMPING = 10 * ONE
 _BOUNCE_PASSES = 6
+_MOST_GAP = ONE << 12
 _MOST_SPEED = ONE << 14  # whose square fits
 
 
@@ -46,6 +49,7 @@ class Constraint:
     share: int
     has_two: bool
     soft: Softness
+    gaps: tuple[int, int]  # when the step began
     first_lever: Lever
     first_gap: int
     first: int
@@ -73,12 +77,14 @@ def contact_softness(clock: Clock) -> tuple[Softness, Softness]:
     return softness(clock.rate * ONE // 8, _DAMPING, clock), softness(clock.rate * ONE // 4, _DAMPING, clock)
 
 
-def _lever(meeting: Meeting, share: int, x: int, y: int, nx: int, ny: int) -> Lever:
+def _lever(meeting: Meeting, share: int, point: Point, nx: int, ny: int, aside: int) -> Lever:
+    """Along (nx, ny). The two surfaces are `aside` from the line through the point, one on each side."""
     a, b = meeting.a.solid, meeting.b.solid
-    arm_a = mul(x - a.x, ny) - mul(y - a.y, nx)
-    arm_b = mul(x - meeting.lead_x - b.x, ny) - mul(y - meeting.lead_y - b.y, nx)
+    arm_a = dot(point.x - a.x, ny, point.y - a.y, -nx) - aside
+    arm_b = dot(point.x - meeting.lead_x - b.x, ny, point.y - meeting.lead_y - b.y, -nx) + aside
+    arm_a, arm_b = limited(arm_a, a.reach), limited(arm_b, b.reach)  # which a deep overlap could pass
     spin_a, spin_b = mul(mul(share, a.turning), arm_a), mul(mul(ONE - share, b.turning), arm_b)
-    yielding = max(ONE + mul(spin_a, arm_a) + mul(spin_b, arm_b), ONE)
+    yielding = max(ONE + dot(spin_a, arm_a, spin_b, arm_b), ONE)
     return Lever(arm_a, arm_b, spin_a, spin_b, (ONE << 30) // yielding << 2)
 
 
@@ -91,9 +97,10 @@ def _grip(first: int, second: int) -> int:
 def _parting(c: Constraint, lever: Lever) -> int:
     """The speed at which the bodies part at one point."""
     a, b = c.a, c.b
-    return mul(b.vx - a.vx, c.nx) + mul(b.vy - a.vy, c.ny) + mul(b.spin, lever.b) - mul(a.spin, lever.a)
+    return dot(b.vx - a.vx, c.nx, b.vy - a.vy, c.ny) + dot(b.spin, lever.b, -a.spin, lever.a)
 
 
+@never_inlined
 def prepare(
     space: SpaceState, meeting: Meeting, soft: tuple[Softness, Softness], rebounds: list[Rebound]
 ) -> Constraint:
@@ -108,9 +115,11 @@ def prepare(
             first, second = first + second, 0
         elif one.gap > two.gap + MARGIN:
             first, second = 0, first + second
-    first_lever = _lever(meeting, share, one.x, one.y, nx, ny)
-    second_lever = _lever(meeting, share, two.x, two.y, nx, ny) if found.points == 2 else first_lever
+    first_lever = _lever(meeting, share, one, nx, ny, 0)
+    second_lever = _lever(meeting, share, two, nx, ny, 0) if found.points == 2 else first_lever
     nearest = one if one.gap <= two.gap else two
+    closed = -mul(nx, meeting.lead_x) - mul(ny, meeting.lead_y)
+    gaps = min(one.gap + closed, _MOST_GAP), min(two.gap + closed, _MOST_GAP)
     c = Constraint(
         a,
         b,
@@ -119,13 +128,14 @@ def prepare(
         share,
         found.points == 2,
         soft[0] if a.mass and b.mass else soft[1],
+        gaps,
         first_lever,
-        one.gap,
+        gaps[0],
         first,
         second_lever,
-        two.gap,
+        gaps[1],
         second,
-        _lever(meeting, share, nearest.x, nearest.y, -ny, nx),
+        _lever(meeting, share, nearest, -ny, nx, max(nearest.gap, 0) >> 1),
         _grip(shape_a.friction.raw, shape_b.friction.raw),
         friction,
     )
@@ -140,7 +150,7 @@ def prepare(
 def _push(c: Constraint, along: int, across: int) -> None:
     """Change the relative velocity of the centres, along the normal and across it."""
     a, b = c.a, c.b
-    x, y = mul(along, c.nx) - mul(across, c.ny), mul(along, c.ny) + mul(across, c.nx)
+    x, y = dot(along, c.nx, -across, c.ny), dot(along, c.ny, across, c.nx)
     own_x, own_y = mul(x, c.share), mul(y, c.share)
     a.vx -= own_x
     a.vy -= own_y
@@ -148,11 +158,12 @@ def _push(c: Constraint, along: int, across: int) -> None:
     b.vy += y - own_y
 
 
+@never_inlined
 def warm_start(constraints: list[Constraint]) -> None:
     """Apply the last substep's impulses again, which in a resting pile are nearly right."""
     for c in constraints:
-        spin_a = mul(c.first_lever.spin_a, c.first) + mul(c.friction_lever.spin_a, c.friction)
-        spin_b = mul(c.first_lever.spin_b, c.first) + mul(c.friction_lever.spin_b, c.friction)
+        spin_a = dot(c.first_lever.spin_a, c.first, c.friction_lever.spin_a, c.friction)
+        spin_b = dot(c.first_lever.spin_b, c.first, c.friction_lever.spin_b, c.friction)
         if c.has_two:
             spin_a += mul(c.second_lever.spin_a, c.second)
             spin_b += mul(c.second_lever.spin_b, c.second)
@@ -170,35 +181,44 @@ def _pressed(impulse: int, gap: int, speed: int, mass: int, soft: Softness, rate
     return max(impulse if gap > 0 else impulse - mul(soft.give, impulse), 0)
 
 
+def _follow(c: Constraint) -> None:
+    """Bring the gaps up to date with the bodies' moves."""
+    a, b = c.a, c.b
+    moved = dot(b.dx - a.dx, c.nx, b.dy - a.dy, c.ny)
+    c.first_gap = c.gaps[0] + moved + dot(b.turn, c.first_lever.b, -a.turn, c.first_lever.a)
+    if c.has_two:
+        c.second_gap = c.gaps[1] + moved + dot(b.turn, c.second_lever.b, -a.turn, c.second_lever.a)
+
+
+@never_inlined
 def solve(constraints: list[Constraint], rate: int, firm: bool) -> None:
     """One pass. A soft one comes before the bodies move; a firm one then takes back the speed of its push."""
     for c in constraints:
         a, b = c.a, c.b
         spin_a, spin_b = a.spin, b.spin
-        along = mul(b.vx - a.vx, c.nx) + mul(b.vy - a.vy, c.ny)
-        across = mul(b.vy - a.vy, c.nx) - mul(b.vx - a.vx, c.ny)
-        moved = mul(b.dx - a.dx, c.nx) + mul(b.dy - a.dy, c.ny)
+        along = dot(b.vx - a.vx, c.nx, b.vy - a.vy, c.ny)
+        across = dot(b.vy - a.vy, c.nx, a.vx - b.vx, c.ny)
+        if firm:
+            _follow(c)
 
         lever = c.first_lever
-        gap = c.first_gap + moved + mul(b.turn, lever.b) - mul(a.turn, lever.a)
-        speed = along + mul(spin_b, lever.b) - mul(spin_a, lever.a)
-        pushed = _pressed(c.first, gap, speed, lever.mass, c.soft, rate, firm) - c.first
+        speed = along + dot(spin_b, lever.b, -spin_a, lever.a)
+        pushed = _pressed(c.first, c.first_gap, speed, lever.mass, c.soft, rate, firm) - c.first
         c.first += pushed
         spin_a -= mul(lever.spin_a, pushed)
         spin_b += mul(lever.spin_b, pushed)
 
         if c.has_two:
             lever = c.second_lever
-            gap = c.second_gap + moved + mul(b.turn, lever.b) - mul(a.turn, lever.a)
-            speed = along + pushed + mul(spin_b, lever.b) - mul(spin_a, lever.a)
-            change = _pressed(c.second, gap, speed, lever.mass, c.soft, rate, firm) - c.second
+            speed = along + pushed + dot(spin_b, lever.b, -spin_a, lever.a)
+            change = _pressed(c.second, c.second_gap, speed, lever.mass, c.soft, rate, firm) - c.second
             c.second += change
             pushed += change
             spin_a -= mul(lever.spin_a, change)
             spin_b += mul(lever.spin_b, change)
 
         lever = c.friction_lever
-        speed = across + mul(spin_b, lever.b) - mul(spin_a, lever.a)
+        speed = across + dot(spin_b, lever.b, -spin_a, lever.a)
         rubbed = limited(c.friction - mul(lever.mass, speed), mul(c.grip, c.first + c.second)) - c.friction
         c.friction += rubbed
         a.spin = spin_a - mul(lever.spin_a, rubbed)
@@ -208,25 +228,20 @@ def solve(constraints: list[Constraint], rate: int, firm: bool) -> None:
             c.total += c.first + c.second
 
 
-def _gap_now(c: Constraint, lever: Lever, gap: int) -> int:
-    a, b = c.a, c.b
-    moved = mul(b.dx - a.dx, c.nx) + mul(b.dy - a.dy, c.ny)
-    return gap + moved + mul(b.turn, lever.b) - mul(a.turn, lever.a)
-
-
-def _bounce_speed(rebound: Rebound, lever: Lever, gap: int, speed: int, clock: Clock) -> int:
+@never_inlined
+def _bounce_speed(rebound: Rebound, gap: int, left: int, speed: int, clock: Clock) -> int:
     """The speed at which a point is to part, or 0. Gravity has added to it on the way across the gap."""
     c = rebound.constraint
-    slowest = max(SLEEP_SPEED, 4 * mul(abs(clock.gravity_x) + abs(clock.gravity_y), clock.frame_time))
-    left = _gap_now(c, lever, gap)
+    slowest = max(clock.slow_speed, 4 * mul(abs(clock.gravity_x) + abs(clock.gravity_y), clock.frame_time))
     if c.total == 0 or speed < slowest or left > SLOP:
         return 0
-    pull = (mul(c.a.gain_x - c.b.gain_x, c.nx) + mul(c.a.gain_y - c.b.gain_y, c.ny)) * clock.rate
+    pull = (dot(c.a.gain_x - c.b.gain_x, c.nx, c.a.gain_y - c.b.gain_y, c.ny)) * clock.rate
     speed = min(speed, _MOST_SPEED)
     gained = 2 * mul(limited(pull, _MOST_SPEED), limited(gap - left, _MOST_SPEED))
     return mul(rebound.bounce, wide_root(max(mul(speed, speed) + gained, 0), 32))
 
 
+@never_inlined
 def _kick(c: Constraint, lever: Lever, wanted: int, given: int) -> int:
     """Bring a point to the wanted speed. Returns all that the bounce has given it."""
     if wanted == 0:
@@ -239,22 +254,24 @@ def _kick(c: Constraint, lever: Lever, wanted: int, given: int) -> int:
     return given + change
 
 
+@never_inlined
 def bounce(rebounds: list[Rebound], clock: Clock) -> None:
     for rebound in rebounds:
         c = rebound.constraint
-        first_speed = _bounce_speed(rebound, c.first_lever, c.first_gap, rebound.first_speed, clock)
+        first_speed = _bounce_speed(rebound, c.gaps[0], c.first_gap, rebound.first_speed, clock)
         second_speed = 0
         if c.has_two:
-            second_speed = _bounce_speed(rebound, c.second_lever, c.second_gap, rebound.second_speed, clock)
+            second_speed = _bounce_speed(rebound, c.gaps[1], c.second_gap, rebound.second_speed, clock)
         first = second = 0
         for _ in range(_BOUNCE_PASSES if first_speed and second_speed else 1):
             first = _kick(c, c.first_lever, first_speed, first)
             second = _kick(c, c.second_lever, second_speed, second)
 
 
+@never_inlined
 def report(space: SpaceState, c: Constraint, meeting: Meeting, clock: Clock) -> None:
     """Tell a meeting what came of it."""
-    gap = min(_gap_now(c, c.first_lever, c.first_gap), _gap_now(c, c.second_lever, c.second_gap))
+    gap = min(c.first_gap, c.second_gap) if c.has_two else c.first_gap
     meeting.touches = c.total > 0 or gap < (MARGIN if meeting.leader >= 0 else SLOP // 2)
     meeting.first = min(c.first, MAX_IMPULSE)
     meeting.second = min(c.second, MAX_IMPULSE)

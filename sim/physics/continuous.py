@@ -7,6 +7,7 @@ that was struck during the step, or that something heavy is squeezing through a 
 from __future__ import annotations
 
 from ..storage.places import row_at
+from ..subset import never_inlined
 from .broad_phase import new_colliders
 from .colliders import Bounds, Collider, hull_in_world, may_meet, overlap
 from .fine import ONE, mul, rotation, turned
@@ -22,6 +23,7 @@ TRUSTED = True
 _SLIDES = 2  # along as many walls; at the next one the body stops
 
 
+@never_inlined
 def _guard(space: SpaceState, scene: Scene, collider: Collider, walls: list[Collider]) -> None:
     solid, inner, shift = collider.solid, row_at(space.shapes, collider.place).inner, scene.clock.shift
     x, y = in_world(solid.pose, inner.x << shift, inner.y << shift)
@@ -52,6 +54,7 @@ def _guard(space: SpaceState, scene: Scene, collider: Collider, walls: list[Coll
         solid.dy += back_y
 
 
+@never_inlined
 def keep_from_tunnelling(space: SpaceState, scene: Scene) -> None:
     walls, suspects = new_colliders(), new_colliders()
     for collider in scene.colliders:

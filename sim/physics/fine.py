@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import math
 
+from ..numbers.wide import fine_dot as dot
 from ..numbers.wide import fine_multiply as mul
 from ..numbers.wide import wide_divide, wide_multiply
+from ..subset import never_inlined
 
 __all__ = [
     "FAR",
@@ -16,6 +18,7 @@ __all__ = [
     "PI",
     "direction",
     "div",
+    "dot",
     "length",
     "limited",
     "mul",
@@ -36,6 +39,7 @@ _SINE = tuple(ONE // ((n + 1) * n) for n in (10, 8, 6, 4, 2))  # each term of th
 _COSINE = tuple(ONE // ((n - 1) * n) for n in (12, 10, 8, 6, 4, 2))
 
 
+@never_inlined
 def div(a: int, b: int) -> int:
     """`a / b`, held within ±2**24. It is 0 unless `b` is positive: what has no mass gets no impulse."""
     if b <= 0:
@@ -55,6 +59,7 @@ def rounded(value: int, shift: int) -> int:
     return ((value >> (shift - 1)) + 1) >> 1
 
 
+@never_inlined
 def direction(x: int, y: int) -> tuple[int, int, int]:
     """A vector's unit vector and length, to 30 bits however long or short it is. Zero gives all zeros."""
     if x == 0 or y == 0:
@@ -70,6 +75,7 @@ def length(x: int, y: int) -> int:
     return direction(x, y)[2]
 
 
+@never_inlined
 def rotation(angle: int) -> tuple[int, int]:
     """The cosine and the sine."""
     quarters = rounded(wide_multiply(angle, _TWO_OVER_PI_62, 62), 32)
@@ -87,4 +93,4 @@ def rotation(angle: int) -> tuple[int, int]:
 
 
 def turned(x: int, y: int, cos: int, sin: int) -> tuple[int, int]:
-    return mul(x, cos) - mul(y, sin), mul(x, sin) + mul(y, cos)
+    return dot(x, cos, -y, sin), dot(x, sin, y, cos)

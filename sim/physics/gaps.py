@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .fine import FAR, ONE, direction, div, mul
+from ..subset import never_inlined
+from .fine import FAR, ONE, direction, div, dot, mul
 from .hulls import ONE_WAY, SOLID, TWO_SIDED, Corner, Hull, height_over
 from .limits import SLOP
 
@@ -43,14 +44,16 @@ class Facing(NamedTuple):
     over_2: int
 
 
-def _farthest_face(a: Hull, b: Hull, dx: int, dy: int) -> tuple[int, int]:
-    """How far the moved `b` is outside a face of `a` at most, and which face that is."""
-    most, best = -FAR, 0
+def _farthest_face(a: Hull, b: Hull, dx: int, dy: int, most: int) -> tuple[int, int]:
+    """How far the moved `b` is outside a face of `a`, and which face that is, if any beats `most`."""
+    best = -1
     if len(a.corners) > 1:
         for at in range(len(a.corners)):
             face = a.corners[at]
-            least = FAR
-            for other in range(len(b.corners)):
+            least = height_over(face, b.x + dx, b.y + dy)
+            other = len(b.corners)
+            while other > 0 and least > most:
+                other -= 1
                 corner = b.corners[other]
                 least = min(least, height_over(face, corner.x + dx, corner.y + dy))
             if least > most:
@@ -63,7 +66,7 @@ def _after(hull: Hull, at: int) -> Corner:
 
 
 def _along(face: Corner, x: int, y: int) -> int:
-    return mul(face.nx, y - face.y) - mul(face.ny, x - face.x)
+    return dot(face.nx, y - face.y, face.ny, face.x - x)
 
 
 def facing_from(a: Hull, at: int, b: Hull, dx: int, dy: int) -> Facing:
@@ -71,7 +74,7 @@ def facing_from(a: Hull, at: int, b: Hull, dx: int, dy: int) -> Facing:
     face, end = a.corners[at], _after(a, at)
     least, edge = FAR, 0
     for other in range(len(b.corners)):
-        agreement = mul(face.nx, b.corners[other].nx) + mul(face.ny, b.corners[other].ny)
+        agreement = dot(face.nx, b.corners[other].nx, face.ny, b.corners[other].ny)
         if agreement < least:
             least, edge = agreement, other
     first, second = _after(b, edge), b.corners[edge]
@@ -86,14 +89,15 @@ def facing_from(a: Hull, at: int, b: Hull, dx: int, dy: int) -> Facing:
     )
 
 
+@never_inlined
 def facing(a: Hull, b: Hull, dx: int, dy: int) -> Facing:
     """For two hulls that are not both circles, with `b` moved by (dx, dy)."""
-    ours, our_face = _farthest_face(a, b, dx, dy)
-    theirs, their_face = _farthest_face(b, a, -dx, -dy)
-    flipped = theirs > ours + _TIE
+    ours, our_face = _farthest_face(a, b, dx, dy, -FAR)
+    _, their_face = _farthest_face(b, a, -dx, -dy, ours + _TIE)
+    flipped = their_face >= 0
     if flipped:
         a, b, our_face, dx, dy = b, a, their_face, -dx, -dy
-    found = facing_from(a, our_face, b, dx, dy)
+    found = facing_from(a, max(our_face, 0), b, dx, dy)
     face = found.face
     if flipped:
         face = Corner(face.x - dx, face.y - dy, face.nx, face.ny)
@@ -120,8 +124,8 @@ def _from_face(view: Facing, flat: bool) -> tuple[int, int, int, int]:
 def gap_of(view: Facing, a: Hull, b: Hull) -> Gap:
     along, sideways, outward, distance = _from_face(view, len(a.corners) < 3 and len(b.corners) < 3)
     face = view.face
-    nx = mul(face.nx, outward) - mul(face.ny, sideways)
-    ny = mul(face.ny, outward) + mul(face.nx, sideways)
+    nx = dot(face.nx, outward, face.ny, -sideways)
+    ny = dot(face.ny, outward, face.nx, sideways)
     reach = distance - a.radius if view.flipped else a.radius
     x, y = face.x - mul(face.ny, along) + mul(nx, reach), face.y + mul(face.nx, along) + mul(ny, reach)
     sign = -1 if view.flipped else 1
@@ -135,6 +139,7 @@ def gap_of_circles(a: Hull, b: Hull, dx: int, dy: int) -> Gap:
     return Gap(distance - a.radius - b.radius, nx, ny, a.x + mul(nx, a.radius), a.y + mul(ny, a.radius))
 
 
+@never_inlined
 def gap(a: Hull, b: Hull, dx: int, dy: int) -> Gap:
     """From `a` to `b`, which is moved by (dx, dy)."""
     if len(a.corners) == 1 and len(b.corners) == 1:
@@ -147,6 +152,7 @@ def is_behind(a: Hull, b: Hull) -> bool:
     return a.form != SOLID and a.form != TWO_SIDED and height_over(a.corners[0], b.x, b.y) < -TOUCH
 
 
+@never_inlined
 def sweep(a: Hull, b: Hull, dx: int, dy: int) -> tuple[int, Gap]:
     """The fraction of the move (dx, dy) after which `b` meets `a`, or `MISS`, and their gap there.
 

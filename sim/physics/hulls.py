@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..subset import never_inlined
 from .figures import CONVEX, Figure
-from .fine import FAR, ONE, direction, mul, rotation, rounded, turned
+from .fine import FAR, ONE, direction, dot, mul, rotation, rounded, turned
 from .limits import MAX_ANGLE, MAX_CORNERS, MAX_OFFSET, TOO_FAR, TOO_LARGE, within
 
 TRUSTED = True
@@ -59,6 +60,7 @@ def box_hull(x: int, y: int, half_x: int, half_y: int) -> Hull:
     return hull
 
 
+@never_inlined
 def hull_through(points: list[tuple[int, int]], radius: int) -> Hull:
     """The hull with these corners, which are in order."""
     hull, count = new_hull(0, 0, radius), len(points)
@@ -77,9 +79,12 @@ def hull_through(points: list[tuple[int, int]], radius: int) -> Hull:
 
 def new_points() -> list[tuple[int, int]]:
     """An empty list of points. Compiled, lists from one place have one type, and share their code."""
-    return []
+    points = [(0, 0)]  # gives the list its type, which spares the compiler a pass
+    points.clear()
+    return points
 
 
+@never_inlined
 def placed_points(figure: Figure, x: int, y: int, angle: int, shift: int) -> list[tuple[int, int]]:
     """A figure's points, turned by an angle and moved to (x, y), all three raw. Repeats are left out."""
     if not within(angle, 0, MAX_ANGLE << 16):
@@ -113,6 +118,7 @@ def _true_corners(rough: Hull) -> list[tuple[int, int]]:
     return points
 
 
+@never_inlined
 def convex_hull(figure: Figure, x: int, y: int, angle: int, shift: int) -> Hull:
     """A convex figure with its `pos` at (x, y)."""
     if figure.sort != CONVEX:
@@ -154,7 +160,18 @@ def bounds(hull: Hull) -> tuple[int, int, int, int]:
 
 def height_over(face: Corner, x: int, y: int) -> int:
     """How far a point is outside a face's line."""
-    return mul(face.nx, x - face.x) + mul(face.ny, y - face.y)
+    return dot(face.nx, x - face.x, face.ny, y - face.y)
+
+
+def width(hull: Hull) -> int:
+    """Where the hull is thinnest."""
+    least = FAR
+    for face in hull.corners:
+        deepest = 0
+        for corner in hull.corners:
+            deepest = max(deepest, -height_over(face, corner.x, corner.y))
+        least = min(least, deepest)
+    return least + 2 * hull.radius
 
 
 def inner_radius(hull: Hull) -> int:

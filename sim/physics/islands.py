@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from ..storage.places import place_of, row_at
+from ..subset import never_inlined
 from .fine import mul
-from .limits import SLEEP_SPEED
 from .rows import Kind
 from .scene import Meeting, Scene
-from .solids import Solid
+from .solids import Clock, Solid
 from .state import SpaceState
 
 TRUSTED = True
@@ -24,13 +24,7 @@ def _spread(scene: Scene, a: Solid, b: Solid) -> None:
         disturb(scene, b if a.active else a)
 
 
-def disturb_all_if_changed(space: SpaceState, scene: Scene) -> None:
-    if not space.sleep or space.gravity != space.inner.gravity:
-        space.inner.gravity = space.gravity
-        for solid in scene.solids:
-            disturb(scene, solid)
-
-
+@never_inlined
 def disturb_neighbours(space: SpaceState, scene: Scene) -> None:
     """What rested on a body that has moved or gone, and what is joined to one that has moved."""
     for earlier in scene.earlier:
@@ -51,11 +45,13 @@ def disturb_neighbours(space: SpaceState, scene: Scene) -> None:
         _spread(scene, scene.solids[a], scene.solids[b])
 
 
+@never_inlined
 def disturb_touched(scene: Scene, meetings: list[Meeting]) -> None:
     for meeting in meetings:
         _spread(scene, meeting.a.solid, meeting.b.solid)
 
 
+@never_inlined
 def wake(scene: Scene) -> bool:
     """Wake the islands that were disturbed. Returns whether there were any."""
     if len(scene.woken) == 0:
@@ -84,19 +80,19 @@ def _connect(parents: list[int], restless: list[bool], a: Solid, b: Solid) -> No
         restless[a.place if a.mass else b.place] = True
 
 
-def _count_rest(space: SpaceState, scene: Scene, solid: Solid) -> None:
-    reach, clock = row_at(space.bodies, solid.place).inner.reach.raw << scene.clock.shift, scene.clock
-    speed = abs(solid.vx) + abs(solid.vy) + mul(abs(solid.spin), reach)
-    drift = (abs(solid.dx) + abs(solid.dy)) * clock.fps // 2  # which shows the undoing of an overlap
-    solid.rest = min(solid.rest + 1, clock.fps) if max(speed, drift) < SLEEP_SPEED else 0
+def _count_rest(solid: Solid, clock: Clock) -> None:
+    """By how far it really moved: a body that is squeezed in a pile can have a velocity and stay put."""
+    moved = abs(solid.dx) + abs(solid.dy) + mul(abs(solid.turn), solid.reach // 2)
+    solid.rest = min(solid.rest + 1, clock.fps) if moved < clock.slow_speed // clock.fps else 0
 
 
+@never_inlined
 def fall_asleep(space: SpaceState, scene: Scene, moving: list[Solid], meetings: list[Meeting]) -> None:
     """Put to sleep each island whose bodies have all been slow for half a second."""
     needed, longest = scene.clock.fps // 2 + 1, 0
     for solid in moving:
         if solid.kind == Kind.DYNAMIC:
-            _count_rest(space, scene, solid)
+            _count_rest(solid, scene.clock)
             longest = max(longest, solid.rest)
     if longest < needed:
         return

@@ -29,14 +29,13 @@ MAX_GRAVITY = 10_000
 # As the raw values of a `Fixed`.
 MAX_OFFSET = (1 << 31) - 1  # of a corner from its body, and of a cast, in the game's lengths
 MIN_MASS = 6
-MIN_HALF_WIDTH = 320  # in metres, and a little less than is stated, for rounding
+MIN_WIDTH = 650  # in metres, and a little less than is stated, for rounding
 
 # In the engine's lengths.
 SLOP = ONE // 200  # shapes that are this near touch
 MARGIN = 4 * SLOP  # shapes that are this near have a contact
-SLEEP_SPEED = ONE // 20
 MAX_PUSH_SPEED = 3 * ONE  # at which an overlap is undone
-MAX_IMPULSE = ONE << 16  # that is kept from one frame to the next
+MAX_IMPULSE = ONE << 16  # of a joint, and of a contact from one frame to the next
 
 TOO_FAR = "a position must be within 1,000,000 metres of (0, 0) along each axis, and an angle within ±1e9"
 TOO_LARGE = "a shape's corners and radius must be within 32,767 lengths of its body's pos along each axis"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .fine import ONE, div, mul
+from ..subset import never_inlined
+from .fine import ONE, div, dot, mul
 from .gaps import Facing, Gap, facing, facing_from, gap_of, gap_of_circles, is_behind
 from .hulls import ONE_WAY, SOLID, Hull, height_over
 from .limits import SLOP
@@ -12,7 +13,7 @@ from .limits import SLOP
 TRUSTED = True
 
 _SAME_WAY = ONE - (ONE >> 11)  # the cosine of about two degrees
-_LEAN = ONE >> 6  # the sine of about one
+_LEAN = ONE >> 14  # the sine of an angle that is only rounding
 
 
 class Point(NamedTuple):
@@ -45,11 +46,12 @@ def single(found: Gap) -> Manifold:
 
 def _point(view: Facing, along: int, over: int, own_radius: int, other_radius: int) -> Point:
     face, out = view.face, (over + own_radius - other_radius) >> 1
-    x = face.x - mul(face.ny, along) + mul(face.nx, out)
-    y = face.y + mul(face.nx, along) + mul(face.ny, out)
+    x = face.x + dot(face.ny, -along, face.nx, out)
+    y = face.y + dot(face.nx, along, face.ny, out)
     return Point(x, y, over - own_radius - other_radius)
 
 
+@never_inlined
 def _clipped(view: Facing, a: Hull, b: Hull) -> Manifold:
     """The ends of the part of the edge that is over the face. Nothing, if that part is very short."""
     low, high = max(view.along_1, 0), min(view.along_2, view.length)
@@ -84,6 +86,7 @@ def _of_hulls(a: Hull, b: Hull, dx: int, dy: int, margin: int) -> Manifold:
     return single(found)
 
 
+@never_inlined
 def _smoothed(found: Manifold, a: Hull, b: Hull, dx: int, dy: int, margin: int) -> Manifold:
     """A segment's manifold, without the push that its end would give where the chain goes on."""
     side = 0 if height_over(a.corners[0], b.x, b.y) >= 0 else 1
@@ -106,6 +109,7 @@ def _smoothed(found: Manifold, a: Hull, b: Hull, dx: int, dy: int, margin: int) 
     return flat if min(flat.first.gap, flat.second.gap) <= margin else apart()
 
 
+@never_inlined
 def manifold(a: Hull, b: Hull, dx: int, dy: int, margin: int) -> Manifold:
     """For hulls that are within the margin once `b` is moved by (dx, dy). Only `a` may be a segment."""
     if is_behind(a, b):

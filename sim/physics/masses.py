@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..numbers.fixed import Fixed
 from ..numbers.vec2 import vector
 from ..numbers.wide import wide_multiply, wide_root
+from ..subset import never_inlined
 from .fine import ONE, PI, div, length, mul, rounded
 from .hulls import Hull
 from .limits import BAD_MASS, MAX_MASS, MAX_REACH, MIN_MASS, TOO_WIDE, UNIT_ADVICE, shift_of
@@ -56,6 +57,7 @@ def _of_polygon(hull: Hull) -> tuple[int, int, int, int]:
     return area, hull.x + x, hull.y + y, spread - mul(x, x) - mul(y, y)
 
 
+@never_inlined
 def heft_of(hull: Hull, density: int, unit: int) -> Heft:
     """A hull that is too large for a dynamic body has only a reach."""
     metre, reach = unit << 16 << shift_of(unit), 0
@@ -67,6 +69,7 @@ def heft_of(hull: Hull, density: int, unit: int) -> Heft:
     return Heft(rounded(wide_multiply(density, div(div(area, metre), metre), 31), 1), x, y, spread, reach)
 
 
+@never_inlined
 def combined(a: Heft, b: Heft) -> Heft:
     share = div(b.mass, a.mass + b.mass)
     dx, dy = b.x - a.x, b.y - a.y
@@ -75,6 +78,7 @@ def combined(a: Heft, b: Heft) -> Heft:
     return Heft(a.mass + b.mass, a.x + mul(dx, share), a.y + mul(dy, share), spread, max(a.reach, b.reach))
 
 
+@never_inlined
 def check_dynamic(heft: Heft, unit: int) -> None:
     if heft.reach > MAX_REACH * unit << 16 << shift_of(unit):
         raise ValueError(f"{TOO_WIDE}; {UNIT_ADVICE}")
@@ -82,6 +86,7 @@ def check_dynamic(heft: Heft, unit: int) -> None:
         raise ValueError(f"{BAD_MASS}, not {Fixed.from_raw(heft.mass)}; change its density or its size")
 
 
+@never_inlined
 def set_heft(body: Body, heft: Heft, unit: int) -> None:
     inner, shift = body.inner, shift_of(unit)
     body.mass = Fixed.from_raw(heft.mass)

@@ -1,18 +1,19 @@
 """From pairs whose bounds overlap to meetings with manifolds.
 
-A pair that is apart but closing fast gets the manifold of the moment at which it will meet, with the gap
-that it has now. The solver then lets it close just that gap, so fast bodies do not pass through each other.
+A pair that is apart but closing fast gets the manifold of the moment at which it will meet. The solver
+then lets it close just the gap that it has now, so fast bodies do not pass through each other.
 """
 
 from __future__ import annotations
 
 from ..storage.places import row_at
+from ..subset import never_inlined
 from .colliders import Collider, hull_in_world, may_meet
 from .fine import ONE, mul
 from .gaps import gap, sweep
 from .hulls import ONE_WAY
 from .limits import MARGIN, SLOP
-from .manifolds import Manifold, Point, apart, manifold, single
+from .manifolds import apart, manifold, single
 from .scene import Meeting, Scene
 from .state import Phase, SpaceState
 
@@ -44,13 +45,6 @@ def _recall(space: SpaceState, scene: Scene, a: Collider, b: Collider) -> tuple[
     return row, leader
 
 
-def _from_afar(found: Manifold, lead_x: int, lead_y: int) -> Manifold:
-    closed = -mul(found.nx, lead_x) - mul(found.ny, lead_y)
-    first = Point(found.first.x, found.first.y, found.first.gap + closed)
-    second = Point(found.second.x, found.second.y, found.second.gap + closed)
-    return Manifold(found.points, found.nx, found.ny, first, second)
-
-
 def _meet(space: SpaceState, scene: Scene, a: Collider, b: Collider, meetings: list[Meeting]) -> None:
     clock = scene.clock
     hull_a, hull_b = hull_in_world(space, a, clock), hull_in_world(space, b, clock)
@@ -66,7 +60,7 @@ def _meet(space: SpaceState, scene: Scene, a: Collider, b: Collider, meetings: l
         if fraction > ONE:
             return
         lead_x, lead_y = mul(dx, fraction), mul(dy, fraction)
-        found = _from_afar(manifold(hull_a, hull_b, lead_x, lead_y, margin), lead_x, lead_y)
+        found = manifold(hull_a, hull_b, lead_x, lead_y, margin)
         if found.points == 0:
             return
     row, leader = _recall(space, scene, a, b)
@@ -75,6 +69,7 @@ def _meet(space: SpaceState, scene: Scene, a: Collider, b: Collider, meetings: l
         meetings.append(Meeting(a, b, found, lead_x, lead_y, row, leader))
 
 
+@never_inlined
 def find_meetings(
     space: SpaceState, scene: Scene, pairs: list[tuple[int, int]]
 ) -> tuple[list[Meeting], list[Meeting]]:
@@ -94,6 +89,7 @@ def find_meetings(
     return solid, sensed
 
 
+@never_inlined
 def sense(space: SpaceState, scene: Scene, meeting: Meeting) -> None:
     """A sensor touches what overlaps it after the step, and what has passed right through it."""
     a, b = meeting.a.solid, meeting.b.solid

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..subset import never_inlined
 from .figures import LOOP, Figure
 from .fine import ONE, rotation, rounded, turned
 from .hulls import ONE_WAY, TILE_EDGE, TWO_SIDED, Hull, hull_through, new_points, placed_points
@@ -19,6 +20,7 @@ def _segment(start: tuple[int, int], end: tuple[int, int], form: int) -> Hull:
     return hull
 
 
+@never_inlined
 def add_chain(hulls: list[Hull], figure: Figure, x: int, y: int, angle: int, shift: int) -> None:
     """Add the segments of a chain whose `pos` is at (x, y) to an empty list."""
     points = placed_points(figure, x, y, angle, shift)
@@ -39,16 +41,19 @@ def _is_solid(tiles: Figure, column: int, row: int) -> bool:
     return 0 <= column < tiles.columns and 0 <= at < len(tiles.cells) and tiles.cells[at] != 0
 
 
+@never_inlined
 def _is_bare(tiles: Figure, column: int, row: int, nx: int, ny: int) -> bool:
     """Whether a tile is solid, and its neighbour in this direction is not."""
     return _is_solid(tiles, column, row) and not _is_solid(tiles, column + nx, row + ny)
 
 
+@never_inlined
 def _tile_corner(tiles: Figure, column: int, row: int, cos: int, sin: int, shift: int) -> tuple[int, int]:
     x, y = turned(column * tiles.radius.raw << 16, row * tiles.radius.raw << 16, cos, sin)
     return rounded(x, 16) << shift, rounded(y, 16) << shift
 
 
+@never_inlined
 def add_tiles(hulls: list[Hull], tiles: Figure, angle: int, shift: int) -> None:
     """Add a segment for each straight run of a tile map's outline."""
     rows = len(tiles.cells) // max(tiles.columns, 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..subset import never_inlined
 from .fine import ONE, mul, rotation, rounded, turned
 from .hulls import SOLID, Corner, Hull, new_hull
 from .limits import MAX_ANGLE, MAX_PLACE, TOO_FAR, shift_of, within
@@ -60,6 +61,7 @@ def _normal(shape: Shape, at: int, pose: Pose) -> tuple[int, int]:
     return turned(shape.inner.nxs[at] << NORMAL_BITS, shape.inner.nys[at] << NORMAL_BITS, pose.cos, pose.sin)
 
 
+@never_inlined
 def placed_hull(shape: Shape, pose: Pose, shift: int) -> Hull:
     inner = shape.inner
     middle_x, middle_y = in_world(pose, inner.x << shift, inner.y << shift)

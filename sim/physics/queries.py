@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..numbers.fixed import Fixed
 from ..numbers.vec2 import Vec2, vector
 from ..schema.handles import Handle
+from ..subset import never_inlined
 from .figures import Figure
 from .fine import FAR, ONE, direction, mul, rounded, turned
 from .gaps import TOUCH, Gap, gap, is_behind, sweep
@@ -87,6 +88,7 @@ def _passes(shape: Shape, wanted: Filter) -> bool:
     )
 
 
+@never_inlined
 def _candidates(
     space: SpaceState, probe: Hull, dx: int, dy: int, margin: int, wanted: Filter
 ) -> list[Candidate]:
@@ -141,6 +143,7 @@ def _insert(found: list[Finding], new: Finding, only_first: bool) -> None:
     found[at] = new
 
 
+@never_inlined
 def _way_out(space: SpaceState, first: Shape, probe: Hull) -> Gap:
     """From the nearest edge of a tile map that is straight across from the probe's middle.
 
@@ -173,6 +176,7 @@ def _way_out(space: SpaceState, first: Shape, probe: Hull) -> Gap:
     return way._replace(distance=way.distance + deepest - probe.radius)
 
 
+@never_inlined
 def _add_buried(space: SpaceState, probe: Hull, wanted: Filter, found: list[Finding]) -> None:
     """A tile map is only an outline, which a probe may be wholly inside."""
     for shape in space.shapes:

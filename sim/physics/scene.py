@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..storage.places import close_gaps, place_of, row_at
+from ..subset import never_inlined
 from .broad_phase import new_colliders
 from .colliders import Collider, Exemption, load_collider
 from .hulls import new_hull
@@ -66,20 +67,27 @@ def new_solids() -> list[Solid]:
     return []
 
 
+@never_inlined
+def _close_gaps(space: SpaceState) -> None:
+    close_gaps(space.bodies)
+    close_gaps(space.shapes)
+    close_gaps(space.joints)
+
+
+@never_inlined
 def _drop_orphans(space: SpaceState) -> None:
     """A game may kill a body in its pool, which leaves its shapes and joints."""
-    close_gaps(space.bodies)
-    for shape in space.shapes:
+    for place in range(len(space.shapes)):
+        shape = row_at(space.shapes, place)
         if place_of(space.bodies, shape.body) < 0:
             space.shapes.kill(shape)
-    for joint in space.joints:
+    for place in range(len(space.joints)):
+        joint = row_at(space.joints, place)
         a, b = place_of(space.bodies, joint.a), place_of(space.bodies, joint.b)
         if a < 0 or b < 0:
             space.joints.kill(joint)
             if max(a, b) >= 0:
                 row_at(space.bodies, max(a, b)).asleep = False
-    close_gaps(space.shapes)
-    close_gaps(space.joints)
 
 
 def _exempt(scene: Scene, a: int, b: int) -> None:
@@ -87,8 +95,11 @@ def _exempt(scene: Scene, a: int, b: int) -> None:
     scene.solids[a].first_joint = len(scene.exemptions) - 1
 
 
+@never_inlined
 def load_scene(space: SpaceState, fps: int) -> Scene:
+    _close_gaps(space)
     _drop_orphans(space)
+    _close_gaps(space)
     clock = clock_of(space, fps)
     scene = Scene(clock, new_solids(), new_colliders(), [], [], [], [])
     for place in range(len(space.bodies)):

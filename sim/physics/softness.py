@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from ..subset import never_inlined
 from .fine import ONE, PI, div, mul
 from .solids import Clock
 
@@ -15,6 +16,7 @@ class Softness(NamedTuple):
     give: int  # the part of its impulse that the constraint lets go of in each pass
 
 
+@never_inlined
 def softness(hertz: int, damping: int, clock: Clock) -> Softness:
     """`damping` is a ratio: 1 is just enough not to overshoot."""
     frequency = 2 * mul(PI, hertz)

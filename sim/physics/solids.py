@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..numbers.fixed import Fixed
 from ..numbers.vec2 import vector
 from ..storage.places import row_at
+from ..subset import never_inlined
 from . import limits
 from .fine import ONE, PI, div, limited, mul, rotation, rounded, turned
 from .limits import MAX_FACTOR, MAX_SPIN, within
@@ -32,8 +33,10 @@ class Clock:
     frame_time: int
     substep_time: int
     top_speed: int
+    slow_speed: int  # below which a body may sleep
     gravity_x: int
     gravity_y: int
+    wakes_all: bool  # whether gravity has changed, or sleep is off
 
 
 @dataclass(slots=True)
@@ -54,6 +57,8 @@ class Solid:
     active: bool  # whether it moves, or the game has just changed it: only these look for contacts
     island: int  # zero unless it is asleep
     rest: int
+    reach: int  # of its shapes, from its centre, at most
+    top_spin: int  # at which its farthest point moves at the top speed
     # Set only if it is dynamic and awake.
     mass: int = 0  # the raw value of a Fixed
     turning: int = 0  # the mass over the inertia
@@ -73,9 +78,12 @@ def clock_of(space: SpaceState, fps: int) -> Clock:
     shift, fps = limits.shift_of(unit), max(fps, 1)
     substeps = space.substeps or (_SUBSTEP_RATE + fps - 1) // fps
     rate = fps * substeps
-    top_speed = limits.MAX_SPEED * unit << 16 << shift
+    metre = unit << 16 << shift
+    speeds = limits.MAX_SPEED * metre, metre // 20
     gravity_x, gravity_y = gravity.x.raw << shift, gravity.y.raw << shift
-    return Clock(unit, shift, fps, substeps, rate, ONE // fps, ONE // rate, top_speed, gravity_x, gravity_y)
+    wakes_all = not space.sleep or gravity != space.inner.gravity
+    times = ONE // fps, ONE // rate
+    return Clock(unit, shift, fps, substeps, rate, *times, *speeds, gravity_x, gravity_y, wakes_all)
 
 
 def _refuse(body: Body, reason: str) -> None:
@@ -104,6 +112,7 @@ def _store_pose(body: Body, pose: Pose) -> None:
     inner.sin = pose.sin
 
 
+@never_inlined
 def load_solid(body: Body, place: int, clock: Clock, woken: list[int]) -> Solid:
     """If the game has disturbed a sleeping body, its island is added to `woken`."""
     inner, shift, kind = body.inner, clock.shift, body.kind
@@ -117,7 +126,8 @@ def load_solid(body: Body, place: int, clock: Clock, woken: list[int]) -> Solid:
     x, y, island, active = pose.x, pose.y, 0, moves or changed
     if kind == Kind.DYNAMIC:
         x, y = in_world(pose, inner.center.x.raw << shift, inner.center.y.raw << shift)
-        if body.asleep and not moves and not pushed and not (changed and inner.island != 0):
+        is_disturbed = (changed or clock.wakes_all) and inner.island != 0  # a new body may start asleep
+        if body.asleep and not (moves or pushed or is_disturbed):
             island = inner.island or int(body.handle)
         active = island == 0
     elif pushed or body.asleep:
@@ -126,7 +136,28 @@ def load_solid(body: Body, place: int, clock: Clock, woken: list[int]) -> Solid:
         woken.append(inner.island)
     inner.island = island
     rest = 0 if changed or pushed or body.asleep else inner.rest
-    return Solid(vx << shift, vy << shift, spin << 16, 0, 0, 0, pose, x, y, place, kind, active, island, rest)
+    top_spin, reach = MAX_SPIN * ONE, inner.reach.raw << shift
+    if reach > clock.top_speed // MAX_SPIN:
+        top_spin = div(clock.top_speed, reach)
+    spin = limited(spin << 16, top_spin)
+    return Solid(
+        vx << shift,
+        vy << shift,
+        spin,
+        0,
+        0,
+        0,
+        pose,
+        x,
+        y,
+        place,
+        kind,
+        active,
+        island,
+        rest,
+        2 * reach,
+        top_spin,
+    )
 
 
 def _clear(body: Body) -> None:
@@ -139,6 +170,7 @@ def _drag(damping: int, clock: Clock) -> int:
     return div(ONE, ONE + mul(damping << 16, clock.substep_time)) if damping else ONE
 
 
+@never_inlined
 def prepare_dynamic(solid: Solid, body: Body, clock: Clock) -> None:
     """Work out what each substep does to an awake body."""
     mass, shift, time = body.mass.raw, clock.shift, clock.substep_time
@@ -148,7 +180,8 @@ def prepare_dynamic(solid: Solid, body: Body, clock: Clock) -> None:
         _refuse(body, limits.TOO_WIDE)
     if not (0 <= body.damping.raw <= MAX_FACTOR << 16 and 0 <= body.spin_damping.raw <= MAX_FACTOR << 16):
         _refuse(body, limits.BAD_DAMPING)
-    gyration = 0 if body.fixed_rotation else body.inner.gyration.raw << shift
+    # A speck with a weightless shape far from it would turn too easily for 64 bits.
+    gyration = 0 if body.fixed_rotation else max(body.inner.gyration.raw, body.inner.reach.raw >> 8) << shift
     spread = mul(gyration, gyration)
     solid.mass = mass
     solid.turning = div(ONE, spread)
@@ -164,26 +197,28 @@ def prepare_dynamic(solid: Solid, body: Body, clock: Clock) -> None:
         solid.spin = 0
 
 
-def _hold_to_limits(solid: Solid, clock: Clock) -> None:
+def hold_to_limits(solid: Solid, clock: Clock) -> None:
     fastest = max(abs(solid.vx), abs(solid.vy))
     if fastest > clock.top_speed:
         share = div(clock.top_speed, fastest)
         solid.vx = limited(mul(solid.vx, share), clock.top_speed)
         solid.vy = limited(mul(solid.vy, share), clock.top_speed)
-    solid.spin = limited(solid.spin, MAX_SPIN * ONE)
+    solid.spin = limited(solid.spin, solid.top_spin)
 
 
+@never_inlined
 def accelerate(moving: list[Solid], clock: Clock) -> None:
     for solid in moving:
         solid.vx = mul(solid.vx, solid.drag) + solid.gain_x
         solid.vy = mul(solid.vy, solid.drag) + solid.gain_y
         solid.spin = mul(solid.spin, solid.spin_drag) + solid.gain_spin
-        _hold_to_limits(solid, clock)
+        hold_to_limits(solid, clock)
 
 
+@never_inlined
 def advance(moving: list[Solid], clock: Clock) -> None:
     for solid in moving:
-        _hold_to_limits(solid, clock)
+        hold_to_limits(solid, clock)
         solid.dx += mul(solid.vx, clock.substep_time)
         solid.dy += mul(solid.vy, clock.substep_time)
         solid.turn += mul(solid.spin, clock.substep_time)
@@ -204,6 +239,7 @@ def reduced_mass(a: Solid, b: Solid, share: int) -> int:
     return mul(a.mass, share) if share > ONE // 2 else mul(b.mass, ONE - share)
 
 
+@never_inlined
 def store_solid(space: SpaceState, solid: Solid, clock: Clock) -> None:
     body, shift, pose = row_at(space.bodies, solid.place), clock.shift, solid.pose
     x, y, angle, cos, sin = pose.x + solid.dx, pose.y + solid.dy, pose.angle + solid.turn, pose.cos, pose.sin
@@ -220,7 +256,7 @@ def store_solid(space: SpaceState, solid: Solid, clock: Clock) -> None:
     _store_pose(body, Pose(x, y, angle, cos, sin))
     body.pos = vector(rounded(x, shift), rounded(y, shift))
     body.angle = Fixed.from_raw(rounded(angle, 16))
-    _hold_to_limits(solid, clock)
+    hold_to_limits(solid, clock)
     body.vel = vector(rounded(solid.vx, shift), rounded(solid.vy, shift))
     body.spin = Fixed.from_raw(rounded(solid.spin, 16))
     _clear(body)

@@ -6,6 +6,7 @@ from enum import IntEnum
 
 from ..numbers.vec2 import Vec2
 from ..schema.declare import blend, bounded, pool, table
+from ..schema.handles import Handle
 from ..storage.pools import Pool
 from ..storage.records import Record
 from ..storage.state import Group
@@ -37,11 +38,11 @@ class Phase(IntEnum):
 class Contact(Record):
     """Two shapes that touched on the last step. Lengths and strengths are the raw values of a `Fixed`."""
 
-    shape_a: int
-    shape_b: int
-    whole_a: int
-    a: int
-    b: int
+    shape_a: Handle[Shape]
+    shape_b: Handle[Shape]
+    whole_a: Handle[Shape]
+    a: Handle[Body]
+    b: Handle[Body]
     phase: Phase
     sensor: bool
     x: int

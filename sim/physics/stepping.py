@@ -63,9 +63,9 @@ def _solve(space: SpaceState, scene: Scene, moving: list[Solid], meetings: list[
 def step(space: SpaceState, fps: int) -> None:
     scene = load_scene(space, fps)
     space.inner.fps = fps
+    space.inner.gravity = space.gravity
     touches.load_earlier(space, scene)
     links.disturb_changed(space, scene)
-    islands.disturb_all_if_changed(space, scene)
     meetings, sensed = _collide(space, scene)
     moving = _moving(space, scene)
     _solve(space, scene, moving, meetings)

@@ -9,6 +9,7 @@ from ..numbers.fixed import Fixed
 from ..numbers.vec2 import Vec2, vector
 from ..schema.handles import Handle
 from ..storage.places import place_of, row_at
+from ..subset import never_inlined
 from .colliders import may_meet
 from .fine import rounded
 from .limits import SLOP
@@ -49,15 +50,13 @@ def listed(space: SpaceState, first: Phase, last: Phase) -> tuple[Touch, ...]:
     for row in range(_in_use(space)):
         c = space.contacts[row]
         if first <= c.phase <= last:
-            bodies: tuple[Handle[Body], Handle[Body]] = Handle(c.a), Handle(c.b)
-            shapes: tuple[Handle[Shape], Handle[Shape]] = Handle(c.whole_a), Handle(c.shape_b)
+            point, normal = vector(c.x, c.y), vector(c.nx, c.ny)
             strength, speed = Fixed.from_raw(c.strength), Fixed.from_raw(c.speed)
-            found.append(
-                Touch(*bodies, *shapes, vector(c.x, c.y), vector(c.nx, c.ny), strength, speed, c.sensor)
-            )
+            found.append(Touch(c.a, c.b, c.whole_a, c.shape_b, point, normal, strength, speed, c.sensor))
     return tuple(found)
 
 
+@never_inlined
 def load_earlier(space: SpaceState, scene: Scene) -> None:
     for row in range(_in_use(space)):
         contact = space.contacts[row]
@@ -74,6 +73,7 @@ def load_earlier(space: SpaceState, scene: Scene) -> None:
         scene.earlier.append(earlier)
 
 
+@never_inlined
 def _give_phases(space: SpaceState, scene: Scene, meetings: list[Meeting]) -> None:
     """Where a shape touches several segments of one chain, the first meeting stands for all."""
     for number in range(len(meetings)):
@@ -95,6 +95,7 @@ def _give_phases(space: SpaceState, scene: Scene, meetings: list[Meeting]) -> No
             meeting.b.first_meeting = number
 
 
+@never_inlined
 def _keep_earlier(space: SpaceState, scene: Scene) -> int:
     """Move the contacts that are asleep or have just ended to the front. Returns their number."""
     count = ended = 0
@@ -125,11 +126,11 @@ def _write(space: SpaceState, contact: Contact, meeting: Meeting, shift: int) ->
         one = two
     elif two.gap > one.gap + SLOP:
         two = one
-    contact.shape_a = int(shape_a.handle)
-    contact.shape_b = int(shape_b.handle)
-    contact.whole_a = int(shape_a.inner.whole)
-    contact.a = int(shape_a.body)
-    contact.b = int(shape_b.body)
+    contact.shape_a = shape_a.handle
+    contact.shape_b = shape_b.handle
+    contact.whole_a = shape_a.inner.whole
+    contact.a = shape_a.body
+    contact.b = shape_b.body
     contact.phase = meeting.phase
     contact.sensor = meeting.a.sensor or meeting.b.sensor
     contact.x = rounded(((one.x + two.x) >> 1) + solid.dx, shift)
@@ -143,6 +144,7 @@ def _write(space: SpaceState, contact: Contact, meeting: Meeting, shift: int) ->
     contact.friction = meeting.friction
 
 
+@never_inlined
 def store_contacts(space: SpaceState, scene: Scene, meetings: list[Meeting]) -> None:
     before = _in_use(space)
     _give_phases(space, scene, meetings)

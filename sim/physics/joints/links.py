@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ...numbers.fixed import Fixed
-from ...numbers.wide import wide_multiply
+from ...numbers.wide import held_multiply, wide_multiply
 from ...storage.places import row_at
+from ...subset import never_inlined
 from ..fine import ONE, div, length, limited, mul, rotation, rounded, turned
 from ..islands import disturb
 from ..limits import MAX_IMPULSE
@@ -24,6 +25,7 @@ TRUSTED = True
 
 _DAMPING = 2 * ONE
 _DIGEST_PRIME = (1 << 40) - 87
+_MOST_APART = ONE << 15
 _MOST_YIELD = ONE << 22  # of a small body on a long arm, so that its products fit
 
 
@@ -73,6 +75,7 @@ def _tuning(joint: Joint) -> Tuning:
     )
 
 
+@never_inlined
 def disturb_changed(space: SpaceState, scene: Scene) -> None:
     """Wake the bodies of joints that are new, that the game has changed, or whose motors run."""
     for place in range(len(space.joints)):
@@ -107,7 +110,7 @@ def _scaled(joint: Joint, mass: int, clock: Clock) -> Tuning:
         joint.damping.raw << 16,
         joint.rest.raw << shift,
         joint.motor_speed.raw << (16 if spins else clock.shift),
-        mul(strongest, clock.substep_time),
+        min(mul(strongest, clock.substep_time), MAX_IMPULSE),
     )
 
 
@@ -140,6 +143,7 @@ def _load(joint: Joint, place: int, a: Solid, b: Solid, clock: Clock) -> Link:
     )
 
 
+@never_inlined
 def load_links(space: SpaceState, scene: Scene) -> list[Link]:
     """Those that have an awake, dynamic body."""
     links = []
@@ -157,7 +161,8 @@ def _stance(link: Link) -> Stance:
     a_x, a_y = turned(*link.anchor_a, cos, sin)
     axis_x, axis_y = turned(*link.axis, cos, sin)
     b_x, b_y = turned(*link.anchor_b, *rotation(b.pose.angle + b.turn))
-    dx, dy = b.x + b.dx + b_x - a.x - a.dx - a_x, b.y + b.dy + b_y - a.y - a.dy - a_y
+    dx = limited(b.x + b.dx + b_x - a.x - a.dx - a_x, _MOST_APART)
+    dy = limited(b.y + b.dy + b_y - a.y - a.dy - a_y, _MOST_APART)
     angle = b.pose.angle - a.pose.angle + b.turn - a.turn - link.angle
     return Stance(a_x, a_y, b_x, b_y, dx, dy, axis_x, axis_y, angle)
 
@@ -174,18 +179,23 @@ def _axes(kind: JointKind, stance: Stance) -> Axes:
     return wheel.axes(stance)
 
 
+@never_inlined
 def _effect(link: Link, one: Axis, other: Axis) -> int:
     """The speed along one axis that an impulse of one along the other gives."""
-    spins = mul(mul(link.turning_a, one.a), other.a) + mul(mul(link.turning_b, one.b), other.b)
+    spins = held_multiply(mul(link.turning_a, one.a), other.a) + held_multiply(
+        mul(link.turning_b, one.b), other.b
+    )
     return mul(one.x, other.x) + mul(one.y, other.y) + spins
 
 
+@never_inlined
 def impulses_for(link: Link, first_speed: int, second_speed: int) -> tuple[int, int]:
     """Those along the two locked axes that together give them these speeds."""
-    second = div(second_speed - mul(link.coupling, first_speed), link.second_yield)
-    return div(first_speed, link.first_yield) - mul(link.coupling, second), second
+    second = div(second_speed - held_multiply(link.coupling, first_speed), link.second_yield)
+    return div(first_speed, link.first_yield) - held_multiply(link.coupling, second), second
 
 
+@never_inlined
 def _within_locks(link: Link, axis: Axis, one: Axis, two: Axis) -> Axis:
     """An axis along which an impulse leaves the locked ones at rest, so that it need not fight them."""
     first, second = impulses_for(link, _effect(link, axis, one), _effect(link, axis, two))
@@ -204,6 +214,7 @@ def _turning(turning: int, arm: int) -> int:
     return min(turning, div(div(_MOST_YIELD, arm), arm))
 
 
+@never_inlined
 def follow(links: list[Link]) -> None:
     """Bring the axes up to date with the bodies' moves."""
     for link in links:
@@ -223,6 +234,7 @@ def follow(links: list[Link]) -> None:
         link.axes = Axes(first, second, free, driven)
 
 
+@never_inlined
 def total_impulse(link: Link) -> Axis:
     """All of the link's impulses together."""
     first, second, free, driven = link.axes
@@ -231,21 +243,22 @@ def total_impulse(link: Link) -> Axis:
     for axis, impulse in ((first, link.first), (second, link.second), (free, along), (driven, link.motor)):
         x += mul(axis.x, impulse)
         y += mul(axis.y, impulse)
-        a += mul(axis.a, impulse)
-        b += mul(axis.b, impulse)
+        a += held_multiply(axis.a, impulse)
+        b += held_multiply(axis.b, impulse)
     return Axis(x, y, a, b, 0)
 
 
+@never_inlined
 def store_links(space: SpaceState, links: list[Link], clock: Clock) -> None:
     for link in links:
         joint = row_at(space.joints, link.place)
         inner, total = joint.inner, total_impulse(link)
-        inner.first = limited(link.first, MAX_IMPULSE)
-        inner.second = limited(link.second, MAX_IMPULSE)
-        inner.spring = limited(link.spring, MAX_IMPULSE)
-        inner.lower = limited(link.lower, MAX_IMPULSE)
-        inner.upper = limited(link.upper, MAX_IMPULSE)
-        inner.motor = limited(link.motor, MAX_IMPULSE)
+        inner.first = link.first
+        inner.second = link.second
+        inner.spring = link.spring
+        inner.lower = link.lower
+        inner.upper = link.upper
+        inner.motor = link.motor
         shift = 16 if is_angular(link.kind) else clock.shift
         joint.position = Fixed.from_raw(rounded(link.axes.free.position, shift))
         pull = min(min(length(total.x, total.y), MAX_IMPULSE >> 6) * clock.rate, MAX_IMPULSE >> 3)

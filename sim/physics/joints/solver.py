@@ -2,30 +2,40 @@
 
 from __future__ import annotations
 
+from ...numbers.wide import held_multiply
+from ...subset import never_inlined
 from ..fine import ONE, div, limited, mul
+from ..limits import MAX_IMPULSE
 from ..softness import Softness
-from ..solids import Clock
+from ..solids import Clock, Solid
 from .axes import Axis
 from .links import Link, impulses_for, total_impulse
 
 TRUSTED = True
 
+_MOST_SPEED = ONE << 13
 
+
+@never_inlined
 def _speed(link: Link, axis: Axis) -> int:
     a, b = link.a, link.b
     return mul(axis.x, b.vx - a.vx) + mul(axis.y, b.vy - a.vy) + mul(axis.b, b.spin) - mul(axis.a, a.spin)
 
 
+def _change(solid: Solid, x: int, y: int, spin: int) -> None:
+    """Long arms can multiply a speed from joint to joint, so it is held even between two impulses."""
+    solid.vx = limited(solid.vx + x, _MOST_SPEED)
+    solid.vy = limited(solid.vy + y, _MOST_SPEED)
+    solid.spin = limited(solid.spin + spin, 4 * solid.top_spin)
+
+
+@never_inlined
 def _apply(link: Link, axis: Axis, impulse: int) -> None:
     a, b = link.a, link.b
     x, y = mul(axis.x, impulse), mul(axis.y, impulse)
     own_x, own_y = mul(x, link.share), mul(y, link.share)
-    a.vx -= own_x
-    a.vy -= own_y
-    a.spin -= mul(mul(link.turning_a, axis.a), impulse)
-    b.vx += x - own_x
-    b.vy += y - own_y
-    b.spin += mul(mul(link.turning_b, axis.b), impulse)
+    _change(a, -own_x, -own_y, -held_multiply(held_multiply(link.turning_a, axis.a), impulse))
+    _change(b, x - own_x, y - own_y, held_multiply(held_multiply(link.turning_b, axis.b), impulse))
 
 
 def warm_start(links: list[Link]) -> None:
@@ -39,7 +49,7 @@ def _correction(soft: Softness, error: int, clock: Clock) -> int:
 
 
 def _softened(impulse: int, soft: Softness) -> int:
-    return impulse - mul(soft.give, impulse)
+    return limited(impulse - mul(soft.give, impulse), MAX_IMPULSE)
 
 
 def _pull_to_rest(link: Link, soft: Softness, clock: Clock) -> None:
@@ -58,6 +68,7 @@ def _drive(link: Link) -> None:
     link.motor = impulse
 
 
+@never_inlined
 def _stop(link: Link, before: int, room: int, sign: int, soft: Softness, clock: Clock) -> int:
     """The new impulse of a limit that is `room` away, and pushes in the direction of `sign`."""
     speed = sign * _speed(link, link.axes.free)
@@ -65,7 +76,7 @@ def _stop(link: Link, before: int, room: int, sign: int, soft: Softness, clock: 
         impulse = before - div(speed + min(room, clock.top_speed) * clock.rate, link.free_yield)
     else:
         impulse = _softened(before - div(speed + _correction(soft, room, clock), link.free_yield), soft)
-    impulse = max(impulse, 0)
+    impulse = max(min(impulse, MAX_IMPULSE), 0)
     _apply(link, link.axes.free, sign * (impulse - before))
     return impulse
 
@@ -84,6 +95,7 @@ def _lock(link: Link, soft: Softness, clock: Clock) -> None:
     link.second = second
 
 
+@never_inlined
 def _solve_one(link: Link, soft: Softness, clock: Clock) -> None:
     tuning = link.tuning
     if tuning.hertz or link.is_held:
