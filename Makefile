@@ -20,6 +20,7 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.dev
+	$(BIN)/pip install --quiet pymunk pyb2d3
 	$(BIN)/python -m benchmarks $(ONLY)
 
 netlab: $(VENV)/.dev

@@ -3,6 +3,7 @@
 import sys
 
 from . import (
+    bodies,
     characters,
     chart,
     checks,
@@ -37,6 +38,7 @@ SUITES = {
     "flow": paths.fields,
     "character": characters.walking,
     "sort": subset.sorting,
+    "bodies": bodies.everything,
     "check": checks.against_the_first_release,
     "hour": overhead.hour,
     "simulate": overhead.virtual,

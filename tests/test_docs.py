@@ -97,6 +97,18 @@ def test_the_hero_of_the_characters_page_climbs_the_ramp_and_rides_the_lift():
     assert hero.pos == rt.Vec2(108, 25)
 
 
+def test_the_ball_and_the_car_of_the_physics_page_move():
+    scope = load("\n".join(blocks("docs/physics.md")))
+    world = rt.run(scope["game"], [[scope["Pad"]()]] * 240)
+    assert world.bounces >= 3 and scope["is_grounded"](world.space, world.space.get(world.ball))
+    axle = scope["add_car"](world.space, rt.Vec2(-50, 2))
+    for _ in range(240):
+        world.space.step(SimpleNamespace(fps=60))
+    assert 4.9 < float(world.space.get(axle.a).vel.x) < 5.1
+    with rt.local(scope["game"], players=1) as peer:
+        assert scope["outlines"](peer)[1] == ([(0, 5)], 1)
+
+
 def test_every_link_between_pages_leads_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from games import SHOOTER, shooter, step
-from portability.checksums import GOLDEN, example, numbers, routes, walks
+from portability.checksums import GOLDEN, bodies, example, numbers, routes, walks
 
 from retick.sim.replayfile import ReplayFile
 from retick.testing import Failed, golden
@@ -13,6 +13,10 @@ from retick.testing import Failed, golden
 
 def test_the_maths_and_the_generator():
     assert numbers() == json.loads((GOLDEN / "numbers.json").read_text())
+
+
+def test_bodies():
+    assert bodies() == json.loads((GOLDEN / "bodies.json").read_text())
 
 
 def test_paths():

@@ -12,14 +12,14 @@ import typer.main
 from clikit import report
 
 import retick as rt
-from retick import arguments, characters, paths, testing
+from retick import arguments, characters, paths, physics, testing
 from retick.cli.app import app
 from retick.cli.traces import read_traces
 from retick.examples import tag
 from retick.sim.replayfile import ReplayFile
 
 TESTS = Path(__file__).parent
-PUBLIC = [(module, name) for module in (rt, testing, paths, characters) for name in module.__all__]
+PUBLIC = [(module, name) for module in (rt, testing, paths, characters, physics) for name in module.__all__]
 
 
 def signature(function):

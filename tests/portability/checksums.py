@@ -86,7 +86,16 @@ def walks():
     return digests
 
 
-DIGESTS = {"characters": walks, "numbers": numbers, "paths": routes}
+def bodies():
+    """Checksums of a scene with every shape, joint and query, and how many touches began in it."""
+    sys.path.append(str(GOLDEN.parent))
+    from physicskit import YARD, drive
+
+    world = rt.run(YARD, drive(120))
+    return {"checksum": f"{rt.checksum(world):016x}", "touches": world.began, "through the gate": world.goals}
+
+
+DIGESTS = {"bodies": bodies, "characters": walks, "numbers": numbers, "paths": routes}
 
 
 def example(name, compiled=False):
