@@ -18,6 +18,7 @@ from . import (
     saves,
     steps,
     subset,
+    thin,
     views,
 )
 
@@ -49,7 +50,9 @@ SUITES = {
     "view": views.reading,
     "identity": views.identity,
     "smoothness": views.smoothness,
-    "thin": views.thin,
+    "predict": thin.prediction,
+    "shots": thin.shots,
+    "thin": thin.crowd,
     "stalls": network.stalls,
     "defaults": network.defaults,
     "bad-peer": network.one_bad_peer,

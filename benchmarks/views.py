@@ -1,4 +1,4 @@
-"""What is drawn: its smoothness, its cost, and a thin client's traffic."""
+"""What is drawn: its smoothness and its cost."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -57,25 +57,6 @@ def smoothness() -> None:
         f"{drawn / exact:.2f}×",
         "≤ 0.33×",
         3 * drawn <= exact,
-    )
-
-
-def thin() -> None:
-    network, game = Network(seed=1), swarm.game(500, "compiled")
-    host, client = network.host(game, players=1, frames=1800), network.join(game, seats=0, thin=True)
-    while client.running:
-        host.update(swarm.Pad())
-        client.update()
-        network.advance(1 / 60)
-    stats = client.stats
-    rate = 8 * stats.received_bytes / (stats.states_received / 30) / 1000
-    if client.state != host.state or stats.states_received < 880:
-        raise SystemExit("the thin client missed states")
-    row(
-        "a thin client's traffic: 500 entities, 30 states a second",
-        f"{rate:.0f} kbit/s",
-        "≤ 770",
-        rate <= 770,
     )
 
 

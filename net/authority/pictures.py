@@ -16,8 +16,8 @@ from ...sim.context import Effect
 from .. import limits
 from ..connection.connection import Connection
 from ..local import log
-from ..wire.delta import encode_delta, extrapolated
 from ..wire.effects import EffectCodec, Unsendable, key_digest
+from ..wire.forecast import encode_picture
 from ..wire.messages import Picture, encode_cue
 
 Shared = dict[Hashable, Any]  # the work of one tick that other clients can use
@@ -69,7 +69,7 @@ class Pictures:
             jumped = at_most(
                 self._sight.jumped(before, saved, engine.teleported(last, frame)), limits.MAX_TELEPORTS
             )
-            delta = encode_delta(saved, extrapolated(self._sent, frame))
+            delta = encode_picture(self._sight.layout, self._sent, frame, saved)
             shared[key] = saved, xxh3_64_intdigest(saved), delta, tuple(jumped)
         saved, checksum, delta, marks = shared[key]
         channel = self._connection.channel

@@ -7,6 +7,8 @@ from collections import deque
 from statistics import median
 from typing import Any
 
+from xxhash import xxh3_64_intdigest
+
 from ...rollback.effects import Event
 from ...rollback.engine import Engine
 from ...rollback.thin.cues import Cue, Cues
@@ -14,9 +16,10 @@ from ...rollback.thin.own import OwnView
 from ...rollback.thin.prediction import Prediction
 from ...rollback.view.views import DelayedView, Playhead, Received
 from ...sim.codec import Malformed
+from ...sim.storage.arena import HEADER_BYTES
 from ..stats import Stats
-from ..wire.delta import extrapolated, inflated
 from ..wire.effects import EffectCodec, key_digest
+from ..wire.forecast import decode_picture
 from ..wire.messages import Picture, decode_cue
 
 _KEPT_S = 2.0
@@ -83,8 +86,11 @@ class Snapshots:
             return
         if any(handle >> 63 for handle in picture.jumped):
             raise Malformed("a handle that is out of range")
-        base = extrapolated(self._bases, frame)
-        saved = inflated(picture.delta, base, picture.size, picture.checksum, self._max_bytes)
+        if not HEADER_BYTES <= picture.size <= self._max_bytes:
+            raise Malformed("a state has the wrong size")
+        saved = decode_picture(self._layout, self._bases, frame, picture.size, picture.delta)
+        if xxh3_64_intdigest(saved) != picture.checksum:
+            raise Malformed("a state does not match its checksum")
         whole = saved + self._empty_past
         try:
             self.engine.validate(whole)

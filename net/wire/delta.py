@@ -7,7 +7,6 @@ either sign have zero high bytes, and then grouped by byte, so that zlib sees th
 from __future__ import annotations
 
 import zlib
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,14 +74,3 @@ def patched(packed: bytes, base: bytes, checksum: int, max_bytes: int) -> bytes:
     if xxh3_64_intdigest(state) != checksum:
         raise Malformed("a state does not match its checksum")
     return bytes(state)
-
-
-def extrapolated(states: Sequence[tuple[int, bytes]], frame: int) -> bytes:
-    """Where the last two states, each after its frame, were heading. Whatever moves steadily is exact."""
-    (first, before), (second, last) = states[0], states[-1]
-    if first == second or len(before) != len(last):
-        return last
-    words = _words(last, len(last))
-    return bytes(
-        (words + (words - _words(before, len(last))) * (frame - second) // (second - first)).tobytes()
-    )
