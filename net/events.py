@@ -50,7 +50,7 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class PeerJoined(Event):
-    """Another peer is in the match. The host is peer 0."""
+    """Another peer is in the match. The first host is peer 0."""
 
     peer: int
     seats: tuple[int, ...]
@@ -137,6 +137,25 @@ class Reachable(Event):
 @dataclass(frozen=True, slots=True)
 class Unreachable(Event):
     """Nobody new can join this host through the relay. `message` says why. The host keeps trying."""
+
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class HostChanged(Event):
+    """That peer, which may be this one, is the host now.
+
+    If the match has `forked`, it goes on without a majority: peers that were only cut off may be playing on
+    apart from it.
+    """
+
+    peer: int
+    forked: bool
+
+
+@dataclass(frozen=True, slots=True)
+class NoHeir(Event):
+    """For a host with `migrate=True`: no guest could take over from it. `message` says why."""
 
     message: str
 

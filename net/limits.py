@@ -61,3 +61,13 @@ GUESS_RATE = 1, 16  # wrong codes
 THIN_SLACK_S = 0.3  # a thin client gets no new state while more than a round trip and this is on the way
 MAX_TELEPORTS = 4096  # in one state for a thin client
 MAX_EFFECT_BYTES = 96 << 10  # that wait for a thin client's next state
+
+MAX_HEIRS = 2
+MAX_CARD_BYTES = 512
+HOST_SILENCE_S = 0.8  # after this the heirs vote; while a match loads, after half the timeout
+GRACE_S = 1.0  # after a takeover, no input is replaced for being late
+MAX_REJOIN_S = 20.0  # a guest that is further behind is sent a state, and not the inputs that it lacks
+MAX_INHERITED_KEYS = 640  # of guests that have gone, and of kicked ones
+MAX_TOLD_COMMANDS = 4096  # in one Ran
+MAX_HINTING_PLAYERS = 8
+STANDBY_RATE = 600, 1200  # votes and hints from one peer

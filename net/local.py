@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..rollback.diagnose.desyncs import Diagnosis, Evidence
@@ -16,6 +17,7 @@ from ..sim.origin import Origin, origin_of
 from .connection.connection import Outgoing
 from .events import Desynced, Reason
 from .match.match import Match
+from .match.outstanding import Outstanding
 from .match.pads import Pads
 from .match.replicas import Replica, Rollback
 from .match.snapshots import Snapshots
@@ -23,6 +25,8 @@ from .options import Options
 from .session.session import Session
 from .session.stages import ENDED, Return, Stop
 from .stats import Stats
+from .succession.standing import Standing
+from .transports.transport import Transport
 
 log = logging.getLogger("retick")
 _LOGGED_FAULTS = 20
@@ -38,6 +42,7 @@ class Local:
     def __init__(self, game: Game, options: Options, now: float) -> None:
         self.game = game
         self.options = options
+        self.key = b""  # what other peers call this one
         self.now = now
         self.returned_at = now  # when the last update returned to the game
         self.stats = Stats()
@@ -45,6 +50,7 @@ class Local:
         self.events: list[Event] = []
         self.outbox: list[Outgoing] = []
         self.forgotten: list[bytes] = []  # keys that the transport may let go of
+        self.orders: list[Callable[[Transport], object]] = []  # to carry out before the outbox is sent
         self.desyncs: list[Desync] = []  # to be saved as reports
         # When the parts next have work.
         self.next_tick = now
@@ -54,6 +60,7 @@ class Local:
         self.pads = Pads(game, options, now)
         self.match: Match | None = None
         self.replica: Replica | None = None  # of the last match that was loaded
+        self.standing: Standing | None = None  # in a match that can migrate
         self._placeholder: Engine | None = None
         # What the game has said.
         self.profiles = options.profiles
@@ -112,6 +119,12 @@ class Local:
     def open_match(self, replica: Replica, end: int) -> Match:
         self.match = Match(self.session, replica, end, self.pads, self.stats, self.events)
         return self.match
+
+    def note_loading(self) -> None:
+        """The session has taken the number of the match that was just opened."""
+        if self.standing and self.match:
+            fresh = Outstanding(self.game._coded, self.pads, self.match.engine.frame)
+            self.standing.open(self.match, self.session.match, fresh)
 
     def drop_match(self) -> None:
         self.match = None

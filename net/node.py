@@ -14,7 +14,10 @@ from .events import Phase
 from .local import Local
 from .options import MatchOptions, Options
 from .stats import Stats, remote_stats
+from .succession.succession import Succession
+from .uplink.rejoining import start_afresh
 from .uplink.uplink import Uplink
+from .wire.kinds import HINT, VOTE
 
 _IDLE_TICK_S = 0.02
 _FROZEN_S = 1.0
@@ -26,13 +29,14 @@ class Node:
     def __init__(self, local: Local) -> None:
         self.local = local
         self.role: Authority | Uplink | None = None
+        self.succession: Succession | None = None  # in a match that can migrate
         self._ticked_at = local.now
         self._chat = Allowance(limits.CHAT_RATE, local.now)
 
     @staticmethod
     def hosting(game: Game, options: Options, match: MatchOptions, now: float) -> Node:
         node = Node(Local(game, options, now))
-        node.become_host(match)
+        node.role = Authority(node.local, match)
         return node
 
     @staticmethod
@@ -42,9 +46,27 @@ class Node:
         node.role = Uplink(node.local, process)
         return node
 
-    def become_host(self, match: MatchOptions) -> None:
-        """Open a new session, or take over the one that this peer is in, also in mid-match."""
-        self.role = Authority(self.local, match)
+    def name(self, key: bytes) -> None:
+        """Say what other peers call this one. That is known only once there is a transport."""
+        self.local.key = key
+        if standing := self.local.standing:
+            standing.key = key
+            standing.term = replace(standing.term, voters=(standing.term.host._replace(key=key),))
+
+    def _on_reign(self, keeps_match: bool) -> None:
+        """The match has another host, which may be this peer."""
+        local = self.local
+        standing = local.standing
+        assert standing
+        if isinstance(self.role, Authority):
+            self.role.step_down()
+        if local.session.host == local.session.me:
+            assert standing.charter
+            self.role = Authority(local, standing.charter)
+            return
+        if not keeps_match:
+            start_afresh(local, standing)
+        self.role = Uplink(local, standing.serial)
 
     def receive(self, now: float, key: bytes, data: bytes) -> None:
         """Take one message. A malformed one is dropped and counted."""
@@ -53,9 +75,23 @@ class Node:
         local.now = now
         local.stats.received_bytes += len(data)
         try:
-            self.role.receive(now, key, data)
+            if self.succession:
+                self._route(self.succession, now, key, data)
+            else:
+                self.role.receive(now, key, data)
         except Malformed as error:
             local.report(error)
+
+    def _route(self, succession: Succession, now: float, key: bytes, data: bytes) -> None:
+        """Any peer of a match that can migrate may call any other, but a guest has only one host."""
+        assert self.role and self.local.standing
+        key = succession.standby.name_of(key)
+        if data and data[0] in (VOTE, HINT):
+            succession.receive(now, key, data)
+        elif isinstance(self.role, Authority) or key == self.local.standing.term.host.key:
+            self.role.receive(now, key, data)
+            if self.local.standing.announced:
+                succession.follow_the_host(now)
 
     def update(self, now: float) -> None:
         """Do a tick if one is due, and queue whatever there is to send."""
@@ -77,7 +113,18 @@ class Node:
             self.local.resend_at = math.inf
             if self.local.session.in_match:
                 self.role.repeat_inputs()
+        if self.local.standing:
+            self.succession = self.succession or Succession(self.local, self.local.standing, self._on_reign)
+            self.succession.update(now, self.role)
         self.role.transmit(now)
+
+    def linger_s(self, now: float) -> float:
+        """How long to go on serving in all, after the role has said goodbye."""
+        assert self.role
+        linger_s = self.role.linger_s(now)
+        if self.succession and self.role.can_migrate and self.succession.holds_up_closing(now):
+            return max(linger_s, limits.LINGER_S)
+        return linger_s
 
     def set_ready(self, ready: bool) -> None:
         if self.local.is_ready != ready:

@@ -28,6 +28,7 @@ class Options:
     lossy: bool = False  # the link may lose messages for good, so once it is seen to, inputs are sent twice
     seat: int | None = None  # the first of the seats that it asks for
     key: bytes = b""  # as a host knows it, if it has an identity that outlives its process
+    share_address: bool = True  # other guests may call it, in a match that can migrate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,3 +43,4 @@ class MatchOptions:
     rematch: bool
     when_empty: WhenEmpty
     owners: tuple[bytes, ...] = ()  # of the seats of a resumed save
+    migrate: bool = False

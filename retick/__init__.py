@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 from .net.events import (
     Chat,
     Desynced,
+    HostChanged,
     Lagging,
     Loading,
     MatchBegan,
     MatchEnded,
     Member,
+    NoHeir,
     Paused,
     PeerChanged,
     PeerJoined,
@@ -132,7 +134,7 @@ __all__ = [  # noqa: RUF022
     "PeerJoined", "PeerChanged", "PeerLeft", "SettingsChanged", "Chat", "Loading", "MatchBegan",
     "Paused", "Resumed", "MatchEnded", "Reconnecting", "Reconnected", "Desynced", "Repaired",
     "Reachable", "Unreachable",
-    "Lagging", "WriteFailed",
+    "Lagging", "WriteFailed", "HostChanged", "NoHeir",
     # Errors
     "RetickError", "PoolFull", "StaleError", "NetworkError", "CompileError", "ReplayError",
 ]

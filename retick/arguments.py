@@ -47,6 +47,7 @@ class GuestArguments(PeerArguments, total=False):
     thin: bool
     states_hz: int
     view_delay_ms: int
+    share_address: bool
 
 
 class HostArguments(PeerArguments, total=False):
@@ -61,6 +62,7 @@ class HostArguments(PeerArguments, total=False):
     late: Late | None
     resume: FilePath | Log[Any] | None
     when_empty: WhenEmpty
+    migrate: bool
 
 
 def _seconds(name: str, value: Any, *, zero: bool = False) -> float:
@@ -116,6 +118,7 @@ def options_of(
         reconnect_s=timeout_s if reconnect_s is None else _seconds("reconnect_s", reconnect_s, zero=True),
         history_bytes=given.get("history_bytes"),
         timer=perf_counter,
+        share_address=bool(given.get("share_address", True)),
         lossy=bool(link and link.kind == "datagram"),
     )
     prepare(game)
@@ -149,6 +152,11 @@ def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> 
     when_empty = given.get("when_empty", "play")
     if when_empty not in ("play", "end", "lobby"):
         raise ValueError(f"when_empty must be 'play', 'end' or 'lobby', not {when_empty!r}")
+    if given.get("migrate") and game.hide:
+        raise ValueError(
+            f"{game.name} has secrets, so no guest holds its whole state and none could take over; "
+            "leave out migrate"
+        )
     return MatchOptions(
         when_empty=when_empty,
         origin=start.origin,
@@ -160,4 +168,5 @@ def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> 
         ready_up=bool(given.get("ready_up")),
         bots=bool(given.get("bots")),
         rematch=bool(given.get("rematch")),
+        migrate=bool(given.get("migrate")),
     )

@@ -35,6 +35,7 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         self._node = node
         self._local = node.local
         self._transport = transport
+        node.name(transport.key)
         self._files = files or Files({}, None)
         self._closed = False
         self._waited = False  # since the last update
@@ -68,7 +69,7 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
                 node.update(now)
             finally:
                 PLAYING.reset(token)
-            if local.outbox or local.forgotten:
+            if local.outbox or local.forgotten or local.orders:
                 self._send()
             if local.desyncs:
                 self._files.report_desyncs(local)
@@ -84,6 +85,8 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
 
     def _send(self) -> None:
         local = self._local
+        while local.orders:
+            local.orders.pop(0)(self._transport)
         for message in local.outbox:
             local.stats.sent_bytes += len(message[1])
         self._transport.send(local.outbox)
@@ -98,7 +101,7 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         for key, data in arrived:
             self._node.receive(now, key, data)
         self._node.flush(now)
-        if self._local.outbox or self._local.forgotten:
+        if self._local.outbox or self._local.forgotten or self._local.orders:
             self._send()
         if self._files.busy:
             self._files.write(self._node)
@@ -117,7 +120,8 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
     def close(self) -> None:
         """Leave the match. This waits up to a second for the last messages to get through.
 
-        After a finished match, a host gives a spectator that still answers up to five.
+        After a finished match, a host gives a spectator that still answers up to five. With `migrate=True`
+        a host hands the match to an heir.
         """
         role = self._node.role
         if self._closed or not role:
@@ -130,7 +134,7 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         def serve() -> float | None:
             self._serve()
             now = self._transport.now()
-            return _LINGER_STEP_S if now - began < role.linger_s(now) else None
+            return _LINGER_STEP_S if now - began < self._node.linger_s(now) else None
 
         self._transport.close(serve)
 
@@ -168,8 +172,13 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
 
     @property
     def number(self) -> int | None:
-        """0 for the host, and 1, 2, … for guests in order of arrival. None until the host has answered."""
+        """0 for the first host, and 1, 2, … for guests in order of arrival. None until it is admitted."""
         return self._local.session.me
+
+    @property
+    def host(self) -> int:
+        """The host's number. It is 0 unless the match has migrated."""
+        return self._local.session.host
 
     @property
     def seats(self) -> tuple[int, ...]:

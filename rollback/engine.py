@@ -90,6 +90,14 @@ class Engine:
     def code(self, seat: int, frame: int) -> int:
         return self.ledger.code(seat, frame)
 
+    def reopen(self, frame: int) -> None:
+        """Take back the finality of the inputs from this frame on, which must not be confirmed yet."""
+        assert frame >= min(self.settled, self.frontier), "a confirmed frame is never taken back"
+        self.ledger.reopen(frame)
+
+    def drop_guesses(self, frame: int) -> None:
+        self.ledger.drop_guesses(frame)
+
     def confirm_at_most(self, frame: int | None) -> None:
         """Hold back confirmation, because later inputs may never reach the host. None lifts the limit."""
         self._confirmable_to = _NO_LIMIT if frame is None else frame
@@ -229,6 +237,12 @@ class Engine:
     def final_effects(self, start: int, end: int) -> list[tuple[int, Emitted]]:
         """What these confirmed frames emitted, for whichever seats. Ask after each `settle`."""
         return [entry for entry in self._effects.final or () if start <= entry[0] < end]
+
+    def past_effects(self, start: int) -> list[tuple[int, Emitted]]:
+        """What the confirmed frames from this one on emitted, found by running them again."""
+        origin = replace(self.origin, frame=start, state=self.saved_at(start))
+        spare = Machine.at(self.game, origin, set_up=False)
+        return [(frame, spare.step(frame, self.ledger.row(frame))) for frame in range(start, self.settled)]
 
     def _close_spawns(self, confirmed: int) -> None:
         identities = self.identities

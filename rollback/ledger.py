@@ -70,6 +70,20 @@ class Ledger:
         if final and frame == self.final_to[seat]:
             self.extend(seat, code, frame + 1)
 
+    def reopen(self, frame: int) -> None:
+        """No input from this frame on is final any more. Those that were known stay, as guesses."""
+        self._given = dict.fromkeys(self._given, False)
+        for seat, end in enumerate(self.final_to):
+            for later in range(frame, end):
+                self._given[(later + self._shift) * self.players + seat] = False
+            self.final_to[seat] = min(end, frame)
+        self.frontier = min(self.final_to)
+
+    def drop_guesses(self, frame: int) -> None:
+        """Forget the inputs from this frame on that were given and are not final."""
+        first = (frame + self._shift) * self.players
+        self._given = {at: final for at, final in self._given.items() if final or at < first}
+
     def take_wrong(self) -> int | None:
         """The first frame whose step used an input that has changed. The changes are then forgotten."""
         codes = self._codes

@@ -120,3 +120,24 @@ class Existing:
 
     def step(self, pads):
         self.trail.append(sum(pad.dx for pad in pads))
+
+
+class Tally(rt.State):
+    mix: int
+
+
+class Poke(rt.Input):
+    dx: int = rt.held(-1, 1)
+    orders: tuple[Build, ...] = rt.commands(per_frame=1)
+
+
+def tally_step(world, pads, ctx):
+    mix = world.mix
+    for seat in ctx.present:
+        mix = (mix * 31 + seat + pads[seat].dx + sum(order.number for order in pads[seat].orders)) % 999_983
+    world.mix = mix
+
+
+def tally(fps: int = 20):
+    """As cheap as a game with inputs and commands can be, for soaks of the protocol."""
+    return rt.Game("tally", state=Tally, input=Poke, step=tally_step, fps=fps)

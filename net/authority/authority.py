@@ -7,9 +7,10 @@ from .. import limits
 from ..events import Desynced, Phase, Reason
 from ..local import Local
 from ..match.match import NO_END
-from ..match.replicas import Rollback
 from ..options import MatchOptions
-from ..session.stages import CONNECTING, FINISHING, LOADING, LOBBY, Succeed
+from ..session.stages import CONNECTING, FINISHING, LOBBY, Undo
+from ..succession.estate import last_finished
+from ..succession.standing import Standing
 from ..wire.messages import (
     AskPause,
     Bye,
@@ -27,13 +28,16 @@ from ..wire.messages import (
     Say,
     Welcome,
     bye,
-    departure,
     reason_of,
 )
+from ..wire.migration import Contact, Rejoin
 from ..wire.pings import Ping, Pong, Row
+from ..wire.terms import Term, Voter
 from .claims import Claims, owner_of
 from .door import MATCH_IS_OVER, Door
 from .guests import Guest
+from .heirs import Heirs
+from .inheritance import Reception, inherit_guests, inherit_match, register_of
 from .links import Links
 from .lobby import Lobby
 from .play import HostPlay
@@ -47,7 +51,11 @@ class Authority:
     """It opens a new session, or takes over the one that its peer is in, with the match if there is one."""
 
     def __init__(self, local: Local, options: MatchOptions) -> None:
-        self.door = Door(local, Claims(options.owners, options.origin.profiles), self._on_departure)
+        if options.migrate and not local.standing:
+            local.standing = Standing(Term(number=0, voters=(Voter(0, 0, b"", b""),)), local.key, 0)
+        standing = local.standing
+        owners = standing.register[0].claims if standing and standing.register else options.owners
+        self.door = Door(local, Claims(owners, options.origin.profiles), self._on_departure)
         self.lobby = Lobby(local, options, self.door)
         self.play: HostPlay | None = None
         self._local = local
@@ -59,10 +67,13 @@ class Authority:
         self._deserted = False  # whether the match is being cut short because they have all left
         self._links = Links(local, self.door.guests)
         self._held_pings: list[tuple[Guest, Ping, float]] = []  # each with the time at which it came
-        if local.session.stage is CONNECTING:
-            self._open_session()
+        self.heirs = Heirs(local, standing, self.door, options) if standing else None
+        self._reception = Reception(local, standing, self.door) if standing else None
+        self._has_said_goodbye = False
+        if standing and local.session.stage is not CONNECTING:
+            self._take_over(standing)
         else:
-            self._take_over()
+            self._open_session()
 
     def _open_session(self) -> None:
         local = self._local
@@ -81,19 +92,34 @@ class Authority:
         local.prepare(self.lobby.next_origin())  # so that a faulty setup raises at once
         self._in_lobby(local.now)
 
-    def _take_over(self) -> None:
-        """The other peers have no connection to this one, so they count as gone until they call."""
+    def _take_over(self, standing: Standing) -> None:
         local = self._local
         session = self._session
-        assert session.stage is not LOADING and not local.options.states_hz
-        for peer in [peer for peer in session.members if peer != session.me]:
-            session.apply(departure(peer, Reason.HOST_LOST))
-        session.apply(Succeed())
-        if local.match:
-            assert isinstance(local.match.replica, Rollback)
+        inherit_guests(local, standing, self.door)
+        if session.stage is FINISHING:
+            session.apply(Undo())
+        if not local.match:
+            session.match = last_finished(local, standing)
+            local.replica = local.replica or local.prepare(self.lobby.next_origin())
+        else:
+            inherit_match(local, standing, local.match)
             self.play = HostPlay(local, local.match, self.door, self._time, self._options)
-            self.play.carry_on(local.now)
-            self.play.set_paused(False, session.host)
+            if session.in_match:
+                self.play.carry_on(local.now)
+        self.lobby.announce()
+
+    def step_down(self) -> None:
+        """Another peer has become the host. This one keeps what it would need to be the host again."""
+        local = self._local
+        assert local.standing
+        local.standing.charter = self._options
+        local.standing.register = register_of(local, local.standing, self.door, local.now), local.now
+
+    @property
+    def can_migrate(self) -> bool:
+        """A host that has seen the last match to its end needs no successor."""
+        ending = self._session.ending
+        return not ending or ending.reason is Reason.LEFT
 
     # Time
 
@@ -111,7 +137,7 @@ class Authority:
     def _in_lobby(self, now: float) -> None:
         if self._session.stage is LOBBY and self.lobby.is_agreed():
             self._load()
-        if self.play and self.play.loader.has_loaded(now):
+        if self.play and self.play.loader.has_loaded(now) and (not self.heirs or self.heirs.is_settled(now)):
             self.play.begin(now)
             self.lobby.unready()
             self.play.announce_beginning()
@@ -173,6 +199,8 @@ class Authority:
         """This peer was not updated for so long, so that gap says nothing about the guests."""
         for caller in self.door.callers.values():
             caller.connection.excuse(now, seconds)
+        for peer in self.door.awaited:
+            self.door.awaited[peer] += seconds
 
     def host_time(self) -> float:
         return self._time.host_time(self._local.now)
@@ -229,6 +257,12 @@ class Authority:
 
     def _on_message(self, now: float, guest: Guest, message: Control) -> None:
         match message:
+            case Rejoin() if self._reception:
+                guest.rejoin = message
+            case Hello() if self._reception:
+                self._reception.greet(now, guest, message, self.play)
+            case Contact(card=card) if self.heirs and len(card) <= limits.MAX_CARD_BYTES:
+                guest.card = card
             case Hello():
                 self.door.greet(now, guest, message)
             case Bye(number):
@@ -256,9 +290,9 @@ class Authority:
             case _:
                 raise Malformed(f"an unexpected {type(message).__name__}")
 
-    def _on_departure(self, guest: Guest) -> None:
+    def _on_departure(self, peer: int, guest: Guest | None) -> None:
         if self.play:
-            self.play.on_departure(guest)
+            self.play.on_departure(peer, guest)
 
     # What the game asks for
 
@@ -277,15 +311,23 @@ class Authority:
         return [guest for guest in self.door.guests if self._session.rematch or not guest.has_finished]
 
     def leave(self) -> None:
-        """Say goodbye. The owner then goes on serving for `linger_s`."""
+        """Say goodbye, or leave the match to an heir. The owner then goes on serving for `linger_s`."""
+        standing = self._local.standing
+        has_heirs = bool(standing and standing.term.heirs)
         if self.play and self._session.stage is FINISHING:
-            self._finish(self.play, rematch=False)
+            self._finish(self.play, rematch=has_heirs and self._session.rematch)
         elif self.play and self._session.in_match:
             self.play.hand_over()
-        for guest in self._awaiting_goodbye():
-            guest.connection.tell(bye(Reason.HOST_LEFT, "the host left"))
-        self._local.stop(Reason.LEFT, "you closed the match")
+        self._local.stop(Reason.LEFT, "you left the match" if has_heirs else "you closed the match")
         self.play = None
+        if not (has_heirs and self.can_migrate):
+            self.say_goodbye()
+
+    def say_goodbye(self) -> None:
+        if not self._has_said_goodbye:
+            self._has_said_goodbye = True
+            for guest in self._awaiting_goodbye():
+                guest.connection.tell(bye(Reason.HOST_LEFT, "the host left"))
 
     def linger_s(self, now: float) -> float:
         """How long to wait in all, after `leave`, for the guests to acknowledge what matters."""

@@ -24,6 +24,10 @@ class Claims:
         self._saved = {seat: owner for seat, owner in enumerate(saved) if owner}
         self._profiles = profiles
 
+    def unsettled(self) -> tuple[bytes, ...]:
+        """For each seat, the owner that it still waits for."""
+        return tuple(self._saved.get(seat, b"") for seat in range(len(self._profiles)))
+
     def seats_of(self, owner: bytes) -> list[int]:
         """Its seats in the save, but for those that others have played since."""
         return [seat for seat, saved in self._saved.items() if saved == owner]

@@ -26,23 +26,26 @@ _WARN_S = 10.0  # the least time between two warnings that the host is full
 
 
 class Door:
-    """`on_departure` is told of a guest that goes, before the other guests are."""
+    """`on_departure` is told of a peer that goes before the guests are: its number, and any `Guest`."""
 
-    def __init__(self, local: Local, claims: Claims, on_departure: Callable[[Guest], None]) -> None:
+    def __init__(
+        self, local: Local, claims: Claims, on_departure: Callable[[int, Guest | None], None]
+    ) -> None:
         self.claims = claims
         self.locked = False
         self.capacity = limits.MAX_PEERS
         self.guests: list[Guest] = []  # admitted, and still here
         self.callers: dict[bytes, Guest] = {}  # every connection, by its key
+        self.tickets: dict[bytes, Ticket] = {}
+        self.kicked: dict[bytes, None] = {}  # in order, oldest first
+        self.last_number = max(local.session.members, default=0)
+        self.awaited: dict[int, float] = {}  # until when a new host waits for each member to call
         self._local = local
         self._session = local.session
         self._on_departure = on_departure
         self._hello = hello(local.game, local.options)
-        self._tickets: dict[bytes, Ticket] = {}
-        self._kicked: dict[bytes, None] = {}  # in order, oldest first
         self._capacity_cause = ""
         self._warn_at = local.now
-        self._last_number = max(local.session.members, default=0)
 
     def decide(self, news: News) -> None:
         """Change the session, here and on every guest."""
@@ -68,7 +71,9 @@ class Door:
 
     def _meet(self, now: float, key: bytes, serial: int) -> Guest | None:
         local = self._local
-        ticket = self._tickets.get(key) or Ticket(Allowance(limits.CALL_RATE, now))
+        ticket = self.tickets.get(key) or Ticket(Allowance(limits.CALL_RATE, now))
+        if local.standing and serial & 0xFFFFFFFF == local.standing.process:
+            return None  # a late message from the former host, to this peer as its guest
         if serial in ticket.serials or not ticket.calls.take(now):
             return None
         if key in self.callers:
@@ -113,23 +118,24 @@ class Door:
             self._capacity_cause = f", as {cause}"
 
     def _remember(self, now: float, key: bytes, ticket: Ticket) -> None:
-        if key not in self._tickets and len(self._tickets) >= limits.MAX_REMEMBERED_KEYS:
-            for other, theirs in self._tickets.items():
+        if key not in self.tickets and len(self.tickets) >= limits.MAX_REMEMBERED_KEYS:
+            for other, theirs in self.tickets.items():
                 if other not in self.callers and theirs.reserved_until < now:
-                    del self._tickets[other]
+                    del self.tickets[other]
                     break
-        self._tickets[key] = ticket
+        self.tickets[key] = ticket
 
     def _seats_for(self, now: float, guest: Guest, message: Hello) -> tuple[int, ...]:
         """It raises `NoSeat`. A saved seat that another guest has only waited in is still its owner's."""
         ticket = guest.ticket
-        reserved = {
-            seat
-            for other in self._tickets.values()
-            if other is not ticket and other.reserved_until > now
-            for seat in other.seats
-        }
-        offered = {seat for seat in self._session.free_seats() if seat not in reserved}
+        if ticket.number in self.awaited:
+            return ticket.seats
+        others = [one for one in self.tickets.values() if one is not ticket and one.reserved_until > now]
+        offered = set(self._session.free_seats())
+        offered -= {seat for other in others if not other.yields for seat in other.seats}
+        spare = offered - {seat for other in others for seat in other.seats}
+        if len(spare) >= message.seats and not message.seat:
+            offered = spare
         offered |= set(self.claims.seats_of(guest.owner)) - set(self._session.seats)
         first = message.seat - 1 if message.seat else None
         return self.claims.choose(offered, message.seats, first, guest.owner, ticket.seats)
@@ -159,10 +165,10 @@ class Door:
 
     def keeps_seats(self, now: float) -> bool:
         """Whether a player who timed out may still come back."""
-        return any(ticket.seats and ticket.reserved_until > now for ticket in self._tickets.values())
+        return any(ticket.seats and ticket.reserved_until > now for ticket in self.tickets.values())
 
     def _refusal(self, now: float, guest: Guest, message: Hello) -> str | None:
-        if guest.connection.key in self._kicked:
+        if guest.connection.key in self.kicked:
             return "this peer was removed from the match"
         if difference := disagreement(self._hello, message):
             return difference
@@ -180,17 +186,24 @@ class Door:
         return None
 
     def greet(self, now: float, guest: Guest, message: Hello) -> None:
-        """Admit a guest, or tell it why not."""
+        if self.admit(now, guest, message):
+            self.welcome(guest)
+            self.introduce(guest, message)
+
+    def admit(self, now: float, guest: Guest, message: Hello) -> bool:
+        """Give a guest its number and its seats, or tell it why not."""
         guest.owner = owner_of(guest.connection.key) if message.lasting else b""
         if refusal := self._refusal(now, guest, message):
             self.dismiss(guest, Reason.REFUSED, refusal)
-            return
+            return False
         ticket = guest.ticket
         if ticket.number is None:
-            self._last_number += 1
-            ticket.number = self._last_number
+            self.last_number += 1
+            ticket.number = self.last_number
         ticket.seats = self._seats_for(now, guest, message)
         ticket.reserved_until = 0.0
+        ticket.yields = False
+        self.awaited.pop(ticket.number, None)
         process = guest.connection.serial & 0xFFFFFFFF
         if process != ticket.process or len(ticket.commands_heard) != message.seats:
             ticket.process = process
@@ -200,17 +213,11 @@ class Door:
         guest.lossy = bool(message.lossy)
         guest.states_hz = message.states_hz
         self._clear_seats(guest)
-        self._welcome(now, guest)
-        self.guests.append(guest)
-        profiles = self.claims.profiles_for(guest.seats, message.profiles)
-        self.decide(Roster(guest.number, guest.seats, False, profiles))
-        if self._session.match >= 0:
-            self.settle(guest)
+        guest.connection.turn(Turn.WELCOME, now)
+        return True
 
-    def _welcome(self, now: float, guest: Guest) -> None:
+    def welcome(self, guest: Guest) -> None:
         session = self._session
-        connection = guest.connection
-        connection.turn(Turn.WELCOME, now)
         welcome = Welcome(
             peer=guest.number,
             seats=guest.seats,
@@ -220,22 +227,45 @@ class Door:
             host=session.host,
             dropping_in=self._local.match is not None,
         )
-        connection.tell(welcome)
+        guest.connection.tell(welcome)
+
+    def introduce(self, guest: Guest, message: Hello) -> None:
+        """Tell an admitted guest of the session, and everyone of the guest. One that was awaited is known."""
+        session = self._session
+        connection = guest.connection
         connection.tell(Rules(session.version, session.settings))
         if session.owners:
             connection.tell(Owners(session.owners))
         for peer in session.members:
-            connection.tell(session.roster_of(peer))
+            if peer != guest.number:
+                connection.tell(session.roster_of(peer))
+        self.guests.append(guest)
+        ready = guest.number in session.members and session.members[guest.number].ready
+        profiles = self.claims.profiles_for(guest.seats, message.profiles)
+        self.decide(Roster(guest.number, guest.seats, ready, profiles))
+        if session.match >= 0:
+            self.settle(guest)
+
+    def give_up_on(self, peer: int, reason: Reason) -> None:
+        """A member that a new host has been waiting for is not going to call."""
+        del self.awaited[peer]
+        self._on_departure(peer, None)
+        self.decide(departure(peer, reason))
+        for ticket in self.tickets.values():
+            if ticket.number == peer and reason is not Reason.TIMED_OUT:
+                ticket.reserved_until = 0.0
 
     def kick(self, peer: int) -> None:
         """The guest may have gone a moment ago, or be about to come back."""
-        key = next((key for key, ticket in self._tickets.items() if ticket.number == peer), None)
+        key = next((key for key, ticket in self.tickets.items() if ticket.number == peer), None)
         if key is None:
             raise ValueError(f"there is no guest {peer!r} to kick")
-        self._kicked[key] = None
-        if len(self._kicked) > limits.MAX_REMEMBERED_KEYS:
-            del self._kicked[next(iter(self._kicked))]
-        self._tickets[key].reserved_until = 0.0
+        self.kicked[key] = None
+        if len(self.kicked) > limits.MAX_REMEMBERED_KEYS:
+            del self.kicked[next(iter(self.kicked))]
+        self.tickets[key].reserved_until = 0.0
+        if peer in self.awaited:
+            self.give_up_on(peer, Reason.KICKED)
         if self.callers.get(key) in self.guests:
             self.dismiss(self.callers[key], Reason.KICKED, "the host removed you from the match")
 
@@ -250,7 +280,7 @@ class Door:
         if guest not in self.guests:
             return
         self.guests.remove(guest)
-        self._on_departure(guest)
+        self._on_departure(guest.number, guest)
         if reason is Reason.TIMED_OUT:
             guest.ticket.reserved_until = now + limits.RESERVED_S
         if (guest.has_finished or guest.straggles) and not self._session.rematch:
@@ -266,6 +296,8 @@ class Door:
 
     def sweep(self, now: float, max_backlog: int) -> None:
         """Drop the guests that are silent or do not keep up, and let go of those that have gone."""
+        for peer in [peer for peer, until in self.awaited.items() if now > until]:
+            self.give_up_on(peer, Reason.TIMED_OUT)
         for key, caller in list(self.callers.items()):
             connection = caller.connection
             if connection.phase is CLOSING:

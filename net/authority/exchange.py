@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 
-from ...sim.codec import Malformed
+from ...sim.codec import Malformed, varint
 from .. import limits
 from ..events import Reason
 from ..local import Local
 from ..match.match import NO_END, Match
+from ..succession.standing import Standing
 from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
 from ..wire.messages import Inputs, Runs
 from ..wire.streams import Run, Stream, decode_inputs, decode_runs, encode_inputs
@@ -22,6 +23,7 @@ class HostExchange:
     def __init__(self, local: Local, match: Match, door: Door) -> None:
         self._local = local
         self._session = local.session
+        self._standing = local.standing
         self._match = match
         self._door = door
         self._turn = 0
@@ -48,7 +50,22 @@ class HostExchange:
             if stream.crowded:
                 streams = attendance.overflow.divert(self._local.now, have, attendance.acked, streams)
                 break
-        return encode_inputs(kind + KINDS * attendance.epoch, have, attendance.acked, streams, self._turn)
+        data = encode_inputs(kind + KINDS * attendance.epoch, have, attendance.acked, streams, self._turn)
+        if standing := self._standing:
+            return data + varint(standing.safe_to) + varint(standing.term.fork)
+        return data
+
+    def secure(self, standing: Standing) -> None:
+        """Call the frames safe that an heir holds too, or all of them if there is no heir."""
+        frame = self._match.engine.frontier
+        term = standing.term
+        if term.heirs:
+            acked = 0
+            for guest in self._door.guests:
+                if guest.attendance and term.rank_of(guest.connection.key, guest.ticket.process):
+                    acked = max(acked, guest.attendance.acked)
+            frame = min(frame, acked)
+        standing.secure(standing.vouch(frame))
 
     def hand_over(self, guest: Guest, attendance: Attendance) -> None:
         """Send a guest all the inputs that it lacks, as control messages, for there will be no more ticks."""

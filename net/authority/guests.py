@@ -10,6 +10,7 @@ from ..connection.overflow import Overflow
 from ..connection.rates import Allowance, Rates
 from ..match.feeds import Feed
 from ..match.match import NO_END
+from ..wire.migration import Rejoin
 from ..wire.streams import Stream
 from .pictures import Pictures
 
@@ -23,6 +24,7 @@ class Ticket:
     number: int | None = None
     seats: tuple[int, ...] = ()
     reserved_until: float = 0.0
+    yields: bool = False  # a lost host's seats go to a newcomer for whom there are no others
     process: int = -1
     loads: int = 0
     commands_heard: list[int] = field(default_factory=list)  # from that process, for each of its seats
@@ -66,3 +68,8 @@ class Guest:
     left_behind_at: float = 0.0  # when it began to straggle
     owes_explanation: bool = False  # of a desync
     board_at: float = 0.0  # when it may next be sent the figures of the others
+    # In a match that can migrate.
+    rejoin: Rejoin | None = None  # what it said that it has
+    card: bytes = b""
+    sits_out: int = -1  # a match that it had finished under the former host
+    commands_to: int | None = None  # it is still to be told which of its commands ran from this frame on

@@ -39,12 +39,16 @@ class Loader:
     def load(self) -> None:
         """Send the match to every guest that is here."""
         self._session.apply(self._load_message(self._session.match + 1, 0, True, None))
+        self._local.note_loading()
         for guest in self._door.guests:
             guest.ticket.commands_heard = [0] * len(guest.seats)
             if guest.connection.timed and not guest.straggles:
-                attendance = self._send_match(guest, self._match.engine.origin.state, seated=True)
-                attendance.listening = True
-                self._seating.seat_from_the_start(guest, attendance)
+                self._load_from_the_start(guest)
+
+    def _load_from_the_start(self, guest: Guest) -> None:
+        attendance = self._send_match(guest, self._match.engine.origin.state, seated=True)
+        attendance.listening = True
+        self._seating.seat_from_the_start(guest, attendance)
 
     def _load_message(self, number: int, epoch: int, seated: bool, saved: bytes | None) -> Load:
         match = self._match
@@ -64,7 +68,13 @@ class Loader:
         )
 
     def _send_match(self, guest: Guest, saved: bytes | None, *, seated: bool) -> Attendance:
-        frame = self._match.replica.confirmed
+        attendance = self.attend(guest, self._match.replica.confirmed, saved)
+        saved = attendance.base or None  # as a thin client may see it
+        guest.connection.tell(self._load_message(self._session.match, attendance.epoch, seated, saved))
+        return attendance
+
+    def attend(self, guest: Guest, frame: int, saved: bytes | None) -> Attendance:
+        """From now on a guest gets the inputs from this frame on. `saved` is the state that it is sent."""
         pictures = None
         if guest.states_hz:
             period = max(1, round(self._local.game.fps / min(guest.states_hz, 60)))
@@ -84,25 +94,31 @@ class Loader:
         )
         guest.has_finished = False
         guest.ticket.loads += 1
-        guest.connection.tell(self._load_message(self._session.match, attendance.epoch, seated, saved))
         return attendance
 
     def has_loaded(self, now: float) -> bool:
         """Whether the host and every player have. Those that take too long are dropped."""
+        for guest in self._door.guests:
+            if guest.rejoin and not guest.attendance and not guest.straggles:  # the former host began this
+                if not guest.connection.timed:
+                    return False
+                self._load_from_the_start(guest)
         for guest in list(self._door.guests):
             if guest.attendance and guest.attendance.feeds and not guest.attendance.loaded:
                 since = max(self._waiting_since, guest.connection.channel.advanced_at)
                 if now - since <= limits.LOADING_S:
                     return False
                 self._door.dismiss(guest, Reason.TOO_SLOW, "this peer took too long to load")
-        return self._local.has_loaded
+        return self._local.has_loaded and not self._door.awaited
 
     def chores(self, now: float) -> None:
         """Let guests drop in, and drop those that do not keep up."""
         for guest in list(self._door.guests):
             if guest.attendance:
                 self._mind_the_lag(now, guest, guest.attendance)
-            elif guest.connection.timed and not guest.straggles and self._session.stage is not FINISHING:
+            elif guest.straggles or guest.sits_out == self._session.match:
+                continue
+            elif guest.connection.timed and self._session.stage is not FINISHING:
                 self._drop_in(guest)
 
     def _mind_the_lag(self, now: float, guest: Guest, attendance: Attendance) -> None:

@@ -70,7 +70,7 @@ class Lobby:
         if self._options.ready_up or (again and self._options.rematch):
             agreed = agreed and all(member.ready for member in players)
         timed = all(guest.connection.timed for guest in self._door.guests if guest.seats)
-        return timed and (agreed or self._started)
+        return timed and not self._door.awaited and (agreed or self._started)
 
     def next_origin(self) -> Origin:
         """A rematch has the next seed, and starts from the beginning."""

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from ...rollback.engine import Engine
 from ...rollback.teleports import at_most
 from ...rollback.thin.sight import Sight
-from ...sim.context import Effect
+from ...sim.context import Effect, Emitted
 from .. import limits
 from ..connection.connection import Connection
 from ..local import log
@@ -53,6 +53,9 @@ class Pictures:
         self._effects_to = frame
         self._unsendable: set[type] = set()
         engine.keep_effects()
+        if frame < engine.settled:  # it had these frames from another host, or before it was cut off
+            self._queue_effects(engine, engine.past_effects(frame), {})
+            self._effects_to = engine.settled
 
     def send(self, engine: Engine, confirmed: int, stops: bool, shared: Shared) -> None:
         """Send the newest state that is due, unless the client is behind. It must get one that `stops`."""
@@ -84,8 +87,12 @@ class Pictures:
         return len(self._sizes) >= flying and self._connection.channel.backlog >= allowed
 
     def _gather_effects(self, engine: Engine, confirmed: int, shared: Shared) -> None:
+        self._queue_effects(engine, engine.final_effects(self._effects_to, confirmed), shared)
+        self._effects_to = max(confirmed, self._effects_to)
+
+    def _queue_effects(self, engine: Engine, frames: list[tuple[int, Emitted]], shared: Shared) -> None:
         """A client that is too far behind loses the oldest."""
-        for frame, emitted in engine.final_effects(self._effects_to, confirmed):
+        for frame, emitted in frames:
             for number, (effect, key, to) in enumerate(emitted):
                 if to is not None and to.isdisjoint(self._sight.seats):
                     continue
@@ -95,7 +102,6 @@ class Pictures:
                 if data := shared["effect", frame, number]:
                     self._effects.append((frame, data))
                     self._effect_bytes += len(data)
-        self._effects_to = max(confirmed, self._effects_to)
         while self._effect_bytes > limits.MAX_EFFECT_BYTES:
             self._effect_bytes -= len(self._effects.popleft()[1])
 

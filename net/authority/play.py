@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 
+from xxhash import xxh3_64_intdigest
+
 from ...sim.codec import Malformed
 from .. import limits
 from ..events import Reason
 from ..local import Local
-from ..match.match import Match
+from ..match.match import NO_END, Match
 from ..options import MatchOptions
 from ..session.stages import FINISHING, LOADING
 from ..wire.messages import (
     AskPause,
     Begin,
+    Checksum,
     Control,
     Finish,
     Finished,
@@ -22,6 +25,7 @@ from ..wire.messages import (
     Pause,
     Resume,
 )
+from ..wire.migration import Readmit, Rejoin
 from ..wire.pings import units
 from .advice import Adviser
 from .door import Door
@@ -40,7 +44,6 @@ class HostPlay:
     def __init__(
         self, local: Local, match: Match, door: Door, time: Timekeeper, options: MatchOptions
     ) -> None:
-        match.take_charge()
         self.exchange = HostExchange(local, match, door)
         self.publisher = Publisher(match.engine, match.replica.confirmed)
         self._seating = Seating(local, match, door.guests, bots=options.bots)
@@ -78,12 +81,55 @@ class HostPlay:
         self._tell_those_in_the_match(Begin(units(self._time.zero_time), self._session.version))
 
     def carry_on(self, now: float) -> None:
-        """Go on with a match that another host began, from where its clock is."""
+        """Go on with a match that another host began, from the inputs that this peer holds."""
         match = self._match
-        self._time.start(match, match.clock.position(now), now)
-        match.sit_down(
-            max((match.streams[seat].end for seat in self._session.seats), default=0), match.finalise
+        session = self._session
+        frame = match.engine.frontier
+        match.recall(match.replica.confirmed)
+        position = min(match.position(now), match.engine.frame + limits.MAX_CLOCK_LEAD - 1)
+        match.set_clock(now, position)
+        self._time.start(match, position, now)
+        if session.pause and (session.pause.peer not in session.members or session.pause.frame < frame):
+            self.set_paused(False, session.pause.peer)
+        self._seating.patient_until = now + limits.GRACE_S
+        for peer in self._door.awaited:
+            self._seating.keep(session.members[peer].seats)
+        if match.seated_at <= frame and all(match.engine.code(seat, frame - 1) for seat in session.seats):
+            match.sit_again(frame, match.finalise)
+        else:
+            self._seating.seat_the_host()
+            match.sit_down(frame + 1, match.finalise)
+
+    def take_back(self, now: float, guest: Guest, rejoin: Rejoin) -> Readmit:
+        """Let a guest go on from the inputs that it has."""
+        match = self._match
+        pause = self._session.pause
+        attendance = self.loader.attend(guest, rejoin.frame, None)
+        attendance.listening = True
+        if rejoin.seated:
+            self._seating.hand_back(guest, attendance, rejoin.inputs)
+        others = [other.attendance.acked for other in self._door.guests if other.attendance]
+        match.recall(min(match.replica.confirmed, rejoin.frame, *others))
+        return Readmit(
+            members=tuple(self._session.members),
+            epoch=attendance.epoch,
+            seated_at=attendance.seated_at + 1 if attendance.feeds else 0,
+            end=0 if match.end == NO_END else match.end + 1,
+            time=units(self._time.host_time(now)),
+            zero_time=units(self._time.zero_time),
+            pause=(pause.peer, pause.frame) if pause else (),
         )
+
+    def on_return(self, guest: Guest) -> None:
+        """A guest has called a new host. Seats that it has not been handed back are open."""
+        self._seating.release(guest.seats)
+        if guest.attendance and self._session.stage is FINISHING:
+            end = self._match.end
+            guest.connection.tell(Finish(end, self._session.rematch))
+            if guest.attendance.pictures:
+                guest.attendance.pictures.send(self._match.engine, end, True, {})
+            else:
+                guest.connection.tell(Checksum(end, xxh3_64_intdigest(self._match.engine.saved_at(end))))
 
     # Playing
 
@@ -125,6 +171,8 @@ class HostPlay:
                 self._seating.fill(due)
             if self._session.deadline:
                 self._seating.substitute(now, due)
+            if local.standing:
+                self.exchange.secure(local.standing)
             match.play(due, now - local.returned_at)
             if self._lead > limits.MAX_CLOCK_LEAD:
                 self._lead = min(self._lead, max(due - engine.frame, 0) + limits.MAX_CLOCK_LEAD)
@@ -180,7 +228,7 @@ class HostPlay:
                 if now - self._waiting_since <= limits.MAX_UNACKNOWLEDGED_S:
                     return False
                 self._door.dismiss(guest, Reason.TOO_SLOW, "this peer did not reach the last frame")
-        return True
+        return not self._seating.kept
 
     def set_paused(self, paused: bool, peer: int) -> None:
         session = self._session
@@ -205,10 +253,13 @@ class HostPlay:
         if ask.paused or (pause and (pause.frame == ask.frame or pause.peer == guest.number)):
             self.set_paused(bool(ask.paused), guest.number)
 
-    def on_departure(self, guest: Guest) -> None:
-        if self._session.pause and self._session.pause.peer == guest.number:
-            self.set_paused(False, guest.number)
-        self._seating.vacate(guest)
+    def on_departure(self, peer: int, guest: Guest | None) -> None:
+        if self._session.pause and self._session.pause.peer == peer:
+            self.set_paused(False, peer)
+        if guest:
+            self._seating.vacate(guest)
+        else:
+            self._seating.release(self._session.members[peer].seats)
 
     def on_message(self, now: float, guest: Guest, attendance: Attendance, message: Control) -> None:
         match message:

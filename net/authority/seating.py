@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from ...sim.bots import Driver
+from ...sim.codec import Malformed, varints
 from ...sim.schema.inputs import ABSENT, NEUTRAL, profile_extra
 from ...sim.schema.lag import postponed
 from ..local import Local
@@ -25,6 +26,8 @@ class Seating:
         seats = range(local.session.players)
         # The feed of an open seat holds what its last owner sent too late for a frame.
         self.open = {seat: Feed(local.game._coded, 0) for seat in seats if seat not in local.session.seats}
+        self.kept: dict[int, Feed] = {}  # by a new host, for the players who have yet to call it
+        self.patient_until = -math.inf  # no input is replaced before this time
         self._local = local
         self._match = match
         self._guests = guests
@@ -37,6 +40,59 @@ class Seating:
         attendance.seated_at = frame
         for seat in guest.seats:
             del self.open[seat]
+
+    def seat_the_host(self) -> None:
+        """A new host that had not been handed its seats yet takes them."""
+        session = self._local.session
+        for seat, profile in zip(session.seats, session.roster_of(session.host).profiles, strict=True):
+            self._give_profile(seat, profile)
+
+    def keep(self, seats: Sequence[int]) -> None:
+        """A player's seats stay its own through a takeover, if it was playing them."""
+        engine = self._match.engine
+        frame = engine.frontier
+        codes = [engine.code(seat, frame - 1) for seat in seats]
+        if all(codes):
+            for seat, code in zip(seats, codes, strict=True):
+                del self.open[seat]
+                self.kept[seat] = Feed(self._local.game._coded, frame)
+                self.kept[seat].latch(code & self._local.game._coded._held)
+
+    def hand_back(self, guest: Guest, attendance: Attendance, inputs: bytes) -> None:
+        """Give a guest the seats that were kept for it, if any were, from after the inputs that it brings."""
+        if not guest.seats or guest.seats[0] not in self.kept:
+            return
+        match = self._match
+        feeds = attendance.feeds = [self.kept.pop(seat) for seat in guest.seats]
+        for frame, codes in self._brought(guest, inputs):
+            for seat, feed, code in zip(guest.seats, feeds, codes, strict=True):
+                for run, end in (feed.latched & self._local.game._coded._held, frame), (code, frame + 1):
+                    for final in feed.hear(run, end, match.engine.final_to[seat]):
+                        match.finalise(seat, *final)
+        attendance.seated_at = feeds[0].heard_to
+
+    def _brought(self, guest: Guest, inputs: bytes) -> list[tuple[int, list[int]]]:
+        """Each frame that is due, with a code for each of the guest's seats. Bad ones count as none."""
+        match = self._match
+        width = 3 * len(guest.seats)
+        reach = min(match.due + 1, match.stop_frame())
+        try:
+            numbers = varints(inputs)
+            starts = range(0, len(numbers) - width + 1, width)
+            rows = [(numbers[at], numbers[at + 2 : at + width : 3]) for at in starts if numbers[at] < reach]
+            runs = [(0, code, frame) for frame, codes in rows for code in codes]
+            match.check_runs(self._local.now, runs, from_host=False)
+            if any(code >> self._local.game._coded._bits for _, code, _ in runs):
+                raise Malformed("commands among the inputs that a guest brings")
+        except Malformed as error:
+            self._local.report(error)
+            return []
+        return rows
+
+    def release(self, seats: Sequence[int]) -> None:
+        for seat in seats:
+            if seat in self.kept:
+                self.open[seat] = self.kept.pop(seat)
 
     def vacate(self, guest: Guest) -> None:
         """A guest has gone. Its seats are open from the first frame that has no input of theirs."""
@@ -116,12 +172,15 @@ class Seating:
         end = min(due - frames, match.end)
         if session.pause and due >= session.pause.frame and match.clock.position(now) > due + frames:
             end = due
-        if match.engine.frontier >= end:
+        if match.engine.frontier >= end or now < self.patient_until:
             return
         players = [(guest, guest.attendance) for guest in self._guests if guest.attendance]
         silent = [guest.connection.silence_s(now) > frames / fps / 2 for guest, part in players if part.feeds]
         if len(silent) > 1 and all(silent):  # the fault is on the host's side, so wait
             return
+        for seat, feed in self.kept.items():
+            if match.engine.final_to[seat] < end:
+                match.finalise(seat, feed.take(), end)
         for guest, attendance in players:
             for seat, feed in zip(guest.seats, attendance.feeds, strict=False):
                 for frame in range(match.engine.final_to[seat], end):

@@ -97,6 +97,12 @@ class Estimate:
         self.zero_time = zero_time
         self._restarted_at = now
 
+    def assume(self, now: float, host_time: float, zero_time: float) -> None:
+        """A new host has told of its clock. That is better than nothing until it has answered a ping."""
+        self.zero_time = zero_time
+        if not self._best:
+            self._anchor = now, host_time
+
     def on_pong(self, now: float, pong: Pong) -> None:
         trip = self._trips.get(pong.id)
         if trip is None or trip.rtt_s != math.inf:

@@ -6,6 +6,7 @@ from enum import Enum
 from typing import get_args
 
 from ..wire.messages import Bye, Control, Hello, Welcome
+from ..wire.migration import Readmit, Rejoin
 from ..wire.pings import Ping
 
 
@@ -32,7 +33,7 @@ NEXT_PHASE = {
 
 # The messages that each phase passes on to the connection's owner.
 PASSES: dict[ConnectionPhase, frozenset[type]] = {
-    GREETING: frozenset({Hello, Welcome, Bye, Ping}),
-    OPEN: frozenset({*get_args(Control), Ping} - {Hello, Welcome}),
+    GREETING: frozenset({Rejoin, Hello, Welcome, Readmit, Bye, Ping}),
+    OPEN: frozenset({*get_args(Control), Ping} - {Rejoin, Hello, Welcome, Readmit}),
     CLOSING: frozenset(),
 }

@@ -16,6 +16,7 @@ from ..session.stages import FINISHING, PAUSING, Halt
 from ..stats import Stats
 from ..wire.streams import Run, Stream
 from .clock import FrameClock
+from .outstanding import Outstanding
 from .pads import Pads
 from .replicas import Replica, Rollback
 from .snapshots import Snapshots
@@ -43,6 +44,8 @@ class Match:
         self.brake: FrameClock | None = None  # a guest runs by this while the host may be standing still
         self.streams = [Stream(engine.frame) for _ in range(session.players)]
         self.stamped_to = NO_END  # this peer's seats have inputs before this frame, once it plays them
+        self.seated_at = NO_END  # the frame from which it has played them
+        self.outstanding: Outstanding | None = None  # if the match can migrate
         self._session = session
         self._bits = engine.game._coded._bits  # of a code without commands or a profile
         self._pads = pads
@@ -64,19 +67,41 @@ class Match:
         self.streams[seat].extend(code, end)
         self.engine.finalise(seat, code, end)
 
-    def take_charge(self) -> None:
-        """From now on this peer makes the inputs final, starting with those that it has stamped itself."""
-        assert isinstance(self.replica, Rollback)
+    def recall(self, frame: int) -> None:
+        """Fill the streams anew with the final inputs from this frame on, for guests that lack them."""
         engine = self.engine
-        self.replica.verifier = None
-        engine.confirm_at_most(None)
-        for seat in range(self._session.players):
-            own = seat in self._session.seats and self.stamped_to != NO_END
-            self.streams[seat] = Stream(self.replica.confirmed)
-            for frame in range(self.replica.confirmed, engine.final_to[seat]):
-                self.streams[seat].extend(engine.code(seat, frame), frame + 1)
-            for frame in range(engine.final_to[seat], self.stamped_to if own else 0):
-                self.finalise(seat, engine.code(seat, frame), frame + 1)
+        for seat, stream in enumerate(self.streams):
+            stream.restart(frame)
+            for past in range(frame, engine.final_to[seat]):
+                stream.extend(engine.code(seat, past), past + 1)
+
+    def set_clock(self, now: float, position: float) -> None:
+        """Go on from this time in frames, under another host. Frames that ran far past it are taken back."""
+        fps = self.engine.game.fps
+        self.clock = FrameClock(fps, now - position / fps)
+        self.brake = None
+        self.due = min(self.clock.tick(now), self.stop_frame())
+        frame = max(self.due, self.engine.frontier)
+        if self.engine.frame > frame + limits.MAX_CLOCK_LEAD:
+            self.engine.retreat(frame)
+            self.engine.drop_guesses(frame + self._pads.delay_frames)
+
+    def sit_again(self, frame: int, give: Give) -> None:
+        """Play on from this frame under another host, with the inputs that were stamped for the last one.
+
+        Their commands are left out: `outstanding` gives those again that need it.
+        """
+        assert self.outstanding
+        self.outstanding.sit_down(frame)
+        end = min(self.due + self._pads.delay_frames, self.stop_frame())
+        self.stamped_to = frame
+        self.outstanding.forget_from(end)
+        for past, at, code in self.outstanding.stamped_from(frame):
+            seat = self._session.seats[at]
+            if self.streams[seat].end < past:
+                give(seat, self.streams[seat].code & self.engine.game._coded._held, past)
+            give(seat, code, past + 1)
+            self.stamped_to = past + 1
 
     def sit_down(self, frame: int, give: Give) -> None:
         """Play this peer's seats from this frame on. The first inputs go early, for lockstep's sake.
@@ -86,6 +111,10 @@ class Match:
         host_reach = max(frame, self.engine.frontier) + self._session.window + limits.MAX_CLOCK_LEAD
         early = min(min(max(self.due, self.engine.frame), host_reach) + self._pads.delay_frames, self.end)
         self.stamped_to = max(frame, early)
+        self.seated_at = frame
+        if self.outstanding:
+            self.outstanding.sit_down(frame)
+            self.outstanding.forget_from(0)
         for seat in self._session.seats:
             if self.streams[seat].end < self.stamped_to:
                 give(seat, NEUTRAL, self.stamped_to)
@@ -104,7 +133,10 @@ class Match:
             for at, seat in enumerate(self._session.seats):
                 if end - 1 > self.stamped_to:
                     give(seat, self.streams[seat].code & self.engine.game._coded._held, end - 1)
-                give(seat, self._pads.feeds[at].take(), end)
+                code = self._pads.feeds[at].take()
+                if self.outstanding:
+                    code = self.outstanding.screen(end - 1, at, code)
+                give(seat, code, end)
             self.stamped_to = end
 
     def play(self, due: int, away_s: float) -> None:
@@ -126,6 +158,8 @@ class Match:
                 target = allowed
                 self._stats.stalled_ticks += 1
             self._events += self.replica.play_to(target if target > frame else frame, self.end)
+        if self.outstanding:
+            self.outstanding.check(engine, session.seats, self.replica.confirmed)
         if session.pause and session.stage is PAUSING and engine.frame >= session.pause.frame:
             session.apply(Halt())
 

@@ -79,6 +79,10 @@ class Snapshots:
             )
         self._prediction.give(seat, code, start, end)
 
+    def start_over(self) -> None:
+        """The next states come over a new connection, whose first is a delta from nothing."""
+        self._bases = deque([(self.confirmed, b"")], maxlen=2)
+
     def take(self, picture: Picture, position: float) -> None:
         """Move on to a state from the host, unless it is stale. `position` is the time in frames."""
         frame = picture.frame

@@ -76,6 +76,13 @@ class Verifier:
         self._waiting.clear()
         self._held.clear()
 
+    def start_over(self) -> None:
+        """The next checkpoints come over a new connection, whose first state is a delta from nothing."""
+        self.abandon()
+        self._newest = -1
+        self._base_frame = -1
+        self._base = b""
+
     def finish_explaining(self) -> None:
         deque(self.explaining or (), maxlen=0)
         self.explaining = None

@@ -10,6 +10,7 @@ from ...sim.game import Game
 from .. import limits
 from ..events import (
     Chat,
+    HostChanged,
     Lagging,
     Loading,
     MatchBegan,
@@ -94,7 +95,7 @@ class Session:
 
     def stage_after(self, change: Change) -> Stage:
         """It raises `Malformed` if the change is out of place."""
-        if isinstance(change, News | Succeed) and self.stage is not CONNECTING:
+        if isinstance(change, Succeed) or (isinstance(change, News) and self.stage is not CONNECTING):
             return self.stage
         if type(change) not in NEXT_STAGE[self.stage]:
             raise Malformed(f"a {type(change).__name__} while {self.stage.value}")
@@ -151,10 +152,13 @@ class Session:
                 self._end_pause(self.host)
             case Return(frame, text):
                 events.append(MatchEnded(Reason.FINISHED, text, frame))
-            case Lose(text):
+            case Lose(text) if text:
                 events.append(Reconnecting(text))
-            case Succeed() if self.me is not None:
-                self.host = self.me
+            case Succeed(peer, forked, reason):
+                if self.host not in (peer, self.me) and self.host in self.members:
+                    self._on_departure(self.host, reason)
+                self.host = peer
+                events.append(HostChanged(peer, forked))
             case Stop(reason, text, frame):
                 self.ending = MatchEnded(reason, text, frame)
                 events.append(self.ending)

@@ -53,14 +53,23 @@ class Return:
 
 @dataclass(frozen=True)
 class Lose:
-    """This guest has lost the host, and calls it again."""
+    """This guest has lost the host, and calls it again. Without a text, the game knows already."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Succeed:
-    """This peer is the host from now on."""
+    """That peer is the host from now on, and the former one has gone for this reason."""
+
+    peer: int
+    forked: bool
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class Undo:
+    """The loading or the finish was a lost host's, and the next one will announce it again."""
 
 
 @dataclass(frozen=True)
@@ -73,19 +82,21 @@ class Stop:
 
 
 News = Rules | Roster | Departure | Say | Advice | Owners
-Change = Welcome | News | Load | Begin | Pause | Resume | Finish | Halt | Return | Lose | Succeed | Stop
+Change = (
+    Welcome | News | Load | Begin | Pause | Resume | Finish | Halt | Return | Lose | Succeed | Undo | Stop
+)
 
 CONNECTING, LOBBY, LOADING, PLAYING, PAUSING, PAUSED, FINISHING, ENDED = Stage
 
-# News and a succession may come in any stage but the first, and change none. All else must be listed.
+# A succession may come in any stage, and news in any but the first. They change none. All else is listed.
 NEXT_STAGE: dict[Stage, dict[type, Stage]] = {
     CONNECTING: {Welcome: LOBBY, Lose: CONNECTING, Stop: ENDED},
     LOBBY: {Load: LOADING, Lose: CONNECTING, Stop: ENDED},
-    LOADING: {Begin: PLAYING, Lose: CONNECTING, Stop: ENDED},
+    LOADING: {Begin: PLAYING, Undo: LOBBY, Lose: CONNECTING, Stop: ENDED},
     PLAYING: {Pause: PAUSING, Resume: PLAYING, Finish: FINISHING, Lose: CONNECTING, Stop: ENDED},
     PAUSING: {Halt: PAUSED, Resume: PLAYING, Finish: FINISHING, Lose: CONNECTING, Stop: ENDED},
     PAUSED: {Resume: PLAYING, Finish: FINISHING, Lose: CONNECTING, Stop: ENDED},
-    FINISHING: {Return: LOBBY, Lose: CONNECTING, Stop: ENDED},
+    FINISHING: {Return: LOBBY, Undo: PLAYING, Lose: CONNECTING, Stop: ENDED},
     ENDED: {},
 }
 

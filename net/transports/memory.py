@@ -37,6 +37,7 @@ class Hub:
         self.seed = seed
         self.ends: dict[bytes, End] = {}
         self.host: End | None = None  # the end that an invite leads to
+        self.heirs: Sequence[bytes] = ()  # the cards of those who may take that over
         self.closing: list[tuple[End, Callable[[], float | None]]] = []
         self.sent = 0  # messages, so that those due at one time keep their order
         self.made = 0  # ends
@@ -125,6 +126,10 @@ class End:
         """The way to the host, and the way back."""
         return self._hub.paths(self, self._hub.host)
 
+    def paths_with(self, other: End) -> tuple[Path, Path]:
+        """The way to another end, and the way back."""
+        return self._hub.paths(self, other)
+
     def cut(self, seconds: float, *, up: bool = True, down: bool = True) -> None:
         """Lose whatever is sent to the host, or by it, for a while."""
         for path, wanted in zip(self.paths_with_host(), (up, down), strict=True):
@@ -184,7 +189,11 @@ class End:
             self._uses_invite = False
 
     def lead(self, heirs: Sequence[bytes]) -> None:
-        self._hub.host = self
+        """As with a room code, only an heir takes the invite from a host that is still there."""
+        hub = self._hub
+        if hub.host in (None, self) or self._card in hub.heirs or not (hub.host and hub.host.open):
+            hub.host = self
+            hub.heirs = heirs
 
     def resign(self) -> None:
         if self._hub.host is self:

@@ -11,8 +11,10 @@ from ..match.replicas import Rollback
 from ..match.snapshots import Snapshots
 from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
 from ..wire.messages import Runs
-from ..wire.streams import Run, Stream, decode_inputs, decode_runs, encode_inputs
+from ..wire.streams import Run, Stream, decode_inputs, decode_runs, encode_inputs, split_last
 from .commands import CommandsInFlight
+
+ADRIFT = -1  # the epoch of a guest that plays on by prediction, while it calls a host
 
 
 class GuestExchange:
@@ -25,6 +27,7 @@ class GuestExchange:
         self.acked = match.engine.frame  # the host has heard our inputs before this frame
         self._local = local
         self._session = local.session
+        self._standing = local.standing
         self._match = match
         self._engine = match.engine
         self._predicts = isinstance(match.replica, Rollback)
@@ -38,16 +41,20 @@ class GuestExchange:
     def seated(self) -> bool:
         return bool(self._streams)
 
-    def take_seats(self, frame: int, heard: tuple[int, ...] | None = None) -> None:
-        """Play from this frame on. `heard` says how many commands of each seat the host has had."""
+    def take_seats(self, frame: int, heard: tuple[int, ...] | None = None, *, again: bool = False) -> None:
+        """Play from this frame on. `heard` says how many commands of each seat the host has had.
+
+        A guest takes them `again` when a new host has kept them for it.
+        """
         for at, seat in enumerate(self._session.seats):
-            if heard is not None:
+            if heard is not None and not self._standing:
                 self._commands[at].send_again(heard[at], self._local.pads.feeds[at])
             self._match.streams[seat] = Stream(frame)
             self._streams.append(self._match.streams[seat])
         self._seated_at = frame
         self._acknowledge(frame)
-        self._match.sit_down(frame, self._propose)
+        sit = self._match.sit_again if again else self._match.sit_down
+        sit(frame, self._propose)
 
     def stamp(self, due: int) -> None:
         heard_to = self._engine.frontier if self._predicts else max(self.acked, self._engine.frame)
@@ -66,7 +73,7 @@ class GuestExchange:
 
     def _predict(self, seat: int, code: int, start: int, end: int) -> None:
         """A host that waits takes our input as it is. Under a deadline it is final when it comes back."""
-        final = not self._session.deadline
+        final = not self._session.deadline and self.epoch != ADRIFT
         final_to = self._engine.final_to[seat]
         if final and final_to == start:
             self._engine.finalise(seat, code, end)
@@ -76,7 +83,8 @@ class GuestExchange:
 
     def _acknowledge(self, frame: int) -> None:
         self.acked = frame
-        if not self._session.deadline:  # the host empties a seat from the first frame that it has not heard
+        # The host empties a seat from the first frame that it has not heard. With heirs it says what is safe.
+        if not self._session.deadline and not self._standing:
             self._engine.confirm_at_most(frame)
 
     def forget_heard(self) -> None:
@@ -90,23 +98,40 @@ class GuestExchange:
         self._turn += 1
         have = self._engine.frontier
         streams = self._streams
+        if self._standing and self._predicts:
+            have = self._standing.vouch(self._held_to())
         for stream in streams:
             if stream.crowded:
                 streams = self._overflow.divert(self._local.now, have, self.acked, streams)
                 break
         return encode_inputs(kind + KINDS * self.epoch, have, self.acked, streams, self._turn)
 
+    def _held_to(self) -> int:
+        """The first frame on which this peer may lack an input, or have one that the host has not taken."""
+        if self._streams and not self._session.deadline:
+            return min(self._engine.frontier, self.acked)
+        return self._engine.frontier
+
     def on_inputs(self, data: bytes) -> None:
         if not data or data[0] // KINDS != self.epoch:
             return
         session = self._session
         wanted = []
+        safe_to = 0
+        if self._standing:
+            data, fork = split_last(data)
+            data, safe_to = split_last(data)
+            if fork != self._standing.term.fork:  # the game must hear of a fork before it confirms its frames
+                safe_to = 0
         if self._predicts:
             omitted = session.seats if data[0] % KINDS == INPUTS else ()
             for entry in enumerate(self._engine.final_to):
                 if entry[0] not in omitted:
                     wanted.append(entry)
         self._take(*decode_inputs(data, wanted))
+        if self._standing and self._predicts:
+            self._standing.held_to = self._held_to()
+            self._standing.secure(min(safe_to, self._standing.held_to))
 
     def on_runs(self, message: Runs) -> None:
         if message.seat >= self._session.players or not self._predicts:

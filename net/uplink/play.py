@@ -38,7 +38,7 @@ from ..wire.messages import (
 from ..wire.pings import seconds
 from .checks import check
 from .commands import CommandsInFlight
-from .exchange import GuestExchange
+from .exchange import ADRIFT, GuestExchange
 
 _MAX_FRAME = 1 << 41
 _CAUGHT_UP_S = 0.25
@@ -75,17 +75,26 @@ def load_match(local: Local, load: Load) -> Match:
 
 class GuestPlay:
     def __init__(
-        self, local: Local, host: Connection, match: Match, load: Load, commands: list[CommandsInFlight]
+        self,
+        local: Local,
+        host: Connection,
+        match: Match,
+        commands: list[CommandsInFlight],
+        *,
+        epoch: int,
+        frame: int,
+        seated: bool,
     ) -> None:
-        self.exchange = GuestExchange(local, host, match, load.epoch, commands)
+        self.exchange = GuestExchange(local, host, match, epoch, commands)
         self._local = local
         self._session = local.session
         self._host = host
         self._match = match
         self._verifier = match.replica.verifier if isinstance(match.replica, Rollback) else None
-        self._from_the_start = bool(load.seated)  # or else it drops in
-        self._loaded_frame = load.frame
-        self._claimed = False
+        self._from_the_start = seated  # or else it drops in
+        self._loaded_frame = frame
+        self._adrift = epoch == ADRIFT
+        self._claimed = self._adrift
         self._braked_at = local.now
         self._excused_at = -math.inf
         self._lag = NO_END  # in frames, when this peer last gained on the clock
@@ -166,6 +175,10 @@ class GuestPlay:
         match = self._match
         estimate = self._host.estimate
         fps = self._local.game.fps
+        if self._adrift or (
+            self._local.standing and not estimate.ready
+        ):  # a new host's clock is not known yet
+            return None
         target = (estimate.host_time(now) - estimate.zero_time) * fps
         self._local.stats.clock_offset_ms = 1000 * (match.clock.position(now) - target) / fps
         if self._session.stage is not FINISHING:  # by then the host's clock may be the next match's
@@ -201,7 +214,7 @@ class GuestPlay:
         if started:
             self.exchange.stamp(braked)
         every = local.options.send_frames
-        if every == 1 or due // every != match.due // every:
+        if (every == 1 or due // every != match.due // every) and not self._adrift:
             self._host.send(self.exchange.encode())
             if local.options.lossy and self._host.report.loss_permille:
                 local.resend_at = now + 0.5 / local.game.fps

@@ -8,11 +8,12 @@ from dataclasses import replace
 from ...sim.codec import Malformed
 from .. import limits
 from ..connection.connection import Connection
-from ..connection.phases import Turn
-from ..events import Reason
+from ..connection.phases import OPEN, Turn
+from ..events import Reason, Reconnected, Reconnecting
 from ..local import Local
 from ..session.session import NO_VERSION
 from ..session.stages import CONNECTING, ENDED, FINISHING, Lose, News
+from ..succession.standing import Standing
 from ..transports.transport import HOST_KEY
 from ..wire.delta import max_delta_bytes
 from ..wire.greeting import hello
@@ -24,6 +25,7 @@ from ..wire.messages import (
     Finished,
     Inputs,
     Load,
+    Rules,
     Runs,
     Say,
     Snapshot,
@@ -31,12 +33,17 @@ from ..wire.messages import (
     bye,
     reason_of,
 )
+from ..wire.migration import Contact, Readmit, Reign
 from ..wire.pings import Ping, Row, milliseconds
+from ..wire.terms import Term
 from .commands import CommandsInFlight
 from .play import GuestPlay, Outcome, load_match
+from .rejoining import Briefing, cast_off, on_briefing, readmit
 
 _CHORES_S = 0.25
 _ANNOUNCE_S = 0.1  # the least time between two announcements
+_FORK_NEWS_S = 2.5  # an heir forks when a guest would give up, so the other guests wait a little longer
+_NOBODY_WAITS = Reason.FINISHED, Reason.HOST_LEFT, Reason.HOST_LOST
 _OUR_OWN_ENDINGS = Reason.FINISHED, Reason.LEFT, Reason.DESYNC, Reason.TOO_SLOW
 
 
@@ -51,7 +58,16 @@ class Uplink:
         self._announce_at = math.inf
         self._announced_at = -math.inf
         self._host_closed = False  # it has said goodbye while we were finishing
+        self._in_touch_at = local.now  # when a host that had let this peer in was last heard
+        self._timed_out = False  # the game has been told that this peer is reconnecting
+        self._offered = b""  # the card that the host has been given
         self._connect(local.now)
+
+    @property
+    def can_migrate(self) -> bool:
+        """A host that has seen the last match to its end needs no successor."""
+        ending = self._session.ending
+        return not self._host_closed and not (ending and ending.reason in _NOBODY_WAITS)
 
     def _connect(self, now: float) -> None:
         local = self._local
@@ -60,10 +76,21 @@ class Uplink:
         state_bytes = max_delta_bytes(game._max_state_bytes(game.max_players))
         lobby_bytes = game.settings._max_bytes + game.max_players * game._profile_bytes
         max_bytes = limits.MAX_CONTROL_BYTES + state_bytes + lobby_bytes
-        self.host = Connection(HOST_KEY, self._serial, now, local.outbox, local.report, max_bytes=max_bytes)
-        self.host.tell(hello(game, replace(local.options, profiles=local.profiles)))
+        standing = local.standing
+        key = standing.host_key if standing else HOST_KEY
+        self.host = Connection(key, self._serial, now, local.outbox, local.report, max_bytes=max_bytes)
+        greeting = hello(game, replace(local.options, profiles=local.profiles))
+        if standing:
+            standing.serial = self._serial
+            self._offered = b""
+            self.play = cast_off(local, standing, self.host)
+            greeting = replace(greeting, terms=())
+        self.host.tell(greeting)
 
     def _reconnect(self, now: float, reason: Reason, text: str) -> None:
+        if self._local.standing and (self._local.options.reconnect_s or reason is Reason.HOST_LOST):
+            self._call_again(now, reason, text)
+            return
         if not self._local.options.reconnect_s or self._session.stage is FINISHING:
             self._stop(reason, text)
             return
@@ -74,13 +101,22 @@ class Uplink:
         self.play = None
         self._connect(now)
 
+    def _call_again(self, now: float, reason: Reason, text: str) -> None:
+        """In a match that can migrate a guest keeps its log, as the next host may be itself."""
+        if not self._timed_out and self._session.stage is not CONNECTING:
+            self._timed_out = True
+            self._local.events.append(Reconnecting(text))
+        if reason is Reason.HOST_LOST:
+            self._local.forgotten.append(self.host.key)
+        self._connect(now)
+
     def _stop(self, reason: Reason, text: str) -> None:
         self._local.stop(reason, text)
         self.play = None
         self.host.turn(Turn.GOODBYE, self._local.now)
 
     def _quit(self, reason: Reason, text: str) -> None:
-        if self.play and self._session.in_match:
+        if self.play and self._session.in_match and self.host.phase is OPEN:
             self.host.tell(Inputs(self.play.exchange.encode()))
         self.host.tell(bye(reason, ""))
         self._stop(reason, text)
@@ -112,7 +148,10 @@ class Uplink:
         local = self._local
         estimate = self.host.estimate
         self.host.ping(now, local.pads.delay_frames)
-        if now >= self._announce_at and self._session.stage is not CONNECTING:
+        if local.standing and local.standing.card != self._offered and self.host.phase is OPEN:
+            self._offered = local.standing.card
+            self.host.tell(Contact(0, b"", self._offered))
+        if now >= self._announce_at and self.host.phase is OPEN:
             self._announce_at = math.inf
             self._announced_at = now
             ready = local.is_ready and self._session.version != NO_VERSION
@@ -130,7 +169,11 @@ class Uplink:
         timeout_s = self._local.options.timeout_s
         reconnect_s = self._local.options.reconnect_s
         silence_s = self.host.silence_s(now)
-        if self._session.stage is not CONNECTING:
+        if self.host.phase is OPEN:
+            self._in_touch_at = self.host.heard_at
+        if self._local.standing and now - self._in_touch_at > timeout_s + reconnect_s + _FORK_NEWS_S:
+            self._stop(Reason.HOST_LOST, "the host is gone, and no other peer has taken over")
+        elif self._local.standing or self._session.stage is not CONNECTING:
             if silence_s > timeout_s and not self._host_closed:
                 self._reconnect(now, Reason.HOST_LOST, f"the host has been silent for {timeout_s:g} s")
         elif self._session.me is None:
@@ -143,6 +186,7 @@ class Uplink:
     def excuse(self, now: float, seconds: float) -> None:
         """This peer was not updated for so long, so that gap says nothing about the host."""
         self.host.excuse(now, seconds)
+        self._in_touch_at = min(now, self._in_touch_at + seconds)
         if self.play:
             self.play.excuse(now)
 
@@ -168,7 +212,7 @@ class Uplink:
     # Messages
 
     def repeat_inputs(self) -> None:
-        if self.play:
+        if self.play and self.host.phase is OPEN:
             self.host.send(self.play.exchange.encode())
 
     def transmit(self, now: float) -> None:
@@ -191,6 +235,12 @@ class Uplink:
     def _on_message(self, now: float, message: Control | Ping) -> None:
         if isinstance(message, Welcome):
             self._on_welcome(now, message)
+        elif isinstance(message, Reign):
+            self._on_reign(Term.decode(message.term))
+        elif isinstance(message, Readmit) and self._local.standing:
+            self._on_readmit(now, self._local.standing, message)
+        elif isinstance(message, Briefing) and self._local.standing:
+            on_briefing(self._local, self._local.standing, message)
         elif isinstance(message, Bye):
             self._on_bye(now, reason_of(message.reason), message.text)
         elif isinstance(message, News):
@@ -199,6 +249,8 @@ class Uplink:
             self._on_load(message)
         elif self.play and not isinstance(message, Ping):
             self.play.on_message(now, message)
+        elif isinstance(message, Ping) and self._local.standing:
+            return  # from when its host was this peer's guest
         elif not isinstance(message, Runs | Snapshot):  # these may come for a match that we have finished
             raise Malformed(f"an unexpected {type(message).__name__}")
 
@@ -216,10 +268,35 @@ class Uplink:
                 Reason.REFUSED, f"the host's match of {welcome.players} players does not suit this game"
             )
             return
+        if local.standing and local.standing.bound:  # it may yet be chosen for the log that it has now
+            self._connect(now)
+            return
+        if self._session.stage is not CONNECTING:
+            self._session.apply(
+                Lose("" if self._timed_out else "the host cannot go on from this peer's state")
+            )
+            local.drop_match()
+            self.play = None
+        self._timed_out = False
         self.host.turn(Turn.WELCOME, now)
         self._session.apply(welcome)
         if local.is_ready:
             self.announce()
+
+    def _on_reign(self, term: Term) -> None:
+        local = self._local
+        if local.standing:
+            local.standing.announced = term
+        else:
+            local.standing = Standing(term, local.key, self._serial)
+
+    def _on_readmit(self, now: float, standing: Standing, message: Readmit) -> None:
+        self.play = readmit(self._local, standing, self.host, message)
+        self.host.turn(Turn.WELCOME, now)
+        if self._timed_out:
+            self._timed_out = False
+            self._local.events.append(Reconnected())
+        self.announce()
 
     def _on_bye(self, now: float, reason: Reason, text: str) -> None:
         if self._session.stage is FINISHING:
@@ -231,6 +308,8 @@ class Uplink:
 
     def _on_news(self, news: News) -> None:
         local = self._local
+        if isinstance(news, Rules) and news.version < self._session.version:
+            local.ready_for = None  # a new host has missed a version, and may use its number for another
         self._session.apply(news)
         if local.ready_for == NO_VERSION != self._session.version:
             local.ready_for = self._session.version  # it was ready before it knew of any settings
@@ -245,7 +324,19 @@ class Uplink:
             local.pads.clear()
             local.has_loaded = not local.options.loading
         self._session.apply(load)
-        self.play = GuestPlay(local, self.host, match, load, self._commands)
+        local.note_loading()
+        if local.standing:
+            local.standing.epoch = load.epoch
+            self._commands = [CommandsInFlight() for _ in self._session.seats]
+        self.play = GuestPlay(
+            local,
+            self.host,
+            match,
+            self._commands,
+            epoch=load.epoch,
+            frame=load.frame,
+            seated=bool(load.seated),
+        )
         if local.has_loaded:
             self.play.loaded()
 

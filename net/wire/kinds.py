@@ -5,6 +5,8 @@ from __future__ import annotations
 # Chunks carry the control messages, in order and exactly once.
 CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG, OTHER_INPUTS, KINDS = range(1, 9)
 EPOCHS = 16
+# These pass between any two peers of a match that can migrate, outside their connection.
+VOTE, HINT = KINDS, 2 * KINDS
 
 
 # By a message's first byte, as `data[:1]`. Any that is not here is malformed.

@@ -8,6 +8,7 @@ from typing import get_args, get_type_hints
 from ...sim.codec import Malformed, Reader, varint, write
 from ..events import Reason
 from ..limits import PROTOCOL_VERSION
+from .migration import Charter, Contact, Ran, Readmit, Register, Reign, Rejoin
 
 _REASONS = list(Reason)
 
@@ -293,6 +294,13 @@ Control = (
     | Download
     | Advice
     | Owners
+    | Reign
+    | Contact
+    | Charter
+    | Register
+    | Rejoin
+    | Readmit
+    | Ran
 )
 # A message's number is its place here. The first two keep their form in every version.
 _KINDS: tuple[type, ...] = get_args(Control)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import TypeAlias
 
-from ...sim.codec import ONE_BYTE, Malformed, varint, varints
+from ...sim.codec import ONE_BYTE, Malformed, Reader, varint, varints
 from ...sim.schema.inputs import NEUTRAL
 from ..limits import MAX_MESSAGE_BYTES, MAX_RUN_BYTES, MAX_RUNS
 from .messages import Runs
@@ -26,6 +26,9 @@ class Stream:
     __slots__ = ("_bytes", "_codes", "_starts", "code", "crowded", "end")
 
     def __init__(self, start: int) -> None:
+        self.restart(start)
+
+    def restart(self, start: int) -> None:
         self.code = NEUTRAL  # the newest
         self.end = start  # the first frame without a code
         self.crowded = False  # whether all its runs together are too much for an inputs message
@@ -134,6 +137,14 @@ def _in_turns(have: int, acked: int, streams: Sequence[Stream], turn: int) -> by
             parts[at] = NO_INPUTS.since(0, have)
         room -= len(parts[at])
     return b"".join(parts)
+
+
+def split_last(data: bytes) -> tuple[bytes, int]:
+    """A message without its last number, and that number."""
+    at = len(data) - 1
+    while at > 1 and data[at - 1] > 127:
+        at -= 1
+    return data[:at], Reader(data[at:]).number()
 
 
 def decode_inputs(data: bytes, seats: Iterable[tuple[int, int]]) -> tuple[int, list[Run]]:

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from .. import start
 from ..arguments import DEFAULT_TIMEOUT_S, DEFAULT_WINDOW
 from ..files import DEFAULT_REPORTS
-from ..net.events import Desynced, Reason
+from ..net.events import Desynced, HostChanged, Reason
 from ..net.transports.link import Link
 from ..peer import Peer
 from ..resuming import resumption
@@ -58,6 +58,8 @@ def match(
     transport: Annotated[
         str, Option(metavar="zmq|udp|relay", help="ZeroMQ, QUIC, or QUIC by way of a relay of its own.")
     ] = "zmq",
+    migrate: o.Migrate = False,
+    kill: o.Kills = None,
 ) -> None:
     """Play a headless match: real processes, on loopback, in real time.
 
@@ -102,8 +104,10 @@ def _attend(
                 for event in player.tick():
                     if line := describe(event, name):
                         note(line)
-                        if isinstance(event, Desynced) and peer.number == 0:
+                        if isinstance(event, Desynced) and peer.number == peer.host:
                             failures.append(line)
+                    if isinstance(event, HostChanged) and event.peer == peer.number:
+                        invites.print(f"invite: {peer.invite}")
                 if saver and (line := saver.tick(peer)):
                     note(line)
                 if peer.confirmed_frame and not peer.frame % 10:
@@ -165,6 +169,7 @@ def host(
     ] = None,
     relay: o.Relay = None,
     relay_token: o.RelayToken = None,
+    migrate: o.Migrate = False,
 ) -> None:
     """Host a match without a window, and print its invite."""
     out = Output(json)
@@ -207,6 +212,7 @@ def host(
             bots=bots,
             ready_up=ready_up,
             rematch=rematch,
+            migrate=migrate,
             when_empty=o.word(when_empty),
         )
     _attend(out, name, peer, frames, saver)

@@ -14,7 +14,21 @@ from ..dialling import DEFAULT_ADDRESS
 from ..files import folder_at, unused
 from ..net.transports.link import Link
 from ..sim.disk import check_writable, refuse_same
-from ..testing.faults import Corrupt, Drift, Fault, Freeze, Join, Kick, Leave, Outage, Pause, Relink, Restart
+from ..testing.faults import (
+    Corrupt,
+    Drift,
+    Fault,
+    Freeze,
+    Join,
+    Kick,
+    Kill,
+    Leave,
+    Outage,
+    Partition,
+    Pause,
+    Relink,
+    Restart,
+)
 from ..testing.plan import Plan
 
 _GAME_HELP = "An example's name, module:attr or file.py:attr."
@@ -82,6 +96,11 @@ Joins = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a guest join 
 Leaves = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a guest leave.")]
 Restarts = Annotated[list[str] | None, _fault_flag("PEER@FRAME+MS", "Kill a guest, and start it again.")]
 Kicks = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let the host kick a guest.")]
+Kills = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a peer die with no goodbye.")]
+Partitions = Annotated[
+    list[str] | None, _fault_flag("PEER@FRAME+MS[:PEERS]", "Cut a peer off from these others, or from all.")
+]
+Migrate = Annotated[bool, Option("--migrate", help="Let a guest take over if the host goes.")]
 Relinks = Annotated[
     list[str] | None, _fault_flag("PEER@FRAME:RTT[,LOSS[,KBIT]]", "Change a guest's link in mid-match.")
 ]
@@ -99,6 +118,11 @@ _FAULT_FORMS: dict[Any, tuple[str, str]] = {
     Join: _AT,
     Leave: _AT,
     Kick: _AT,
+    Kill: _AT,
+    Partition: (
+        _LASTING[0] + r"(?::(\d+(?:,\d+)*))?(?::(up|down))?",
+        "PEER@FRAME+MS[:PEERS][:up|down], as in 0@300+2000:1,2",
+    ),
     Relink: (
         rf"{_AT[0]}:{_NUMBER}(?:ms)?(?:,{_NUMBER}%?(?:,{_NUMBER})?)?",
         "PEER@FRAME:RTT[,LOSS[,KBIT]], as in 1@300:250,5",
@@ -115,6 +139,14 @@ def _part(text: str) -> Any:
     return text if text.isalpha() else int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
+def _fault(kind: Any, parts: tuple[Any, ...]) -> Any:
+    if kind is not Partition:
+        return kind(*map(_part, filter(None, parts)))
+    peer, frame, ms, others, direction = parts
+    cut_from = tuple(map(int, others.split(","))) if others else ()
+    return Partition(int(peer), int(frame), int(ms), cut_from, direction or "both")
+
+
 def _faults(flags: dict[str, Any]) -> tuple[Fault, ...]:
     faults = []
     for kind, (pattern, form) in _FAULT_FORMS.items():
@@ -122,7 +154,7 @@ def _faults(flags: dict[str, Any]) -> tuple[Fault, ...]:
             found = re.fullmatch(pattern, "".join(text.lower().replace("−", "-").split())[:100])
             if not found:
                 raise ValueError(f"--{flag} takes {form}, not {text!r}")
-            faults.append(kind(*map(_part, filter(None, found.groups()))))
+            faults.append(_fault(kind, found.groups()))
     return tuple(faults)
 
 
@@ -179,6 +211,7 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
         thin=tuple(flags.get("thin") or ()),
         matches=flags.get("matches", 1),
         busy_lobby=flags.get("busy_lobby", False),
+        migrate=flags["migrate"],
     )
 
 
@@ -248,4 +281,6 @@ def flags_of(plan: Plan) -> list[str]:
         flags.append(f"--matches={plan.matches}")
     if plan.busy_lobby:
         flags.append("--busy-lobby")
+    if plan.migrate:
+        flags.append("--migrate")
     return flags + [f"--{type(fault).__name__.lower()}={fault}" for fault in plan.faults]

@@ -160,6 +160,11 @@ class Output:
             )
             if extra := report.get("extra_frames"):
                 results.print(f"the match ran on for {extra} frames, so that every guest could get back in")
+            if report.get("host_changes") or report.get("forks"):
+                forks = f"; forks without a majority: {report['forks']}" if report["forks"] else ""
+                results.print(
+                    f"peer {report['host']} is the host now; takeovers: {report['host_changes']}{forks}"
+                )
             for line in report.get("desyncs", ()):
                 results.print(line)
             for peer in (peer for peer in peers if peer.get("excused")):

@@ -13,7 +13,7 @@ from typer import Option
 
 from .. import start
 from ..extras import extra
-from ..net.events import Reason
+from ..net.events import HostChanged, Reason
 from ..peer import Peer
 from ..replays import replay as open_replay
 from ..rollback.effects import Event
@@ -84,6 +84,9 @@ def play(
     rerun: Rerun = False,
     relay: o.Relay = None,
     relay_token: o.RelayToken = None,
+    migrate: Annotated[
+        bool, Option(help="With --host, let a guest take over if you go, unless the game has secrets.")
+    ] = True,
 ) -> None:
     """Play in a window: against a bot over a simulated laggy link, unless a flag says otherwise."""
     out, invite, each_turn = Output(False), join or watch, lambda: None
@@ -126,6 +129,7 @@ def play(
                     **o.relay_of(context.params),
                     advertise=advertise,
                     identity=identity,
+                    migrate=migrate and not loaded.hide,
                     **hosting,
                 )
                 out.results.print(f"invite: {peer.invite}")
@@ -136,6 +140,8 @@ def play(
         def note(event: Event) -> None:
             if line := describe(event, GameName(game, tuple(settings or ()))):
                 out.notes.print(line)
+            if isinstance(event, HostChanged) and event.peer == peer.number:
+                out.results.print(f"invite: {peer.invite}")
 
         with out.guarded(FAILED):
             from .window import Window

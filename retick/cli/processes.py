@@ -13,6 +13,7 @@ from typing import Any
 from ..dialling import need_quic
 from ..sim.game import Game
 from ..sim.log import Log
+from ..testing.faults import Kill
 from ..testing.loading import GameName
 from ..testing.plan import Plan
 from ..testing.reports import match_report
@@ -78,8 +79,10 @@ def run_processes(
 ) -> dict[str, Any]:
     log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
     faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
+    faults_s += 2 * plan.timeout_s * len(plan.of(Kill))
     reports, furthest, give_up = [], 0, time.perf_counter() + _START_S
     warnings: list[str] = []
+    migration = {"host": 0, "host_changes": 0, "forks": 0}
     with _listening(transport) as where, _children(name, plan, [files[0] | where, files[1]]) as children:
         waiting, uninvited = list(children), list(children)[1:]
         while waiting:
@@ -102,10 +105,15 @@ def run_processes(
                     waiting.remove(pipe)
                     reports.append(body)
                 elif kind == "match":
-                    codes, warnings = body
-                    log._codes.extend(codes)
+                    start, codes, said = body
+                    warnings += said
+                    if start <= len(log):  # each host adds its part, and all peers are held to the whole
+                        log._codes.extend(codes[(len(log) - start) * plan.peers :])
+                elif kind == "host":
+                    migration["host"] = body.peer
+                    migration["forks" if body.forked else "host_changes"] += 1
                 elif body[0] is not None:
                     show(f"peer {body[0]}", *body[1:])
                     if body[1] > furthest:
                         furthest, give_up = body[1], time.perf_counter() + _STUCK_S + faults_s
-    return match_report(log, reports, plan) | {"warnings": warnings}
+    return match_report(log, reports, plan) | {"warnings": warnings} | (migration if plan.migrate else {})

@@ -15,7 +15,6 @@ from ..testing import determinism
 from ..testing import soak as soaking
 from ..testing.fresh import Source
 from ..testing.loading import GameName
-from ..testing.plan import random_plan
 from ..testing.simulation import rehearsed
 from ..testing.virtual import VirtualMatch
 from . import options as o
@@ -95,6 +94,9 @@ def simulate(
     busy_lobby: Annotated[
         bool, Option("--busy-lobby", help="Let lobby actions cross each other before each match.")
     ] = False,
+    migrate: o.Migrate = False,
+    kill: o.Kills = None,
+    partition: o.Partitions = None,
 ) -> None:
     """Play a headless match in one process and in virtual time. A seed always gives the same report."""
     out = Output(json)
@@ -123,13 +125,17 @@ def soak(
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Play on this Dask cluster.")] = None,
     settings: o.Settings = None,
     json: o.Json = False,
+    migrate: Annotated[
+        bool,
+        Option("--migrate", help="Let hosts die, leave, freeze and be cut off, and guests take over."),
+    ] = False,
 ) -> None:
     """Simulate many matches with random links and faults."""
     out, name = Output(json), GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
         loaded, first = name.load(), secrets.randbits(32) if seed is None else seed_of(seed)
         seeds = range(first, seed_of(first + whole_number("matches", matches, 1, 10**7) - 1) + 1)
-        random_plan(loaded, first, whole_number("frames", frames, 1, 1 << 40)).check(loaded)
+        soaking.plan_for(loaded, first, whole_number("frames", frames, 1, 1 << 40), migrate).check(loaded)
         count = None if workers is None else whole_number("workers", workers, 1, 1024)
         pool = partial(soaking.local_pool, count)
         if scheduler:
@@ -138,12 +144,12 @@ def soak(
     found: list[dict[str, Any]] = []
     failed = 0
     with out.guarded(FAILED), out.progress(matches, "match") as show:
-        for result in soaking.results(pool, name, seeds, frames):
+        for result in soaking.results(pool, name, seeds, frames, migrate):
             found.append(result)
             if result["failures"]:
                 failed += 1
                 flags = [f"--set={setting}" for setting in name.settings]
-                flags += o.flags_of(random_plan(loaded, result["seed"], frames))
+                flags += o.flags_of(soaking.plan_for(loaded, result["seed"], frames, migrate))
                 result["command"] = shlex.join(["retick", "simulate", game, *flags])
                 out.notes.print(
                     f"seed {result['seed']}: {result['failures'][0]}\n  {result['command']}", style="red"

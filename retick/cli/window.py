@@ -10,13 +10,14 @@ from typing import Any
 import pygame
 
 from ..examples.screens.base import DIM, INK, PAPER, STONE, Controls, Screen, places, write
-from ..net.events import MatchEnded, Phase, Reachable, Unreachable
+from ..net.events import HostChanged, MatchEnded, Phase, Reachable, Unreachable
 from ..peer import Peer
 from ..replays import Replay
 from ..rollback.effects import Event
 from .effects import Effects
 
 _MAX_HZ, _FOOTER, _MAX_MARKS = 240, 26, 300
+_NEWS_S = 4.0
 
 
 class Window:
@@ -30,6 +31,7 @@ class Window:
         self._bar = pygame.Rect(0, screen.size[1] - 14, screen.size[0], 14)
         self._overlay, self._result = False, ""
         self._relay_trouble = ""
+        self._news = "", 0.0  # a line about the host, and until when it is shown
 
     def run(self, each_turn: Callable[[], object], note: Callable[[Event], object]) -> None:
         """Play until the window is closed."""
@@ -48,6 +50,8 @@ class Window:
                 self._result = event.message if isinstance(event, MatchEnded) else self._result
                 if isinstance(event, Reachable | Unreachable):
                     self._relay_trouble = event.message if isinstance(event, Unreachable) else ""
+                if isinstance(event, HostChanged):
+                    self._news = self._who_hosts(), time.perf_counter() + _NEWS_S
                 note(event)
             self._draw()
             clock.tick(_MAX_HZ)
@@ -89,10 +93,22 @@ class Window:
             keys = f"frame {peer.frame} at {peer.speed:g}×: space pauses, the arrows step and set the speed"
         elif peer.phase is not Phase.PLAYING:
             self._draw_notice()
+        self._draw_news()
         write(
             self._surface, f"{keys}; Tab shows the network", 20, DIM, midleft=(8, field.height + _FOOTER / 2)
         )
         pygame.display.flip()
+
+    def _who_hosts(self) -> str:
+        peer = self._peer
+        return "you are hosting" if peer.host == peer.number else f"peer {peer.host} is hosting"
+
+    def _draw_news(self) -> None:
+        text, until = self._news
+        if time.perf_counter() < until:
+            middle = self._field.width / 2
+            self._field.fill(PAPER, (middle - 130, 50, 260, 36))
+            write(self._field, f"{text} now", 28, center=(middle, 68))
 
     def _draw_notice(self) -> None:
         peer = self._peer
@@ -103,7 +119,10 @@ class Window:
                 names = (
                     ", ".join(getattr(profile, "name", "player") for profile in member.profiles) or "watching"
                 )
-                lines.append(f"peer {member.peer}: {names}{', ready' * member.ready}")
+                marks = [
+                    mark for mark, has in (("host", member.peer == peer.host), ("ready", member.ready)) if has
+                ]
+                lines.append(", ".join([f"peer {member.peer}: {names}", *marks]))
             lines.append("press Enter when you are ready" * bool(peer.seats))
         top = self._field.height / 2 - 17 * len(lines)
         self._field.fill(PAPER, (0, top - 30, self._field.width, 34 * len(lines) + 26))
@@ -137,7 +156,7 @@ class Window:
         ]
         if stats.path:
             code = self._peer.code
-            lines.insert(0, f"{stats.path} path" + (f", room code {code}" if code else ""))
+            lines[:0] = self._who_hosts(), f"{stats.path} path" + (f", room code {code}" if code else "")
         self._field.fill(PAPER, (52, 76, 380, 22 * len(lines) + 6))
         for at, line in enumerate(lines):
             write(self._field, line, 22, topleft=(58, 82 + 22 * at))

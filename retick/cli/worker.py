@@ -18,9 +18,11 @@ from .. import start
 from ..net.events import (
     Chat,
     Desynced,
+    HostChanged,
     Lagging,
     MatchBegan,
     MatchEnded,
+    NoHeir,
     Paused,
     PeerJoined,
     PeerLeft,
@@ -39,7 +41,7 @@ from ..sim.compiler.prepare import prepare
 from ..testing.headless import Headless, faults_of
 from ..testing.loading import GameName, explain
 from ..testing.plan import Plan
-from ..testing.reports import peer_report
+from ..testing.reports import KILLED, peer_report
 
 _REPORT_TICKS = 10
 
@@ -84,6 +86,10 @@ def describe(event: Event, name: GameName) -> str | None:
             return f"the relay has opened the room of {invite}"
         case Unreachable(message):
             return f"nobody new can join: {message}"
+        case HostChanged(peer, forked):
+            return f"peer {peer} is the host now" + (", in a fork: there was no majority" if forked else "")
+        case NoHeir(message):
+            return message
         case Reconnected():
             return "the host is back"
         case Desynced(message=message, report=report):
@@ -97,6 +103,13 @@ def summary(peer: Peer[Any, Any]) -> str:
     """The few figures that go beside a progress bar."""
     stats = peer.stats
     return f"{stats.rollbacks} rollbacks, {stats.stalled_ticks} stalls, {stats.repairs} repairs"
+
+
+def _die(pipe: Connection, peer: Peer[Any, Any]) -> None:
+    """Report what this peer has confirmed, which the law covers too, and end as a crash would."""
+    pipe.send(("match", (peer.log.start, peer.log._codes, [])))
+    pipe.send(("done", peer_report(peer, os.getpid(), None) | {"message": KILLED, "excused": True}))
+    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any) -> None:
@@ -122,16 +135,21 @@ def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any)
             for event in player.tick():
                 if isinstance(event, WriteFailed if hosting else Desynced | Repaired | WriteFailed):
                     pipe.send(("note", describe(event, name)))
+                elif isinstance(event, HostChanged) and event.peer == peer.number:
+                    pipe.send(("note", describe(event, name)))
+                    pipe.send(("host", event))
                 elif isinstance(event, PeerJoined) and hosting:
                     pipe.send(("invite", peer.invite))
+            if player.killed:
+                _die(pipe, peer)
             if player.frozen_s:
                 time.sleep(player.frozen_s)
                 player.frozen_s = 0
             if not (ticks := ticks + 1) % _REPORT_TICKS:  # this also finds out if the parent has died
                 pipe.send(("progress", (peer.number, peer.confirmed_frame, summary(peer))))
             peer.wait()
-    if hosting:
-        pipe.send(("match", (peer.log._codes, list(player.warnings.values()))))
+    if peer.number == peer.host:
+        pipe.send(("match", (peer.log.start, peer.log._codes, list(player.warnings.values()))))
     pipe.send(("done", peer_report(peer, os.getpid(), peer.ending)))
 
 

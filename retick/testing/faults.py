@@ -10,7 +10,7 @@ from ..net.transports.link import Link
 
 @dataclass(frozen=True)
 class Fault:
-    """Something that befalls one peer. The host is 0; then come the players, then the spectators."""
+    """Something that befalls one peer. The first host is 0; then come the players, then the spectators."""
 
     peer: int
     _form: ClassVar[str] = "{}@{}"  # on the command line
@@ -40,7 +40,11 @@ class Join(AtFrame):
 
 
 class Leave(AtFrame):
-    """The guest says goodbye on this frame."""
+    """The guest says goodbye on this frame. So can the host of a match that migrates."""
+
+
+class Kill(AtFrame):
+    """The peer dies on this frame, with no goodbye. So can the host of a match that migrates."""
 
 
 class Kick(AtFrame):
@@ -69,6 +73,19 @@ class Outage(Lasting):
 
     direction: Literal["both", "up", "down"] = "both"
     _form, _for_host = "{}@{}+{}:{}", True
+
+
+@dataclass(frozen=True)
+class Partition(Lasting):
+    """Cut a peer off from some `others` for a while, or from all. Up is away from the peer."""
+
+    others: tuple[int, ...] = ()
+    direction: Literal["both", "up", "down"] = "both"
+    _for_host = True
+
+    def __str__(self) -> str:
+        others = f":{','.join(map(str, self.others))}" if self.others else ""
+        return f"{self.peer}@{self.frame}+{self.ms}{others}:{self.direction}".removesuffix(":both")
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,10 @@ from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.bots import Driver
 from ..sim.schema.inputs import Input
-from .faults import Corrupt, Fault, Freeze, Leave, Outage, Pause, Relink, Restart
+from .faults import Corrupt, Fault, Freeze, Kill, Leave, Outage, Partition, Pause, Relink, Restart
 from .plan import Plan
+
+_ASK_AGAIN_S = 1.0
 
 
 class Headless:
@@ -26,8 +28,9 @@ class Headless:
         self.warnings: dict[int, str] = {}  # the first about each peer
         self.pads: Sequence[Input] = ()  # those of the last tick
         self.frozen_s = 0.0  # the loop's owner does the freezing, and the killing
-        self.killed: Restart | None = None
+        self.killed: Restart | Kill | None = None
         self.resume_at: float | None = None  # while it keeps the match paused
+        self._has_paused = False
         self._readies = readies
         self._drivers: dict[int, Driver[Any]] = {}
         peer._local.corruptions.extend(sorted(f.frame for f in faults if isinstance(f, Corrupt)))
@@ -41,6 +44,8 @@ class Headless:
         if self.resume_at is not None and peer._transport.now() >= self.resume_at:
             peer.resume()
             self.resume_at = None
+        if peer.phase is Phase.PAUSED and peer._local.standing:
+            self._resume_again()
         if peer.phase is Phase.PLAYING:
             self.pads = [self._pad(seat) for seat in peer.seats]
         else:
@@ -52,6 +57,12 @@ class Headless:
             if isinstance(event, Lagging):
                 self.warnings.setdefault(event.peer, event.message)
         return events
+
+    def _resume_again(self) -> None:
+        """A request to resume is lost with the host that it was sent to, so a player asks once more."""
+        pause = self.peer._local.session.pause
+        if self._has_paused and self.resume_at is None and pause and pause.peer == self.peer.number:
+            self.resume_at = self.peer._transport.now() + _ASK_AGAIN_S
 
     def call_off_faults(self) -> None:
         self.faults.clear()
@@ -75,14 +86,26 @@ class Headless:
             self.frozen_s += fault.ms / 1000
         elif isinstance(fault, Pause):
             self.peer.pause()
+            self._has_paused = True
             self.resume_at = transport.now() + fault.ms / 1000
         elif isinstance(fault, Leave):
             self.peer.close()
-        elif isinstance(fault, Restart):
+        elif isinstance(fault, Restart | Kill):
             self.killed = fault
 
 
 def faults_of(plan: Plan, peer: int) -> list[Any]:
     """What a peer must do to itself on some frame. The guests cut their links for an outage of the host's."""
-    own = plan.of(Corrupt | Freeze | Pause | Leave | Restart | Relink, peer)
+    own = plan.of(Corrupt | Freeze | Pause | Leave | Restart | Relink | Kill | Partition, peer)
     return own + (plan.of(Outage, peer) + plan.of(Outage, 0) if peer else [])
+
+
+def simulated_faults_of(plan: Plan, peer: int) -> list[Any]:
+    """Where guests have links to each other, an outage cuts a peer off from all the rest."""
+    if not plan.migrate:
+        return faults_of(plan, peer)
+    faults = [fault for fault in faults_of(plan, peer) if not isinstance(fault, Outage)]
+    for outage in plan.of(Outage, peer):
+        flipped: Any = {"up": "down", "down": "up"}.get(outage.direction, "both")
+        faults.append(Partition(peer, outage.frame, outage.ms, (), outage.direction if peer else flipped))
+    return faults

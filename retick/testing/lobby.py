@@ -60,7 +60,7 @@ class Lobby:
         elif choice == 1 and not self._forces:
             peer.ready(False)
             peer.set_profile(*(random_form(self._game.profile, self._rng) for _ in peer.seats))
-        elif not runner.number:
+        elif runner.hosts:
             peer.set_settings(random_form(self._game.settings, self._rng))
         else:
             self._set_ready(runner, choice == 2)
@@ -75,9 +75,9 @@ class Lobby:
 
     def _settle(self, runner: Runner) -> None:
         peer = runner.peer
-        if not runner.number:
+        if runner.hosts:
             peer.set_settings(self._settings)
-        if not runner.number and self._forces:
+        if runner.hosts and self._forces:
             self._started = True
             peer.start()
         else:

@@ -59,7 +59,7 @@ class Network:
             options["seed"] = self._hub.seed
         match = match_of(game, players, seats, options)
         own = replace(options_of(game, seats, options, HostArguments), key=_key_of(identity))
-        end = End(self._hub, b"host", Link(), hosts=True, drift_percent=drift_percent)
+        end = End(self._hub, own.key or b"host", Link(), hosts=True, drift_percent=drift_percent)
         self._has_host = True
         return Peer(Node.hosting(game, own, match, end.now()), end, Files(options, None))
 

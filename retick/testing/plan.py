@@ -20,9 +20,11 @@ from .faults import (
     Freeze,
     Join,
     Kick,
+    Kill,
     Lasting,
     Leave,
     Outage,
+    Partition,
     Pause,
     Relink,
     Restart,
@@ -50,6 +52,7 @@ class Plan:
     thin: tuple[int, ...] = ()  # the guests that are thin clients
     matches: int = 1
     busy_lobby: bool = False  # lobby actions cross each other before each match
+    migrate: bool = False
     extra_frames: int = 0  # how far each match runs on, for the sake of a guest that was away
 
     def of(self, kind: Any, peer: int | None = None) -> list[Any]:
@@ -74,6 +77,7 @@ class Plan:
             "timeout_s": self.timeout_s,
             "rematch": self.matches > 1,
             "ready_up": self.busy_lobby,
+            "migrate": self.migrate,
         }
 
     def check(self, game: Game) -> None:
@@ -88,6 +92,8 @@ class Plan:
             raise ValueError(
                 f"{game.name} has secrets, so its guests are thin clients with no state to corrupt"
             )
+        if len({fault.peer for fault in self.of(Kill | Leave)}) == self.peers + self.spectators:
+            raise ValueError("every peer is killed or leaves, so none would finish the match")
         options = self.host_options()
         match_of(game, options.pop("players"), 1, options)
         options_of(game, 1, options, HostArguments)
@@ -96,7 +102,10 @@ class Plan:
         name = f"the {type(fault).__name__.lower()} fault"
         if not isinstance(fault, Fault):
             raise TypeError(f"{fault!r} is not a fault")
-        if fault.peer == 0 and not fault._for_host:
+        if fault.peer == 0 and isinstance(fault, Kill | Leave):
+            if not self.migrate:
+                raise ValueError(f"peer 0 is the host, and the match ends with it; {name} needs migrate")
+        elif fault.peer == 0 and not fault._for_host:
             raise ValueError(
                 f"peer 0 is the host, which is right and present by definition; give {name} to a guest"
             )
@@ -106,7 +115,10 @@ class Plan:
             whole_number(f"the frame of {name}", fault.frame, 0, self.frames)
         if isinstance(fault, Lasting):
             whole_number(f"the milliseconds of {name}", fault.ms, 1, MAX_FAULT_MS)
-        if isinstance(fault, Outage) and fault.direction not in ("both", "up", "down"):
+        for other in fault.others if isinstance(fault, Partition) else ():
+            if whole_number(f"another peer of {name}", other, 0, last) == fault.peer:
+                raise ValueError(f"peer {other} cannot be cut off from itself")
+        if isinstance(fault, Outage | Partition) and fault.direction not in ("both", "up", "down"):
             raise ValueError(f"an outage's direction is both, up or down, not {fault.direction!r}")
         if isinstance(fault, Corrupt) and fault.peer in self.thin:
             raise ValueError(f"peer {fault.peer} is a thin client, which has no state of its own to corrupt")

@@ -25,17 +25,31 @@ class Referee:
         self._sums = [xxh3_64_intdigest(self._machine.save())]
         self._thin: dict[Runner, ThinReferee] = {}
 
+    def forked(self, frame: int) -> Referee:
+        """The referee of a fork that goes on from this frame."""
+        fork = Referee(self._log._game, self._log._origin)
+        for past in range(min(frame, len(self._log))):
+            fork._extend(self._log._frame(past))
+        return fork
+
+    @property
+    def log(self) -> Log[Any]:
+        return self._log
+
+    def _extend(self, codes: tuple[int, ...]) -> None:
+        self._machine.step(len(self._log), codes)
+        self._log._codes.extend(codes)
+        self._sums.append(xxh3_64_intdigest(self._machine.save()))
+
     def watch(self, runner: Runner) -> None:
         """Check what a peer has confirmed since it was last watched."""
         log = self._log
         engine = runner.peer._engine
         end = runner.peer.confirmed_frame
-        for frame in range(max(runner.checked_to, engine.origin.frame), end):
+        for frame in range(max(min(runner.checked_to, len(log)), engine.origin.frame), end):
             codes = engine.ledger.row(frame)
             if frame == len(log):
-                log._codes.extend(codes)
-                self._machine.step(frame, codes)
-                self._sums.append(xxh3_64_intdigest(self._machine.save()))
+                self._extend(codes)
             elif frame > len(log) or codes != log._frame(frame):
                 self.failures.setdefault(runner.number, f"confirmed other inputs on frame {frame}")
         if end > len(log):

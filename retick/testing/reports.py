@@ -18,6 +18,8 @@ from .plan import Plan
 from .runs import states
 from .thin_referee import as_shown
 
+KILLED = "its process was killed"
+
 
 def _digest(codes: Sequence[int]) -> str:
     return xxh3_64_hexdigest(b"".join(map(varint, codes)))
@@ -70,7 +72,7 @@ def match_report(
         name, frame, ended = f"peer {peer['peer']}", peer["confirmed_frame"], peer["ended"]
         injected = len(plan.of(Corrupt, peer["peer"])) if plan else 0
         first, end = ((peer[key] - log.start) * log.players for key in ("first_frame", "confirmed_frame"))
-        if endings is not None and ended not in endings:
+        if endings is not None and ended not in endings and not peer.get("excused"):
             failures.append(f"{name} stopped on frame {frame}: {peer['message']}")
         elif peer["inputs_checksum"] != _digest(log._codes[first:end]) or (
             ended == Reason.FINISHED and frame != last

@@ -20,6 +20,8 @@ class RollCall:
         rtt_s = max([plan.link.rtt_ms, *(fault.rtt_ms for fault in plan.of(Relink))]) / 1000
         # A guest that died unnoticed can hold the others up for a whole timeout.
         self.limit_s = plan.timeout_s + _SPARE_S + _SPARE_ROUND_TRIPS * rtt_s
+        if plan.migrate:  # and so can the wait before a fork
+            self.limit_s += plan.timeout_s
         self.quiet_at = 0.0
         self.answered: set[int] = set()
         self._slack_frames = (_IN_STEP_S + rtt_s) * fps

@@ -30,6 +30,9 @@ class Runner:
         self.commands: dict[int | None, list[bytes]] = {}  # that its bot has given, by the match's seed
         self.checked_to = 0  # the referee has seen its states up to this one
         self.asleep_until = 0.0
+        self.replica: object = None  # as of its last tick
+        self.branch = 0  # of the fork that its game knows that it is on
+        self.cut_off_until = 0.0  # by a partition
         self._damage = [fault.frame for fault in faults if isinstance(fault, Corrupt)]
         self._repaired = -1
         self._first_seed = first_seed
@@ -44,6 +47,14 @@ class Runner:
         return self.peer._engine.origin.seed
 
     @property
+    def hosts(self) -> bool:
+        return self.peer.number == self.peer.host
+
+    @property
+    def is_alive(self) -> bool:
+        return self.end.open and self.peer.running
+
+    @property
     def damaged(self) -> bool:
         """Whether there is an injected corruption that no repair has undone yet."""
         if not self._damage:
@@ -55,9 +66,11 @@ class Runner:
         """When the lasting faults that have befallen it so far are over. That may be in the past."""
         if self.player.resume_at is not None:
             return max(time, self.asleep_until)
-        if not self.number:
-            return self.asleep_until
-        return max(self.asleep_until, *(path.clear_at for path in self.end.paths_with_host()))
+        if self.hosts:
+            return max(self.asleep_until, self.cut_off_until)
+        return max(
+            self.asleep_until, self.cut_off_until, *(path.clear_at for path in self.end.paths_with_host())
+        )
 
     def wakes_at(self) -> float:
         """This runs for every peer on every event, so it does without `min` and `max`."""

@@ -43,6 +43,7 @@ def simulate(
     thin: Sequence[int] = (),
     matches: int = 1,
     busy_lobby: bool = False,
+    migrate: bool = False,
 ) -> dict[str, Any]:
     """Play a match of bots in virtual time, with the real host and guest code, and return its report.
 
@@ -64,6 +65,7 @@ def simulate(
         thin=tuple(thin),
         matches=matches,
         busy_lobby=busy_lobby,
+        migrate=migrate,
     )
     report = VirtualMatch(game, plan).run()
     if not report["ok"]:

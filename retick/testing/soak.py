@@ -17,10 +17,12 @@ from ..extras import extra
 from ..sim.errors import NetworkError
 from ..sim.game import Game
 from .loading import GameName, explain
-from .plan import random_plan
+from .plan import Plan, random_plan
+from .upheavals import random_upheaval
 from .virtual import VirtualMatch
 
 _TOTALS = "rollbacks", "stalled_ticks", "substituted_inputs", "repairs", "lost_messages"
+_MIGRATION_TOTALS = "host_changes", "forks", "stranded"
 _ATTEMPTS = 3
 _CONNECT_S = 10
 _MAX_WINDOWS_WORKERS = 61  # the most that a process pool can wait for there
@@ -32,14 +34,19 @@ def _loaded(name: GameName) -> Game:
     return name.load()
 
 
-def play(name: GameName, seed: int, frames: int) -> dict[str, Any]:
+def plan_for(game: Game, seed: int, frames: int, migrate: bool) -> Plan:
+    return (random_upheaval if migrate else random_plan)(game, seed, frames)
+
+
+def play(name: GameName, seed: int, frames: int, migrate: bool = False) -> dict[str, Any]:
     """One match's result."""
     try:
         game = _loaded(name)
-        report = VirtualMatch(game, random_plan(game, seed, frames)).run()
+        report = VirtualMatch(game, plan_for(game, seed, frames, migrate)).run()
     except Exception as error:
         return {"seed": seed, "failures": [explain(error)]}
     totals = {key: sum(peer[key] for peer in report["peers"]) for key in _TOTALS}
+    totals |= {key: report[key] for key in _MIGRATION_TOTALS if migrate}
     return {"seed": seed, "failures": report["failures"], "frames": report["frames"], **totals}
 
 
@@ -77,7 +84,7 @@ def dask_pool(address: str, note: Callable[[str], None]) -> Iterator[tuple[Execu
 
 
 def _batch(
-    pool: Pool, name: GameName, seeds: Iterator[int], frames: int, lost: list[int]
+    pool: Pool, name: GameName, seeds: Iterator[int], frames: int, migrate: bool, lost: list[int]
 ) -> Iterator[dict[str, Any]]:
     """Play until the seeds run out or the pool breaks. The seeds whose worker died go to `lost`."""
     with pool() as (executor, width):
@@ -86,7 +93,7 @@ def _batch(
         while True:
             for seed in () if broken else islice(seeds, 2 * width - len(running)):
                 try:
-                    running[executor.submit(play, name, seed, frames)] = seed
+                    running[executor.submit(play, name, seed, frames, migrate)] = seed
                 except BrokenExecutor:
                     lost.append(seed)
             if not running:
@@ -100,22 +107,25 @@ def _batch(
                     yield future.result()
 
 
-def results(pool: Pool, name: GameName, seeds: Iterable[int], frames: int) -> Iterator[dict[str, Any]]:
+def results(
+    pool: Pool, name: GameName, seeds: Iterable[int], frames: int, migrate: bool = False
+) -> Iterator[dict[str, Any]]:
     """One result for each seed, in any order. A match whose worker died is played again, by itself."""
     waiting = iter(seeds)
     while True:
         lost: list[int] = []
-        yield from _batch(pool, name, waiting, frames, lost)
+        yield from _batch(pool, name, waiting, frames, migrate, lost)
         if not lost:
             return
         for seed in lost:
             again = (
                 result
                 for _ in range(_ATTEMPTS)
-                for result in list(_batch(pool, name, iter([seed]), frames, []))
+                for result in list(_batch(pool, name, iter([seed]), frames, migrate, []))
             )
             yield next(again, {"seed": seed, "failures": [f"its worker died {_ATTEMPTS + 1} times"]})
 
 
 def summary(found: list[dict[str, Any]]) -> dict[str, int]:
-    return {key: sum(result.get(key, 0) for result in found) for key in ("frames", *_TOTALS)}
+    keys = "frames", *_TOTALS, *(key for key in _MIGRATION_TOTALS if any(key in result for result in found))
+    return {key: sum(result.get(key, 0) for result in found) for key in keys}

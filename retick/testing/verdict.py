@@ -2,48 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from ..net.authority.door import MATCH_IS_OVER
-from ..net.events import Desynced, MatchEnded, PeerJoined, PeerLeft, Reason, WriteFailed
+from ..net.events import Desynced, HostChanged, MatchEnded, PeerJoined, PeerLeft, Reason, WriteFailed
 from ..rollback.effects import Event
+from .lineage import Lineage, branch_of, term_of
 from .plan import Plan
 from .referee import Referee
-from .reports import match_report, peer_report
+from .reports import KILLED, match_report, peer_report
 from .rollcall import RollCall
 from .runner import Runner
 
 # How it may end for a guest that is away when the host finishes and closes.
 _MISSED = Reason.UNREACHABLE, Reason.HOST_LOST, Reason.HOST_LEFT, Reason.TIMED_OUT
 # A guest is refused after its admission only when the match is over, and is judged by its own ending.
-_NO_FAULT_OF_THE_HOST = Reason.LEFT, Reason.TIMED_OUT, Reason.REFUSED
+_NO_FAULT_OF_THE_HOST = Reason.LEFT, Reason.TIMED_OUT, Reason.REFUSED, Reason.HOST_LEFT, Reason.HOST_LOST
 
 
 class Verdict:
+    host: Runner  # of the main line. It may be dead
+
     def __init__(self, plan: Plan, roll: RollCall) -> None:
         self.failures: list[str] = []
         self.gone: set[int] = set()  # the guests that the plan has made leave, or has had kicked
         self.processes: list[Runner] = []  # all that have run, in order
         self.last_seed = (plan.seed + plan.matches - 1) % (1 << 64)
         self.ended_at: float | None = None  # when the host finished the last match
-        self._kicked: set[int | None] = set()  # by the host's numbers
+        self.lineage = Lineage(self.processes, self.failures)
+        self._kicked: dict[int | None, Runner] = {}  # who has kicked each guest, by the host's numbers
         self._plan = plan
         self._roll = roll
 
     def expect_kick(self, guest: Runner) -> None:
         self.gone.add(guest.number)
-        self._kicked.add(guest.peer.number)
+        self._kicked[guest.peer.number] = self.host
+
+    def expects(self, runner: Runner) -> bool:
+        """Whether a peer should see the match to its end."""
+        return runner.number not in self.gone and not self._has_forked_away(runner)
+
+    def _has_forked_away(self, runner: Runner) -> bool:
+        return term_of(runner) is not None and branch_of(runner) != branch_of(self.host)
 
     def hear(self, runner: Runner, event: Event, time: float) -> None:
         """Take an event that a peer has given its game."""
         if isinstance(event, WriteFailed):
             self.failures.append(event.message)
-        elif runner.number:
+        elif isinstance(event, HostChanged):
+            if self.lineage.hear(runner, event, time, self.host) and self.ended_at is None:
+                self.host = runner
+                self._roll.disturb(time)
+        elif runner is not self.host or not runner.hosts:
             return
         elif isinstance(event, MatchEnded) and runner.seed == self.last_seed:
-            self.ended_at = time
-        elif isinstance(event, PeerJoined) and event.peer in self._kicked:
+            if event.reason is not Reason.LEFT:
+                self.ended_at = time
+        elif isinstance(event, PeerJoined) and self._kicked.get(event.peer) is runner:
             self.failures.append(f"the host let its guest {event.peer} back in after a kick")
         elif isinstance(event, PeerLeft) and event.reason is Reason.KICKED and event.peer in self._kicked:
             return
@@ -67,7 +83,7 @@ class Verdict:
 
     def _game_finished(self) -> bool:
         """Whether the game itself ended the last match, which therefore cannot run on."""
-        return self.processes[0].peer._engine.finished_at is not None
+        return self.host.peer._engine.finished_at is not None
 
     def ended_too_soon(
         self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee], absent: Collection[int]
@@ -76,16 +92,18 @@ class Verdict:
         if self.ended_at is None or self._game_finished() or self.failures:
             return False
         referee = referees[self.last_seed]
-        undone = [r for r in runners.values() if r.number not in self.gone and not self._is_done(r, referee)]
+        undone = [r for r in runners.values() if self.expects(r) and not self._is_done(r, referee)]
         return bool(undone or absent) and all(map(self._was_cut_short, undone))
 
     def _entry(self, runner: Runner, referee: Referee | None) -> dict[str, Any]:
         entry = peer_report(runner.peer, 0, runner.ending)
         entry["peer"] = runner.number
         entry["step_ms"] = 0
-        entry["lost_messages"] = sum(path.losses for path in runner.end.paths_with_host())
+        if runner.player.killed:
+            entry["message"] = KILLED
+        entry["lost_messages"] = sum(path.losses for path in runner.end.paths_with(self.processes[0].end))
         entry["excused"] = not self._is_done(runner, referee) and (
-            runner.number in self.gone or (self._was_cut_short(runner) and self._game_finished())
+            not self.expects(runner) or (self._was_cut_short(runner) and self._game_finished())
         )
         return entry
 
@@ -104,31 +122,46 @@ class Verdict:
                     given = [holder.commands.get(seed, []) for holder in holders]
                     referee.check_commands(holders[-1].number, seat, given)
 
-    def report(self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee]) -> dict[str, Any]:
-        host = runners[0]
+    def report(
+        self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee], everyone: Iterable[Referee]
+    ) -> dict[str, Any]:
+        """`referees` are those of the main line, and `everyone` those of all forks too."""
+        host = self.host
         for runner in runners.values():
-            if runner.seed in referees and runner.loaded_seed == runner.seed:
-                referees[runner.seed].close(runner)
             runner.peer._files.write(runner.peer._node, closing=True)
-        self._check_seats(referees)
-        for referee in referees.values():
+        if not self.lineage.forks:  # a fork may lose a command, and give a seat away
+            self._check_seats(referees)
+        for referee in everyone:
             self.failures += [f"peer {number} {text}" for number, text in referee.failures.items()]
         entries = {number: self._entry(runner, referees.get(host.seed)) for number, runner in runners.items()}
         # The referees have checked the guests that got no further than an earlier match.
-        present = [entries[number] for number, runner in runners.items() if runner.seed == host.seed]
-        report = match_report(host.peer.log, present, self._plan, endings=None)
+        present = [
+            entries[number]
+            for number, runner in runners.items()
+            if runner.seed == host.seed and runner.branch == host.branch
+        ]
+        log = referees[host.seed].log if self._plan.migrate and host.seed in referees else host.peer.log
+        report = match_report(log, present, self._plan, endings=None)
         self.failures += report["failures"]
         failures = list(dict.fromkeys(self.failures))
         for number, entry in entries.items():
             if not entry["excused"] and not self._is_done(runners[number], referees.get(host.seed)):
                 failures.append(self._what_became_of(entry))
+        if self._plan.migrate:
+            lineage = self.lineage
+            report |= {
+                "host": host.number,
+                "host_changes": lineage.changes,
+                "forks": lineage.forks,
+                "stranded": len(lineage.stranded),
+            }
         return report | {
             "ok": not failures,
             "frames": min(report["frames"], self._plan.frames),
             "extra_frames": max(report["frames"] - self._plan.frames, 0),
             "failures": failures,
             "peers": [entries[number] for number in sorted(entries)],
-            "warnings": list(host.player.warnings.values()),
+            "warnings": [*host.player.warnings.values(), *self._losses()],
             "desyncs": self._desyncs(),
         }
 
@@ -137,6 +170,10 @@ class Verdict:
         if entry["ended"] == Reason.FINISHED:
             return f"peer {entry['peer']} was not playing when the last match finished"
         return f"peer {entry['peer']} stopped on frame {entry['confirmed_frame']}: {entry['message']}"
+
+    def _losses(self) -> list[str]:
+        stranded = ", ".join(map(str, sorted(self.lineage.stranded)))
+        return [f"neither the host nor an heir was left for peers {stranded} to follow"] if stranded else []
 
     def _desyncs(self) -> list[str]:
         lines = []

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..net.events import Loading, MatchEnded, Phase, Reason
+from ..net.events import HostChanged, Loading, MatchEnded, Phase, Reason
 from ..rollback.effects import Event
 from ..sim.game import Game
 from ..sim.origin import origin_of
-from .faults import Corrupt, Join, Kick, Leave
-from .headless import faults_of
+from .faults import Corrupt, Fault, Join, Kick, Kill, Leave, Partition, Restart
+from .headless import simulated_faults_of
+from .lineage import branch_of
 from .lobby import Lobby
 from .network import Network
 from .plan import Plan
@@ -24,6 +25,8 @@ from .verdict import Verdict
 _ROLL_CALL_S = 0.1
 _FIRST_RUN_ON_S = 3.0
 _PROGRESS_FRAMES = 30
+_SETTLED_S = 3.0
+_GIVING_UP = Reason.HOST_LOST, Reason.HOST_LEFT, Reason.UNREACHABLE
 
 
 class VirtualMatch:
@@ -42,18 +45,44 @@ class VirtualMatch:
         self._roll = RollCall(plan, game.fps)
         self._roll_at = 0.0
         self._verdict = Verdict(plan, self._roll)
-        self._referees: dict[int | None, Referee] = {}  # by the seed of their match
+        self._bench: dict[tuple[int | None, int], Referee] = {}  # by the seed of their match, and its branch
         self._running: list[Runner] = []
         self._stopped = False
+        self._loaded = 0  # matches
         guests = range(1, plan.peers + plan.spectators)
         self._late = {number: plan.of(Join, number)[0].frame for number in guests if plan.of(Join, number)}
         self._waiting = [number for number in guests if number not in self._late]
         self._dead: dict[int, float] = {}  # when each killed guest starts again
         self._kicks = plan.of(Kick)
-        host = self.network.host(game, drift_percent=plan.drift(0), **plan.host_options(), **extra(0))
-        self._host = self._newest = self._add(Runner(0, host, faults_of(plan, 0), readies=not self._lobby))
+        options: dict[str, Any] = plan.host_options() | extra(0) | ({"identity": "0"} if plan.migrate else {})
+        host = self.network.host(game, drift_percent=plan.drift(0), **options)
+        self._verdict.host = self._newest = self._add(
+            Runner(0, host, simulated_faults_of(plan, 0), readies=not self._lobby)
+        )
+
+    @property
+    def _host(self) -> Runner:
+        return self._verdict.host
+
+    @property
+    def _referees(self) -> dict[int | None, Referee]:
+        """Those of the main line, by the seed of their match."""
+        first = {seed: referee for (seed, branch), referee in self._bench.items() if not branch}
+        return first | {
+            seed: one for (seed, branch), one in self._bench.items() if branch == self._host.branch
+        }
+
+    def _referee_of(self, runner: Runner) -> Referee:
+        key = runner.seed, runner.branch
+        if key not in self._bench:
+            assert runner.seed is not None
+            origin = origin_of(self.game, self.plan.peers, runner.seed, self.plan.settings)
+            self._bench[key] = Referee(self.game, origin)
+        return self._bench[key]
 
     def _add(self, runner: Runner) -> Runner:
+        for other in self.runners.values() if self.plan.migrate else ():
+            self.network._hub.route(runner.end, other.end).change(self.plan.link)
         self.runners[runner.number] = runner
         self._running = [
             runner for runner in self.runners.values() if runner.end.open and runner.peer.running
@@ -71,7 +100,7 @@ class VirtualMatch:
             "delay": plan.delay,
             "link": plan.link,
             "timeout_s": plan.timeout_s,
-            "reconnect_s": math.inf,  # it is the roll call that gives up
+            "reconnect_s": None if plan.migrate else math.inf,  # or else it is the roll call that gives up
             "thin": number in plan.thin,
         }
         peer = self.network.join(self.game, **options | self._extra(number))
@@ -80,15 +109,15 @@ class VirtualMatch:
     def _admit(self) -> None:
         """The first guests join one after another, so that each gets the seat that the plan knows it by."""
         host = self._host.peer
-        if not host.running:
+        if not self._host.is_alive:
             return
         if self._waiting and self._newest.peer.number is not None:
             number = self._waiting.pop(0)
-            self._join(number, faults_of(self.plan, number))
+            self._join(number, simulated_faults_of(self.plan, number))
         for number, frame in list(self._late.items()):
             if host.phase is Phase.PLAYING and host.frame >= frame:
                 del self._late[number]
-                self._join(number, faults_of(self.plan, number))
+                self._join(number, simulated_faults_of(self.plan, number))
         for number, time in list(self._dead.items()):
             if self.network.time >= time:
                 del self._dead[number]
@@ -98,8 +127,14 @@ class VirtualMatch:
         host = self._host.peer
         for kick in list(self._kicks):
             guest = self.runners.get(kick.peer)
-            if host.phase is not Phase.PLAYING or host.frame < kick.frame or guest is None:
+            if (
+                host.phase is not Phase.PLAYING
+                or host.frame < kick.frame
+                or guest in (None, self._host)
+                or not self._host.hosts
+            ):
                 continue
+            assert guest
             if any(member.peer == guest.peer.number for member in host.members):
                 assert guest.peer.number is not None
                 self._kicks.remove(kick)
@@ -119,6 +154,8 @@ class VirtualMatch:
         events = runner.act(hub.time)
         if events is not None:
             self._after_tick(runner, events)
+        elif self.plan.migrate:  # a thin client confirms between ticks too
+            self._follow_the_branch(runner, runner.peer._local.events)
         if self._stopped:
             return False
         if runner.peer.confirmed_frame > runner.checked_to and runner.seed is not None:
@@ -133,24 +170,61 @@ class VirtualMatch:
     def _watch(self, runner: Runner) -> None:
         """A peer may load the next match between two ticks, before it has told of that."""
         if runner.loaded_seed == runner.seed:
-            self._referees[runner.seed].watch(runner)
+            self._referee_of(runner).watch(runner)
+
+    def _follow_the_branch(self, runner: Runner, events: list[Event]) -> None:
+        """Only a peer that tells its game of a fork, or that loads a state, may leave its line of frames."""
+        local = runner.peer._local
+        branch = branch_of(runner)
+        is_told = any(isinstance(event, HostChanged) and event.forked for event in events)
+        if (
+            is_told
+            and runner.hosts
+            and runner.seed is not None
+            and (runner.seed, branch) not in self._bench
+            and local.match
+        ):
+            self._bench[runner.seed, branch] = self._referee_of(runner).forked(runner.checked_to)
+        if (is_told and local.match) or local.replica is not runner.replica:
+            runner.branch = branch
+        runner.replica = local.replica
+
+    def _inflict(self, runner: Runner, fault: Fault, time: float) -> None:
+        """Do the part of a fault that a peer cannot do to itself."""
+        if isinstance(fault, Kill) and runner is self._host and time > self._roll.quiet_at + _SETTLED_S:
+            self._verdict.lineage.check_heirs(runner)
+        self._roll.disturb(time)
+        if isinstance(fault, Leave | Kill):
+            self._verdict.gone.add(runner.number)
+        if not isinstance(fault, Partition):
+            return
+        until = time + fault.ms / 1000
+        for number, other in self.runners.items():
+            if other is not runner and (number in fault.others or not fault.others):
+                for path, way in zip(runner.end.paths_with(other.end), ("up", "down"), strict=True):
+                    if fault.direction in ("both", way):
+                        path.cut(until)
+                for one in (runner, other):
+                    one.cut_off_until = max(one.cut_off_until, until)
 
     def _after_tick(self, runner: Runner, events: list[Event]) -> None:
         time = self.network.time
         for fault in runner.player.injected:
-            self._roll.disturb(time)
-            if isinstance(fault, Leave):
-                self._verdict.gone.add(runner.number)
+            self._inflict(runner, fault, time)
         runner.player.injected.clear()
+        if self.plan.migrate:
+            self._follow_the_branch(runner, events)
         for event in events:
             self._verdict.hear(runner, event, time)
             if isinstance(event, Loading) and runner is self._host:
                 self._on_loading()
             elif isinstance(event, MatchEnded) and runner.seed is not None:
                 self._watch(runner)
-                self._referees[runner.seed].close(runner)
+                self._referee_of(runner).close(runner)
                 if runner is self._host and not self._in_last_match(runner):
                     self._roll.disturb(time)
+        if self.plan.migrate:
+            self._verdict.lineage.note_term(runner)
         if runner is self._host and self._kicks:
             self._kick()
         if self._lobby and runner.peer.phase is Phase.LOBBY:
@@ -158,27 +232,36 @@ class VirtualMatch:
 
     def _on_loading(self) -> None:
         plan = self.plan
-        seed = (plan.seed + len(self._referees)) % (1 << 64)
-        if self._host.seed != seed or len(self._referees) == plan.matches:
+        played = self._loaded
+        if plan.migrate:  # a new host may load a match again, or may not have been the first to
+            played = self._host.peer._local.session.match
+        self._loaded = played + 1
+        seed = (plan.seed + played) % (1 << 64)
+        if self._host.seed != seed or played == plan.matches:
             self._verdict.failures.append(f"a match with seed {self._host.seed} began that was not planned")
             self._stopped = True
             return
-        if self._referees:  # the faults are for the first match
+        if played:  # the faults are for the first match
             self._kicks.clear()
-        self._referees[seed] = Referee(self.game, origin_of(self.game, plan.peers, seed, plan.settings))
+        self._referee_of(self._host)
         self._roll.disturb(self.network.time)
         if self._lobby:
-            guests = [runner for runner in self._running if runner.number]
+            guests = [runner for runner in self._running if runner is not self._host]
             self._verdict.failures += self._lobby.on_loading(self._host, guests)
 
     def _in_lobby(self, lobby: Lobby, runner: Runner) -> None:
         host = self._host
         between_matches = host.seed is None or (host.ending and not self._in_last_match(host))
+        if self.plan.migrate and host.hosts and not self._in_last_match(host):
+            between_matches = host.peer._local.match is None  # a new host may have missed the ending
         if runner is host and between_matches and lobby.calm_at is None:
             seated = sum(len(member.seats) for member in host.peer.members)
             short = seated < self.plan.host_options()["min_players"]
             if host.ending or not short:
                 lobby.open(self.network.time, short_of_players=short)
+        if runner.hosts and branch_of(runner) != branch_of(host):  # a fork plays no more matches
+            self._verdict.gone.add(runner.number)
+            runner.peer.close()
         lobby.act(runner, self.network.time)
 
     def _in_last_match(self, runner: Runner) -> bool:
@@ -190,7 +273,8 @@ class VirtualMatch:
         if killed := runner.player.killed:
             runner.end.unplug()
             peer._files.close()
-            self._restart(runner.number, self.network.time + killed.ms / 1000)
+            if isinstance(killed, Restart):
+                self._restart(runner.number, self.network.time + killed.ms / 1000)
         elif finished or not peer.running:
             events = [] if finished else peer.update()
             runner.note(events)
@@ -199,9 +283,23 @@ class VirtualMatch:
             peer.close()
             if runner.ending and runner.ending.reason is Reason.UNREACHABLE and self._host_was_frozen():
                 self._restart(runner.number, self.network.time)  # as a player would try again
+            elif self.plan.migrate and runner.ending and runner.ending.reason in _GIVING_UP:
+                self._on_giving_up(runner)
         else:
             return
         self._running.remove(runner)
+
+    def _on_giving_up(self, runner: Runner) -> None:
+        """A player who has lost every voter tries the invite again, if anyone is left to answer it."""
+        verdict = self._verdict
+        if verdict.ended_at is not None or runner.number in verdict.gone:
+            return
+        verdict.lineage.check_alone(runner, self.network.time, "gave up")
+        if self._host.is_alive and self._host.hosts and self.network._hub.host is self._host.end:
+            self._restart(runner.number, self.network.time)
+        else:
+            verdict.gone.add(runner.number)
+            verdict.lineage.stranded.add(runner.number)
 
     def _host_was_frozen(self) -> bool:
         return 0 < self._host.asleep_until > self.network.time - self.plan.timeout_s - 1
@@ -213,13 +311,13 @@ class VirtualMatch:
     def _call_the_roll(self, time: float) -> bool:
         """False if somebody has failed to get back in."""
         roll = self._roll
-        expected = [runner for runner in self.runners.values() if runner.number not in self._verdict.gone]
+        expected = [runner for runner in self.runners.values() if self._verdict.expects(runner)]
         for runner in self.runners.values():
             roll.disturb(runner.troubled_until(time) if runner.end.open else 0)
         if self._lobby and self._lobby.calm_at:
             roll.disturb(self._lobby.calm_at)
         if self._host.seed is not None:
-            roll.take(time, self._host, expected, self._referees[self._host.seed])
+            roll.take(time, self._host, expected, self._referee_of(self._host))
         if self._verdict.ended_at is not None:  # those who still call the host will never be answered
             return time < self._verdict.ended_at + roll.limit_s
         if not roll.is_over(time):
@@ -232,7 +330,12 @@ class VirtualMatch:
         return not missing
 
     def report(self) -> dict[str, Any]:
-        report = self._verdict.report(self.runners, self._referees)
+        if self.plan.migrate and self._verdict.ended_at is None and not self._running:
+            self._verdict.gone.update(self._dead)  # nobody was left for them to come back to
+        for runner in self._verdict.processes if self.plan.migrate else self.runners.values():
+            if (runner.seed, runner.branch) in self._bench and runner.loaded_seed == runner.seed:
+                self._referee_of(runner).close(runner)
+        report = self._verdict.report(self.runners, self._referees, self._bench.values())
         return report | {"virtual_s": round(self.network.time, 3)}
 
     def play(self, progress: Callable[[int], None] | None = None) -> None:

@@ -1,0 +1,1 @@
+"""Outliving the host: terms, the vote, the standby links among guests, and hints."""
