@@ -36,6 +36,7 @@ fuzz: $(VENV)/.dev
 	$(BIN)/python tests/fuzz.py replay
 	$(BIN)/python tests/fuzz.py relay
 	$(BIN)/python tests/fuzz.py quic
+	$(BIN)/python tests/fuzz.py migration
 
 portability:
 	$(PYTHON) tests/portability/everywhere.py $(ONLY)

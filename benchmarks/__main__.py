@@ -10,6 +10,7 @@ from . import (
     desyncs,
     internet,
     launches,
+    migration,
     network,
     overhead,
     paths,
@@ -61,6 +62,9 @@ SUITES = {
     "crowd": network.crowd,
     "quic": internet.update,
     "relay": internet.relay,
+    "takeover": migration.losing_the_host,
+    "heirs": migration.without_a_fault,
+    "hints": migration.hints,
     "chart": chart.draw,
 }
 

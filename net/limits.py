@@ -64,7 +64,7 @@ MAX_EFFECT_BYTES = 96 << 10  # that wait for a thin client's next state
 
 MAX_HEIRS = 2
 MAX_CARD_BYTES = 512
-HOST_SILENCE_S = 0.8  # after this the heirs vote; while a match loads, after half the timeout
+HOST_SILENCE_S = 0.8  # after this the heirs vote, if a match is under way
 GRACE_S = 1.0  # after a takeover, no input is replaced for being late
 MAX_REJOIN_S = 20.0  # a guest that is further behind is sent a state, and not the inputs that it lacks
 MAX_INHERITED_KEYS = 640  # of guests that have gone, and of kicked ones

@@ -12,12 +12,15 @@ import warnings
 import zlib
 from pathlib import Path
 
+import pytest
+
 if __name__ == "__main__":
     import atheris
 
 with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" else contextlib.nullcontext():
     from games import GENERAL, Pick
     from internetkit import Internet
+    from migratekit import Court
     from netkit import Table, connections
     from xxhash import xxh32_intdigest
 
@@ -34,6 +37,7 @@ with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" el
     from retick.net.wire.delta import decode_delta, patched
     from retick.net.wire.pings import Ping, Pong
     from retick.net.wire.streams import decode_inputs
+    from retick.net.wire.terms import Hint, Term, Vote
     from retick.rollback.diagnose.desyncs import diagnose, load_report
     from retick.rollback.replay.recording import verify
     from retick.sim.codec import Malformed
@@ -58,6 +62,9 @@ def decoders(data):
         admission.decode,
         Card.decode,
         Pong.decode,
+        Term.decode,
+        Vote.decode,
+        Hint.decode,
         lambda body: decode_inputs(body, [(0, 0), (1, 5)]),
         lambda body: decode_delta(body, b"base", len(data) % 64),
         lambda body: patched(zlib.compress(body), bytes(50), 0, 64),
@@ -86,6 +93,66 @@ def wire(data):
         assert len(peer.view.ships) and peer.settings.rounds and peer.number not in peer.stats.remotes
     if not all(peer.phase == "playing" for peer in _table.peers):
         _uses = 0
+
+
+def new_court():
+    court = Court(guests=2, link=rt.Link(), players=4, frames=10_000, rematch=True)
+    court.join(thin=True)
+    court.run(until=lambda: all(peer.frame > 5 for peer in court.peers), rate=60)
+    return court
+
+
+def migration(data):
+    """As `wire`, among four peers of a match that can migrate. The first byte may also bring a takeover."""
+    global _table, _uses
+    if not _uses % 300:
+        _table = new_court()
+    _uses += 1
+    choice, body = (data or b"\0")[0], data[1:]
+    sender = _table.peers[choice % 4 % len(_table.peers)]
+    if choice & 4:
+        for remote in connections(sender):
+            remote.channel.send(body)
+    elif choice & 8 and sender.number != sender.host:  # a new connection, which begins with these bytes
+        uplink = sender._node.role
+        uplink._connect(sender._local.now)
+        uplink.host.channel._queue[0].data = body or b"\0"
+    else:
+        keys = [b"", *(peer._transport.key for peer in _table.peers)]
+        sender._transport.send([(key, body, False) for key in keys])
+    if choice == 0xF0:
+        _table.lose(sender, "close")
+    _table.run(seconds=3 / 60, rate=60)
+    for peer in _table.peers:
+        assert len(peer.view.ships) and peer.settings.rounds
+    if len(_table.peers) < 3 or not all(peer.phase == "playing" for peer in _table.peers):
+        _uses = 0
+
+
+def migration_corpus():
+    """One of each message of a takeover, from each sender and by each way."""
+    found, encode = [], messages.encode
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "retick.net.connection.connection.encode",
+            lambda message: found.append(encode(message)) or found[-1],
+        )
+        court = new_court()
+        votes = []
+        for peer in court.peers:
+            send = peer._transport.send
+            peer._transport.send = lambda sent, send=send: votes.extend(one[1] for one in sent) or send(sent)
+        court.run(seconds=1.2)
+        court.replace_host("close")
+        court.run(seconds=0.5)
+    direct = {(data[0], len(data)): data for data in votes if data[0] in (8, 16)}.values()
+    control = {data[0]: data for data in found}.values()
+    return [
+        bytes([way + sender]) + data
+        for way, datas in ((0, direct), (4, control), (8, control))
+        for data in datas
+        for sender in range(4)
+    ]
 
 
 def relay(data):
@@ -169,6 +236,10 @@ def seed_corpus(target, folder):
         for name in ("replay-1.replay", "patches-2.replay"):
             shutil.copy(Path(__file__).with_name("formats") / name, folder)
         return
+    if target is migration:
+        for at, data in enumerate(migration_corpus()):
+            (folder / str(at)).write_bytes(data)
+        return
     if target in (relay, quic):
         packets, internet = {}, Internet()
         internet.drops = lambda source, target, packet: not packets.setdefault(packet[0], packet)
@@ -198,9 +269,14 @@ def seed_corpus(target, folder):
 
 
 if __name__ == "__main__":
-    import pytest
-
-    target = {"decoders": decoders, "wire": wire, "replay": replay, "relay": relay, "quic": quic}[sys.argv[1]]
+    target = {
+        "decoders": decoders,
+        "wire": wire,
+        "replay": replay,
+        "relay": relay,
+        "quic": quic,
+        "migration": migration,
+    }[sys.argv[1]]
     with tempfile.TemporaryDirectory() as corpus:
         seed_corpus(target, Path(corpus))
         limits = ["-max_total_time=300", "-rss_limit_mb=1024", "-timeout=20"]

@@ -12,14 +12,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from retick.net.authority.door import Door
+from retick.net.authority.exchange import HostExchange
 from retick.net.authority.loader import Loader
 from retick.net.authority.lobby import Lobby
 from retick.net.authority.pictures import Pictures
 from retick.net.authority.play import HostPlay
 from retick.net.authority.seating import Seating
 from retick.net.match.feeds import Feed
+from retick.net.match.outstanding import Outstanding
 from retick.net.match.snapshots import Snapshots
 from retick.net.match.verifier import Verifier
+from retick.net.succession.standing import Standing
+from retick.net.succession.succession import Succession
 from retick.net.uplink.commands import CommandsInFlight
 from retick.net.uplink.exchange import GuestExchange
 from retick.rollback.engine import Engine
@@ -31,6 +35,10 @@ from retick.testing.loading import GameName
 SEEDS = range(50)
 FRAMES = 300
 GAME = GameName(f"{Path(__file__).with_name('games.py')}:GENERAL")
+# Some faults in the vote show only if a cut heals at the right moment, so they get many cheap matches.
+TALLY_SEEDS = range(300)
+TALLY_FRAMES = 120
+TALLY = GameName(f"{Path(__file__).with_name('games.py')}:tally")
 SPIES = GameName(f"{Path(__file__).with_name('thinkit.py')}:SPIES")  # it predicts, remembers and hides
 
 
@@ -40,10 +48,21 @@ class Mutant(NamedTuple):
     right: str
     wrong: str
     game: GameName = GAME
+    migrate: bool = False  # it is hunted in the soak of migration
 
 
 def refusing(condition):
     return Mutant(Door, "_refusal", "if self.locked and", f"if ({condition}) or self.locked and")
+
+
+def without_a_vote(condition):
+    vote = "self._campaign(now, election, lambda vote: self._own_reign(now, vote))"
+    coup = f"({condition}) and self._enter(now, self._own_reign(now, self._vote(now)))"
+    return Mutant(Succession, "_as_guest", vote, coup, migrate=True)
+
+
+def unbound(who):
+    return Mutant(Standing, "vouch", "not self.bound", f"(not self.bound or {who})", migrate=True)
 
 
 MUTANTS = {
@@ -92,6 +111,25 @@ MUTANTS = {
         GuestExchange, "_acknowledge", "self._engine.confirm_at_most(frame)", "pass"
     ),
     "a rollback starts a frame late": Mutant(Engine, "_roll_back", "rewind(wrong)", "rewind(wrong + 1)"),
+    "migration: the successor keeps its own log": without_a_vote("self._rank == 1"),
+    "migration: the longest log, with no vote": without_a_vote(
+        "all((self._holds(), self._me.peer) >= (vote.holds, who.peer) "
+        "for who, vote in self._other_votes(now) if vote.lost)"
+    ),
+    "migration: a vote, but confirming without an heir": Mutant(
+        HostExchange, "secure", "if term.heirs:", "if False:", migrate=True
+    ),
+    "migration: a vote, without the longest log": Mutant(
+        Succession, "_holds", "holding(self._local, self._standing)", "1 << 62", migrate=True
+    ),
+    "migration: the host goes on during a vote": unbound("self.term.host.key == self.key"),
+    "migration: a voter goes on acknowledging after its promise": unbound("self.term.host.key != self.key"),
+    "migration: a command that a lost host had heard is not given again": Mutant(
+        Outstanding, "_give_again", "[*sent, *held]", "held", migrate=True
+    ),
+    "migration: a command that has run is given again": Mutant(
+        Outstanding, "check", "self.checked_to >= self._held_to", "self._held_to != math.inf", migrate=True
+    ),
     "a thin client is shown the secrets": Mutant(
         Sight, "of", "self._game.hide(self._world, self.seats)", "pass", SPIES
     ),
@@ -132,15 +170,18 @@ def planted(mutant):
 
 def hunt(name):
     """Whether the soak catches this fault, and a line that says so. The same seed must pass without it."""
-    game = MUTANTS[name].game
-    for seed in SEEDS:
+    migrate = MUTANTS[name].migrate
+    game, frames, seeds = (
+        (TALLY, TALLY_FRAMES, TALLY_SEEDS) if migrate else (MUTANTS[name].game, FRAMES, SEEDS)
+    )
+    for seed in seeds:
         with planted(MUTANTS[name]):
-            failures = soak.play(game, seed, FRAMES)["failures"]
-        if failures and soak.play(game, seed, FRAMES)["failures"]:
+            failures = soak.play(game, seed, frames, migrate)["failures"]
+        if failures and soak.play(game, seed, frames, migrate)["failures"]:
             return False, f"{name}: seed {seed} fails without it too"
         if failures:
             return True, f"{name}: caught by seed {seed}: {failures[0].splitlines()[0]}"
-    return False, f"{name}: SURVIVED {len(SEEDS)} seeds"
+    return False, f"{name}: SURVIVED {len(seeds)} seeds"
 
 
 if __name__ == "__main__":

@@ -4,9 +4,14 @@ import os
 import shutil
 import sys
 
-from . import homes, links
+from . import homes, links, takeover
 
-TABLES = {"homes": homes.pairs, "links": links.against_the_simulator, "stalls": links.stalls}
+TABLES = {
+    "homes": homes.pairs,
+    "takeover": takeover.kill_the_host,
+    "links": links.against_the_simulator,
+    "stalls": links.stalls,
+}
 
 if unknown := set(sys.argv[1:]) - set(TABLES):
     raise SystemExit(f"there is no table {', '.join(sorted(unknown))}; there are: {', '.join(TABLES)}")

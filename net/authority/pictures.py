@@ -12,7 +12,8 @@ from xxhash import xxh3_64_intdigest
 from ...rollback.engine import Engine
 from ...rollback.teleports import at_most
 from ...rollback.thin.sight import Sight
-from ...sim.context import Effect, Emitted
+from ...sim.context import Effect
+from ...sim.machine import Emitted
 from .. import limits
 from ..connection.connection import Connection
 from ..local import log

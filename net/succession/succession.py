@@ -11,7 +11,7 @@ from ..authority.authority import Authority
 from ..events import Reason
 from ..local import Local
 from ..match.replicas import Rollback
-from ..session.stages import CONNECTING, ENDED, LOADING, Succeed
+from ..session.stages import CONNECTING, ENDED, LOADING, LOBBY, Succeed
 from ..uplink.uplink import Uplink
 from ..wire.kinds import VOTE
 from ..wire.migration import Reign
@@ -22,6 +22,7 @@ from .hints import Hints
 from .standby import Standby
 from .standing import Standing
 
+_PATIENCE = {LOBBY: 0.25, LOADING: 0.5}  # of the timeout: here a game may well stand still to load
 _BEAT_S = 0.25  # between two votes while all is well
 _BUSY_BEAT_S = 0.05
 _GAP_S = 0.5  # between two updates, beyond which this peer's own absence explains a silence
@@ -61,15 +62,19 @@ class Succession:
 
     def _is_lost(self, now: float) -> bool:
         """A guest does not hear its host, or a host has no heir that hears it."""
-        patience_s = limits.HOST_SILENCE_S
-        if self._session.stage is LOADING:  # a game may well stand still while it loads
-            patience_s = max(patience_s, self._local.options.timeout_s / 2)
-        return self._host_is_leaving or now - self._heard_at > patience_s
+        silence_s = now - self._heard_at
+        if silence_s <= limits.HOST_SILENCE_S:
+            return self._host_is_leaving
+        share = _PATIENCE.get(self._session.stage, 0)
+        return self._host_is_leaving or silence_s > share * self._local.options.timeout_s
 
     def _wants_another_host(self, now: float) -> bool:
         """A host that says that it hears no heir is as good as lost, though it is heard itself."""
         vote = self.standby.vote_of(now, self._standing.term.host)
         return self._is_lost(now) or bool(vote and vote.lost and vote.number == self._standing.term.number)
+
+    def _holds(self) -> int:
+        return holding(self._local, self._standing)
 
     def _is_fit(self) -> bool:
         """Whether this guest could be the host."""
@@ -152,7 +157,7 @@ class Succession:
             leaving=self._session.stage is ENDED,
             fit=self._is_fit(),
             linked=any(self.standby.vote_of(now, heir) for heir in term.heirs),
-            holds=holding(self._local, standing),
+            holds=self._holds(),
             owes=standing.owes,
         )
         if not (election := self._election):
@@ -260,7 +265,6 @@ class Succession:
             self._standing.bound = True
 
     def _as_guest(self, now: float, uplink: Uplink) -> None:
-        standing = self._standing
         if uplink.host.received_bytes:
             self._heard_at = max(self._heard_at, uplink.host.heard_at)
         if not (election := self._election):
@@ -273,14 +277,14 @@ class Succession:
             self._rank or 0
         )
         if hopeless and all(vote.lost for _, vote in self._other_votes(now)):
-            self._fork(now, holding(self._local, standing))
+            self._fork(now, self._holds())
         else:
             self._campaign(now, election, lambda vote: self._own_reign(now, vote))
 
     def _campaign(self, now: float, election: Election, proposal: Callable[[Vote], Term]) -> None:
         """Ask for a promise, and propose once there is one. An heir must hold all that its backer owes."""
         standing = self._standing
-        holds = holding(self._local, standing)
+        holds = self._holds()
         votes = [vote for _, vote in self._other_votes(now)]
         backers = [vote for vote in votes if self._rank == 0 or holds >= max(vote.owes, standing.owes)]
         for vote in backers:

@@ -158,7 +158,7 @@ def test_with_two_players_a_crash_ends_in_a_declared_fork():
 
 def test_both_sides_of_a_long_cut_fork_and_one_can_join_the_other_only_as_a_newcomer():
     court = Court(guests=0, players=2, frames=600, timeout_s=1, late="deadline")
-    guest = court.join(timeout_s=1, reconnect_s=1)
+    guest = court.join(timeout_s=1, reconnect_s=1, identity="one")
     first = court.host
     court.play_to(60)
     court.cut(first, [guest], 3)
@@ -168,7 +168,7 @@ def test_both_sides_of_a_long_cut_fork_and_one_can_join_the_other_only_as_a_newc
     assert first.log[:60] == guest.log[:60] and first.log[150] != guest.log[150]
     assert all(peer.state_at(200) == rt.run(court.game, peer.log.head(200)) for peer in court.peers)
     court.lose(guest, "close")
-    again = court.join()
+    again = court.join(identity="one")
     court.run()
     assert again.log.start > 200 and again.ending.reason is rt.Reason.FINISHED
 

@@ -1,0 +1,59 @@
+"""`simulate`, `soak` and `match` with hosts that die, leave and are cut off."""
+
+import mutants
+import pytest
+from clikit import report, retick
+from games import tally
+
+from retick.cli.options import flags_of
+from retick.net.succession.succession import Succession
+from retick.testing import Failed, Kill, Leave, Partition, simulate, soak
+from retick.testing.upheavals import random_upheaval
+
+
+def test_a_short_soak_of_migration():
+    results = [soak.play(mutants.TALLY, seed, 120, migrate=True) for seed in range(40)]
+    assert [result for result in results if result["failures"]] == []
+    totals = soak.summary(results)
+    assert totals["host_changes"] > 15 and totals["forks"]
+
+
+def test_the_printed_command_plays_the_same_match():
+    plans = (random_upheaval(tally(), seed, 120) for seed in range(100))
+    plan = next(plan for plan in plans if any(fault.others for fault in plan.of(Partition)) and plan.of(Kill))
+    found = report("simulate", mutants.TALLY.text, *flags_of(plan))
+    played = soak.play(mutants.TALLY, plan.seed, 120, migrate=True)
+    assert sum(peer["lost_messages"] for peer in found["peers"]) == played["lost_messages"] > 0
+
+
+def test_the_report_names_the_host_and_excuses_the_dead():
+    found = simulate(tally(), peers=4, frames=150, migrate=True, faults=[Kill(0, 20), Leave(1, 90)])
+    assert found["host"] > 1 and found["host_changes"] >= 1 and not found["forks"]
+    assert [peer["excused"] for peer in found["peers"]] == [True, True, False, False]
+    assert simulate(tally(), peers=2, frames=60, migrate=True, faults=[Kill(0, 20)])["forks"] == 1
+
+
+def test_a_fork_in_spite_of_a_majority_fails(monkeypatch):
+    monkeypatch.setattr(Succession, "_campaign", lambda *arguments: None)
+    with pytest.raises(Failed, match="forked, though it could reach peer"):
+        simulate(tally(), peers=3, frames=60, migrate=True, faults=[Kill(0, 20)])
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--kill 0@10", "needs migrate"),
+        ("--migrate --peers 2 --kill 0@10 --kill 1@20", "none would finish"),
+        ("--migrate --partition 1@10+100:1", "cut off from itself"),
+        ("--migrate --partition 1@10", "--partition takes PEER@FRAME+MS"),
+    ],
+)
+def test_a_plan_that_cannot_be_played_is_explained(flags, words):
+    status, _, error = retick("simulate", "tag", *flags.split())
+    assert status == 2 and words in " ".join(error.split())
+
+
+def test_real_processes_outlive_a_killed_host():
+    found = report("match", mutants.TALLY.text, "--peers=3", "--frames=120", "--migrate", "--kill=0@70")
+    assert found["ok"] and found["host"] and not found["forks"]
+    assert [peer["confirmed_frame"] for peer in found["peers"][1:]] == [120, 120]
