@@ -6,6 +6,7 @@ from games import GENERAL, Build, Orders
 from netkit import Table
 
 import retick as rt
+from retick.net.wire.kinds import VOTE
 
 LINK = rt.Link(rtt_ms=80, jitter_ms=10, loss_percent=2)
 RATE = 120  # updates a second
@@ -97,3 +98,32 @@ class Orderly:
 
 def commands_in(log, seat):
     return [order.number for pads in log if pads[seat] for order in pads[seat].orders]
+
+
+def stall_a_change_of_heirs():
+    """The host never hears that its proposal was chosen, and the heir that it replaced goes on acknowledging.
+
+    The new heirs take over meanwhile, so the host must not have confirmed anything on that heir's word.
+    """
+    court = Court(link=rt.Link(rtt_ms=40), frames=420, late="deadline")
+    court.play_to(30)
+    old = court.host
+    kept, replaced = court.heirs()
+    new = next(peer for peer in court.peers[1:] if peer not in (kept, replaced))
+    sends = {peer: peer._transport.send for peer in (old, replaced)}
+    old._transport.send = lambda sent: sends[old](
+        [one for one in sent if one[1][0] != VOTE or one[0] != replaced._transport.key]
+    )
+    replaced._transport.send = lambda sent: sends[replaced]([one for one in sent if one[1][0] != VOTE])
+    court.run(until=lambda: old._local.standing.bound)
+    court.cut(old, [kept, new], 2, out=False)
+    court.cut(replaced, [kept, new], 2)
+    court.run(seconds=0.1)
+    court.cut(old, [kept, new], 1.9)
+    court.run(seconds=1.8)
+    assert kept.host == new.host != 0 == old.host
+    for peer, send in sends.items():
+        peer._transport.send = send
+    assert old.log[:] == kept.log[: len(old.log)], "the former host confirmed other inputs"
+    court.run()
+    court.assert_one_line(420)

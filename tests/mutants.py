@@ -7,9 +7,12 @@ import inspect
 import multiprocessing
 import sys
 import textwrap
+from collections.abc import Callable
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+
+from migratekit import stall_a_change_of_heirs
 
 from retick.net.authority.door import Door
 from retick.net.authority.exchange import HostExchange
@@ -49,6 +52,7 @@ class Mutant(NamedTuple):
     wrong: str
     game: GameName = GAME
     migrate: bool = False  # it is hunted in the soak of migration
+    scenario: Callable[[], None] | None = None  # or else by this, which asserts
 
 
 def refusing(condition):
@@ -122,7 +126,9 @@ MUTANTS = {
     "migration: a vote, without the longest log": Mutant(
         Succession, "_holds", "holding(self._local, self._standing)", "1 << 62", migrate=True
     ),
-    "migration: the host goes on during a vote": unbound("self.term.host.key == self.key"),
+    "migration: the host goes on during a vote": unbound("self.term.host.key == self.key")._replace(
+        scenario=stall_a_change_of_heirs  # votes must be lost where inputs are not, which is rare
+    ),
     "migration: a voter goes on acknowledging after its promise": unbound("self.term.host.key != self.key"),
     "migration: a command that a lost host had heard is not given again": Mutant(
         Outstanding, "_give_again", "[*sent, *held]", "held", migrate=True
@@ -143,7 +149,7 @@ MUTANTS = {
         Pictures, "send", "self._sight.seats if engine.game.hide else None", "None", SPIES
     ),
     "a thin client gets another seat's effects": Mutant(
-        Pictures, "_gather_effects", "to is not None and", "False and", SPIES
+        Pictures, "_queue_effects", "to is not None and", "False and", SPIES
     ),
     "a thin client's last effects are lost": Mutant(Cues, "close", "self.due(end)", "self.due(0)", SPIES),
     "a thin client's own effect never settles": Mutant(
@@ -170,6 +176,14 @@ def planted(mutant):
 
 def hunt(name):
     """Whether the soak catches this fault, and a line that says so. The same seed must pass without it."""
+    if scenario := MUTANTS[name].scenario:
+        scenario()
+        try:
+            with planted(MUTANTS[name]):
+                scenario()
+        except AssertionError as error:
+            return True, f"{name}: caught by {scenario.__name__}: {error}"
+        return False, f"{name}: SURVIVED {scenario.__name__}"
     migrate = MUTANTS[name].migrate
     game, frames, seeds = (
         (TALLY, TALLY_FRAMES, TALLY_SEEDS) if migrate else (MUTANTS[name].game, FRAMES, SEEDS)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..arguments import DEFAULT_WINDOW
+from ..net.limits import HOST_SILENCE_S
 from ..net.transports.link import Link
 from ..sim.game import Game
 from ..sim.numbers.rng import Random
@@ -39,10 +40,13 @@ def _blow(rng: Random, victim: int, everyone: int, frame: int) -> list[Fault]:
     return rng.choice(kinds)
 
 
-def _lopsided(rng: Random, frame: int, fps: int) -> list[Fault]:
-    """The heirs lose the host at different times, so one holds more, and a vote meets a host that is back."""
+def _lopsided(rng: Random, frame: int, fps: int, rtt_ms: int) -> list[Fault]:
+    """The heirs lose the host at different times, so one holds more, or one hears it again in mid-vote."""
     first = rng.between(1, 2)
     second = 3 - first
+    if not rng.below(3):
+        back_ms = round(1000 * HOST_SILENCE_S) + rng.between(0, 50 + 2 * rtt_ms)
+        return [Partition(0, frame, 2500, (first,)), Partition(0, frame, back_ms, (second,), "up")]
     later = frame + rng.between(1, max(fps // 2, 1))
     head_start_ms = 1000 * (later - frame) // fps
     ms = rng.between(850, 1500)
@@ -51,7 +55,6 @@ def _lopsided(rng: Random, frame: int, fps: int) -> list[Fault]:
         [Kill(0, later)],
         [Leave(0, later)],
         [Partition(0, later, ms, (second,))],
-        [Partition(0, later, ms, (second,)), Partition(second, later + fps * 9 // 10, 900, (first,), "down")],
     ]
     return faults + rng.choice(endings)
 
@@ -83,7 +86,7 @@ def random_upheaval(game: Game, seed: int, frames: int) -> Plan:
     )
     frame = rng.below(frames // 4 + 1) if rng.below(8) else rng.below(frames + 1)
     lopsided = everyone > 2 and not rng.below(3)
-    faults = _lopsided(rng, frame, game.fps) if lopsided else _blow(rng, 0, everyone, frame)
+    faults = _lopsided(rng, frame, game.fps, rtt_ms) if lopsided else _blow(rng, 0, everyone, frame)
     for _ in range(rng.choice((0, 0, 1, 1, 2))):
         frame += rng.below(2 * game.fps)
         faults += _blow(rng, rng.below(rng.choice((min(3, everyone), everyone))), everyone, frame)

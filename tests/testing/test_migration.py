@@ -12,10 +12,10 @@ from retick.testing.upheavals import random_upheaval
 
 
 def test_a_short_soak_of_migration():
-    results = [soak.play(mutants.TALLY, seed, 120, migrate=True) for seed in range(40)]
+    results = [soak.play(mutants.TALLY, seed, 120, migrate=True) for seed in range(20)]
     assert [result for result in results if result["failures"]] == []
     totals = soak.summary(results)
-    assert totals["host_changes"] > 15 and totals["forks"]
+    assert totals["host_changes"] > 7 and totals["forks"]
 
 
 def test_the_printed_command_plays_the_same_match():

@@ -2,7 +2,7 @@
 
 import pytest
 from games import SHOOTER, shooter
-from migratekit import Court, Orderly, commands_in
+from migratekit import Court, Orderly, commands_in, stall_a_change_of_heirs
 
 import retick as rt
 
@@ -120,6 +120,10 @@ def test_a_host_that_is_heard_but_hears_nothing_is_replaced():
     court.run()
     court.assert_one_line(300)
     assert court.host is not old and not any(event.forked for event in court.of(old, rt.HostChanged))
+
+
+def test_a_host_confirms_nothing_while_it_changes_its_heirs():
+    stall_a_change_of_heirs()
 
 
 def test_a_successor_first_repairs_what_was_never_compared():
