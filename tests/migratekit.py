@@ -127,3 +127,28 @@ def stall_a_change_of_heirs():
     assert old.log[:] == kept.log[: len(old.log)], "the former host confirmed other inputs"
     court.run()
     court.assert_one_line(420)
+
+
+def hear_the_host_in_mid_vote():
+    """An heir hears the host again just after its promise, and must not acknowledge what the other lacks."""
+    court = Court(link=rt.Link(rtt_ms=200), frames=240, late="deadline")
+    court.play_to(30)
+    old = court.host
+    heirs = court.heirs()
+    send = old._transport.send
+    unreached = {heir._transport.key for heir in heirs}
+    old._transport.send = lambda sent: send([one for one in sent if one[0] not in unreached])
+    court.run(until=lambda: any(heir._local.standing.bound for heir in heirs))
+    backer, successor = sorted(heirs, key=lambda heir: not heir._local.standing.bound)
+    unreached.remove(backer._transport.key)
+    old._transport.send = lambda sent: send(  # its own ballot would outbid the heir's
+        [one for one in sent if one[0] not in unreached and one[1][0] != VOTE]
+    )
+    court.cut(old, [successor], 0.5)  # or else the host would accept the proposal at once
+    court.run(until=lambda: old.host == successor.number)
+    old._transport.send = send
+    confirmed = old.log[:]
+    court.run(until=lambda: successor.confirmed_frame >= len(confirmed))
+    assert confirmed == successor.log[: len(confirmed)], "the former host confirmed other inputs"
+    court.run()
+    court.assert_one_line(240)

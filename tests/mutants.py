@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from migratekit import stall_a_change_of_heirs
+from migratekit import hear_the_host_in_mid_vote, stall_a_change_of_heirs
 
 from retick.net.authority.door import Door
 from retick.net.authority.exchange import HostExchange
@@ -65,8 +65,10 @@ def without_a_vote(condition):
     return Mutant(Succession, "_as_guest", vote, coup, migrate=True)
 
 
-def unbound(who):
-    return Mutant(Standing, "vouch", "not self.bound", f"(not self.bound or {who})", migrate=True)
+def unbound(sign, scenario):
+    """These show only within one round trip of a vote, which random faults all but never hit."""
+    wrong = f"(not self.bound or self.term.host.key {sign} self.key)"
+    return Mutant(Standing, "vouch", "not self.bound", wrong, scenario=scenario)
 
 
 MUTANTS = {
@@ -126,10 +128,8 @@ MUTANTS = {
     "migration: a vote, without the longest log": Mutant(
         Succession, "_holds", "holding(self._local, self._standing)", "1 << 62", migrate=True
     ),
-    "migration: the host goes on during a vote": unbound("self.term.host.key == self.key")._replace(
-        scenario=stall_a_change_of_heirs  # votes must be lost where inputs are not, which is rare
-    ),
-    "migration: a voter goes on acknowledging after its promise": unbound("self.term.host.key != self.key"),
+    "migration: the host goes on during a vote": unbound("==", stall_a_change_of_heirs),
+    "migration: a voter goes on acknowledging after its promise": unbound("!=", hear_the_host_in_mid_vote),
     "migration: a command that a lost host had heard is not given again": Mutant(
         Outstanding, "_give_again", "[*sent, *held]", "held", migrate=True
     ),

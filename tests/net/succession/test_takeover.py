@@ -2,7 +2,7 @@
 
 import pytest
 from games import SHOOTER, shooter
-from migratekit import Court, Orderly, commands_in, stall_a_change_of_heirs
+from migratekit import Court, Orderly, commands_in, hear_the_host_in_mid_vote, stall_a_change_of_heirs
 
 import retick as rt
 
@@ -124,6 +124,10 @@ def test_a_host_that_is_heard_but_hears_nothing_is_replaced():
 
 def test_a_host_confirms_nothing_while_it_changes_its_heirs():
     stall_a_change_of_heirs()
+
+
+def test_an_heir_acknowledges_nothing_after_its_promise():
+    hear_the_host_in_mid_vote()
 
 
 def test_a_successor_first_repairs_what_was_never_compared():
