@@ -93,7 +93,7 @@ def encode_picture(layout: Layout[Any] | None, bases: Bases, frame: int, state: 
     """`layout` is that of the states, or None for an existing simulation."""
     size = len(state)
     words = _words(state, size)
-    parts = []
+    parts: list[bytes] = []
     pools = []
     for _, pool in _pools(layout, bases, size):
         old = _handles(pool, _words(bases[-1][1], size))
