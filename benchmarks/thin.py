@@ -43,11 +43,18 @@ class Target(rt.Record):
     heading: Fixed = rt.blend("snap")
 
 
+class Mote(rt.Record):
+    """It makes the states large, as it moves at random."""
+
+    x: Fixed
+
+
 class World(rt.State):
     soldiers: rt.Table[Soldier] = rt.per_seat()
     target: rt.Table[Target] = rt.table(1)
     hits: int
     plain_hits: int
+    dust: rt.Table[Mote] = rt.table(0)
 
 
 def move(world: World, seat: int, pad: Pad, ctx: rt.Context) -> None:
@@ -60,8 +67,10 @@ def move(world: World, seat: int, pad: Pad, ctx: rt.Context) -> None:
         soldier.rise = Fixed(0)
 
 
-def shooting_range(turn: Callable[[rt.Context], Fixed]) -> rt.Game[World, Pad]:
+def shooting_range(turn: Callable[[rt.Context], Fixed], motes: int = 0) -> rt.Game[World, Pad]:
     def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
+        if motes:
+            world.dust.col(Mote.x)[:] = ctx.rng.uniform(0, 100, size=motes)
         target = world.target[0]
         target.heading += turn(ctx)
         target.pos += Vec2(rt.cos(target.heading), rt.sin(target.heading))
@@ -73,20 +82,24 @@ def shooting_range(turn: Callable[[rt.Context], Fixed]) -> rt.Game[World, Pad]:
                 world.hits += then is not None and 2 * then.pos.distance_to(pads[seat].aim) < 1
                 world.plain_hits += 2 * target.pos.distance_to(pads[seat].aim) < 1
 
-    return rt.Game("range", state=World, input=Pad, step=step, predict=move)
+    return rt.Game("range", state=World, input=Pad, step=step, predict=move, capacity={"dust": motes})
 
 
 PATHS = {
     "runs straight": shooting_range(lambda ctx: Fixed(0)),
     "circles once in 2 s": shooting_range(lambda ctx: rt.TAU / 120),
     "turns back at random, once a second": shooting_range(lambda ctx: rt.PI * ctx.rng.chance(Fixed("1/60"))),
+    "circles, in states of 1,500 bytes": shooting_range(lambda ctx: rt.TAU / 120, motes=480),
 }
 
 
 def _play(
     game: rt.Game[World, Pad], seed: int, kind: str, seconds: int, hand: Callable[[World, float], Pad]
-) -> tuple[rt.Peer[World, Pad], rt.Peer[World, Pad]]:
-    """A headless host, a thin client whose `hand` answers each view, and one that stands by."""
+) -> tuple[rt.Peer[World, Pad], rt.Peer[World, Pad], int]:
+    """A headless host, a thin client whose `hand` answers each view, and how many of its inputs were late.
+
+    A second thin client stands by.
+    """
     network = Network(seed=seed)
     host = network.host(game, players=2, seats=0, frames=60 * seconds)
     client, other = (network.join(game, thin=True, seat=seat, link=link(kind)) for seat in range(2))
@@ -95,8 +108,12 @@ def _play(
         client.update(*[pad] * len(client.seats))
         other.update(*[Pad()] * len(other.seats))
         host.update()
+        if host.frame == 1:
+            attendance = next(
+                guest for guest in host._node.role.door.guests if guest.seats == (0,)
+            ).attendance
         network.advance(1 / DRAW_HZ)
-    return host, client
+    return host, client, attendance.substituted
 
 
 def _latencies(seed: int, kind: str) -> list[float]:
@@ -133,10 +150,10 @@ def prediction() -> None:
             def hand(view: World, time: float, rng: Random = rng) -> Pad:
                 return Pad(dx=rng.randint(-1, 1), jump=rng.random() < 0.02)
 
-            client = _play(PATHS["runs straight"], seed, kind, 20, hand)[1]
+            _, client, replaced = _play(PATHS["runs straight"], seed, kind, 20, hand)
             wrong += client.stats.mispredictions
             states += client.stats.states_received
-            late += client.stats.substituted_inputs
+            late += replaced
         result = f"{wrong} of {states:,} states mispredicted; {late} inputs were late"
         row(
             f"its prediction error as it runs and jumps, {kind}",

@@ -60,6 +60,9 @@ GUESS_RATE = 1, 16  # wrong codes
 
 THIN_SLACK_S = 0.3  # a thin client gets no new state while more than a round trip and this is on the way
 MAX_TELEPORTS = 4096  # in one state for a thin client
+MAX_COPIES = 3  # of a thin client's state, in inputs messages, on a link that loses some
+MAX_COPIED_BYTES = 800  # of those copies together
+MAX_EARLY_PICTURES = 64  # copies that have overtaken an earlier state
 MAX_EFFECT_BYTES = 96 << 10  # that wait for a thin client's next state
 
 MAX_HEIRS = 2

@@ -22,6 +22,7 @@ with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" el
     from internetkit import Internet
     from migratekit import Court
     from netkit import Table, connections
+    from thinkit import SPIES, Stepped, Whispered
     from xxhash import xxh32_intdigest
 
     import retick as rt
@@ -35,15 +36,21 @@ with atheris.instrument_imports(include=["retick"]) if __name__ == "__main__" el
     from retick.net.transports.quic.keys import Card
     from retick.net.wire import messages
     from retick.net.wire.delta import decode_delta, patched
+    from retick.net.wire.effects import EffectCodec
+    from retick.net.wire.forecast import decode_picture
     from retick.net.wire.pings import Ping, Pong
     from retick.net.wire.streams import decode_inputs
     from retick.net.wire.terms import Hint, Term, Vote
     from retick.rollback.diagnose.desyncs import diagnose, load_report
     from retick.rollback.replay.recording import verify
     from retick.sim.codec import Malformed
+    from retick.sim.machine import Machine
     from retick.sim.replayfile import ReplayFile
 
 _table, _uses = None, 0
+_CODEC = EffectCodec(SPIES)
+_LAYOUT = SPIES._layout(2).without_past()
+_BASES = [(frame, Machine.start(SPIES, 2, frame).save()[: _LAYOUT.size]) for frame in (0, 2)]
 
 
 def new_table(**options):
@@ -57,6 +64,9 @@ def decoders(data):
     """Each decoder alone, which is far quicker than a match."""
     for decode in (
         messages.decode,
+        messages.split_pictures,
+        lambda body: _CODEC.decode(messages.decode_cue(body)[2]),
+        lambda body: decode_picture(_LAYOUT, _BASES, 4, _LAYOUT.size, zlib.compress(body)),
         Ping.decode,
         relay_wire.decode,
         admission.decode,
@@ -265,6 +275,10 @@ def seed_corpus(target, folder):
     for at, message in enumerate({data[0]: data for data in found}.values()):
         for sender in range(2):
             (folder / f"{at}-{sender}").write_bytes(bytes([4 + (3 + sender - 1) % 3]) + message)
+    for at, effect in enumerate(
+        (Stepped(pos=rt.Vec2(1, 2)), Whispered(code=(None, "é", [rt.IntArray([1])], 0.5)))
+    ):
+        (folder / f"effect-{at}").write_bytes(b"\0" + messages.encode_cue(5, 9, _CODEC.encode(effect)))
     (folder / "inputs").write_bytes(b"\1" + inputs[1:].rjust(8, b"\4"))
 
 

@@ -111,7 +111,7 @@ MUTANTS = {
         HostPlay, "_tell_those_in_the_match", "if guest.attendance:", "if guest.attendance and guest.seats:"
     ),
     "a thin client shows a stale state": Mutant(
-        Snapshots, "take", "jump(frame, whole)", "jump(frame, self._states[-2].saved + self._empty_past)"
+        Snapshots, "_move_on", "jump(frame, whole)", "jump(frame, self._states[-2].saved + self._empty_past)"
     ),
     "a guest confirms inputs that the host never heard": Mutant(
         GuestExchange, "_acknowledge", "self._engine.confirm_at_most(frame)", "pass"

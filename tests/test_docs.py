@@ -19,6 +19,7 @@ from compilekit import load, really_compiled
 from games import once
 from internetkit import Internet
 from netkit import Table
+from thinkit import Rig
 
 import retick as rt
 from retick.examples import swarm, tag
@@ -247,3 +248,17 @@ def test_the_snippets_of_the_internet_page_join_by_a_code(capsys):
             scope["peer"].update()
             internet.advance(0.01)
     assert len(host.members) == 3
+
+
+def test_the_game_of_the_thin_clients_page_hits_what_it_draws_and_keeps_its_secret():
+    _, rules, declaration = blocks("docs/thin-clients.md")
+    scope = load(rules)
+    pad = scope["Pad"]
+    rig = Rig(scope["game"], [{}])
+    rig.hands[rig.host] = lambda view: pad(dx=1)
+    rig.run(1)
+    rig.press(rig.guest, lambda view: pad(fire=True, aim=view.soldiers[0].x))
+    rig.run(1)
+    assert (rig.host.state.soldiers[0].health, rig.guest.state.soldiers[0].health) == (90, 0)
+    assert [len(rig.of(peer, rt.Confirmed)) for peer in rig.peers] == [2, 1]
+    exec(declaration, scope)

@@ -51,6 +51,8 @@ class HostExchange:
                 streams = attendance.overflow.divert(self._local.now, have, attendance.acked, streams)
                 break
         data = encode_inputs(kind + KINDS * attendance.epoch, have, attendance.acked, streams, self._turn)
+        if attendance.pictures:
+            data += attendance.pictures.copies()
         if standing := self._standing:
             return data + varint(standing.safe_to) + varint(standing.term.fork)
         return data

@@ -9,6 +9,7 @@ from ..connection.overflow import Overflow
 from ..events import Reason
 from ..local import Local
 from ..match.match import NO_END, Match
+from ..match.pacing import state_period
 from ..session.stages import FINISHING
 from ..wire.delta import encode_delta
 from ..wire.kinds import EPOCHS
@@ -77,7 +78,7 @@ class Loader:
         """From now on a guest gets the inputs from this frame on. `saved` is the state that it is sent."""
         pictures = None
         if guest.states_hz:
-            period = max(1, round(self._local.game.fps / min(guest.states_hz, 60)))
+            period = state_period(self._local.game.fps, guest.states_hz)
             pictures = Pictures(
                 guest.connection, self._match.engine, guest.seats, period, frame, saved or b""
             )

@@ -12,15 +12,18 @@ from xxhash import xxh3_64_intdigest
 from ...rollback.engine import Engine
 from ...rollback.teleports import at_most
 from ...rollback.thin.sight import Sight
+from ...sim.codec import write
 from ...sim.context import Effect
+from ...sim.game import Game
 from ...sim.machine import Emitted
 from .. import limits
 from ..connection.connection import Connection
 from ..local import log
 from ..wire.effects import EffectCodec, Unsendable, key_digest
 from ..wire.forecast import encode_picture
-from ..wire.messages import Picture, encode_cue
+from ..wire.messages import Picture, encode, encode_cue
 
+_CLEAN_S = 30  # without a loss, after which a link needs no copies
 Shared = dict[Hashable, Any]  # the work of one tick that other clients can use
 
 
@@ -53,17 +56,23 @@ class Pictures:
         self._effect_bytes = 0
         self._effects_to = frame
         self._unsendable: set[type] = set()
+        self._copies: list[tuple[bytes, int]] = []  # each with how many more times it goes
+        self._copied = -1  # the frame of the last state that had any
+        self._lossy_on = frame  # a new link counts as lossy until it has shown otherwise
         engine.keep_effects()
         if frame < engine.settled:  # it had these frames from another host, or before it was cut off
             self._queue_effects(engine, engine.past_effects(frame), {})
             self._effects_to = engine.settled
 
-    def send(self, engine: Engine, confirmed: int, stops: bool, shared: Shared) -> None:
-        """Send the newest state that is due, unless the client is behind. It must get one that `stops`."""
+    def send(self, engine: Engine, confirmed: int, stops: bool, acked: int, shared: Shared) -> None:
+        """Send the newest state that is due, unless the client is behind. It must get one that `stops`.
+
+        `acked` is the frame of the newest state that it has said it has.
+        """
         self._gather_effects(engine, confirmed, shared)
         frame = confirmed if stops else confirmed - confirmed % self._period
         last, before = self._sent[-1]
-        if frame <= last or (not stops and self._is_behind(engine.game.fps)):
+        if frame <= last or (not stops and self._is_behind(engine.game.fps, acked)):
             return
         # A client that loaded without a state starts from no bytes, where one that dropped in has them all.
         seats = self._sight.seats if engine.game.hide else None
@@ -78,12 +87,35 @@ class Pictures:
         saved, checksum, delta, marks = shared[key]
         channel = self._connection.channel
         backlog = channel.backlog
-        self._connection.tell(Picture(frame, checksum, len(saved), delta, marks, self._take_effects(frame)))
+        picture = Picture(frame, checksum, len(saved), delta, marks, self._take_effects(frame), last)
+        self._connection.tell(picture)
+        self._plan_copies(engine.game, picture)
         self._sizes.append(channel.backlog - backlog)
         self._sent.append((frame, saved))
 
-    def _is_behind(self, fps: int) -> bool:
+    def _plan_copies(self, game: Game, picture: Picture) -> None:
+        """A lost state holds up all later ones for a round trip, in which the client can only guess.
+
+        Where players aim at what they see, a small state therefore goes in the next inputs messages too.
+        """
+        if self._connection.report.loss_permille:
+            self._lossy_on = picture.frame
+        if (game.predict or game._remembers) and picture.frame < self._lossy_on + _CLEAN_S * game.fps:
+            data = write(encode(picture))
+            if count := min(limits.MAX_COPIES, limits.MAX_COPIED_BYTES // len(data)):
+                self._copies = [*self._copies[1 - limits.MAX_COPIES :], (data, count)]
+                self._copied = picture.frame
+
+    def copies(self) -> bytes:
+        """For the end of the next inputs message."""
+        copies = self._copies
+        self._copies = [(data, count - 1) for data, count in copies if count > 1]
+        return b"".join(data for data, _ in copies)
+
+    def _is_behind(self, fps: int, acked: int) -> bool:
         flying = math.ceil((self._connection.rtt_s + limits.THIN_SLACK_S) * fps / self._period)
+        if self._copied > acked > self._sent[-1][0] - flying * self._period:  # the copies are getting through
+            return False
         allowed = min(sum(list(self._sizes)[-flying:]), limits.WINDOW_CHUNKS * limits.CHUNK_BYTES)
         return len(self._sizes) >= flying and self._connection.channel.backlog >= allowed
 

@@ -127,7 +127,7 @@ class HostPlay:
             end = self._match.end
             guest.connection.tell(Finish(end, self._session.rematch))
             if guest.attendance.pictures:
-                guest.attendance.pictures.send(self._match.engine, end, True, {})
+                guest.attendance.pictures.send(self._match.engine, end, True, guest.attendance.acked, {})
             else:
                 guest.connection.tell(Checksum(end, xxh3_64_intdigest(self._match.engine.saved_at(end))))
 
@@ -198,7 +198,7 @@ class HostPlay:
         for guest in guests:
             if guest.attendance and guest.attendance.pictures:
                 guest.attendance.pictures.send(
-                    match.engine, confirmed, confirmed == match.stop_frame(), shared
+                    match.engine, confirmed, confirmed == match.stop_frame(), guest.attendance.acked, shared
                 )
         if confirmed >= match.end:
             finish = Finish(match.end, self._rematch)

@@ -28,3 +28,8 @@ def auto_delay(window: int, rtt_s: float, others_rtt_s: float, jitter_s: float, 
         return min(MAX_DELAY, math.ceil(((rtt_s + others_rtt_s) / 2 + 2 * jitter_s) * fps) + 2)
     delay = math.ceil(rtt_s * fps / 2) + _MARGIN - deadline(window, max(rtt_s, others_rtt_s), fps)
     return max(_MIN_DELAY, min(_MAX_ROLLBACK_DELAY, delay))
+
+
+def state_period(fps: int, states_hz: int) -> int:
+    """A thin client gets the states whose frames are multiples of this."""
+    return max(1, round(fps / min(states_hz, 60)))

@@ -49,8 +49,10 @@ class Pads:
     def aim_at(self, frame: int) -> None:
         """The held pads are about to act on this frame, so their lag is known."""
         assert self.made_at is not None
+        states_hz = self._options.states_hz
+        lag = lag_of(frame - self.made_at, pacing.state_period(self._game.fps, states_hz) if states_hz else 1)
         for feed in self.feeds:
-            feed.latched = with_lag(self._game._coded, feed.latched, lag_of(frame - self.made_at))
+            feed.latched = with_lag(self._game._coded, feed.latched, lag)
 
     def set_delay(self, frames: int | None) -> None:
         """None follows the link."""

@@ -17,6 +17,7 @@ from ...rollback.thin.prediction import Prediction
 from ...rollback.view.views import DelayedView, Playhead, Received
 from ...sim.codec import Malformed
 from ...sim.storage.arena import HEADER_BYTES
+from .. import limits
 from ..stats import Stats
 from ..wire.effects import EffectCodec, key_digest
 from ..wire.forecast import decode_picture
@@ -24,6 +25,8 @@ from ..wire.messages import Picture, decode_cue
 
 _KEPT_S = 2.0
 _MAX_KEPT = 64
+_AGES = 15
+_JITTER_S = 0.05
 _MAX_LEAP_FRAMES = 1 << 30
 
 
@@ -55,7 +58,8 @@ class Snapshots:
         first = engine.saved_at(engine.frame)[: self._max_bytes]
         self._states = deque([Received(engine.frame, first)], maxlen=_MAX_KEPT)
         self._bases = deque([(engine.frame, first if engine.origin.state else b"")], maxlen=2)
-        self._ages: deque[float] = deque(maxlen=15)  # how old the newest state was when the next one came
+        self._early: dict[int, Picture] = {}  # by the frame of the state that each follows
+        self._ages: deque[float] = deque(maxlen=_AGES)  # how old the newest state was when the next one came
         self._typical_age = 0.0
         self._playhead = Playhead(game.fps)
         self._view: DelayedView | None = None
@@ -82,12 +86,21 @@ class Snapshots:
     def start_over(self) -> None:
         """The next states come over a new connection, whose first is a delta from nothing."""
         self._bases = deque([(self.confirmed, b"")], maxlen=2)
+        self._early.clear()
 
     def take(self, picture: Picture, position: float) -> None:
-        """Move on to a state from the host, unless it is stale. `position` is the time in frames."""
-        frame = picture.frame
-        if not self.confirmed < frame <= self.confirmed + _MAX_LEAP_FRAMES:
+        """Move on to a state of the host's, once the one before is here. `position` is the time in frames."""
+        if picture.after < self.confirmed:  # a copy has come first
             return
+        if not picture.after < picture.frame <= picture.after + _MAX_LEAP_FRAMES:
+            raise Malformed("a state of a frame that cannot be")
+        if picture.after == self.confirmed or len(self._early) < limits.MAX_EARLY_PICTURES:
+            self._early[picture.after] = picture
+        while self.confirmed in self._early:
+            self._move_on(self._early.pop(self.confirmed), position)
+
+    def _move_on(self, picture: Picture, position: float) -> None:
+        frame = picture.frame
         if any(handle >> 63 for handle in picture.jumped):
             raise Malformed("a handle that is out of range")
         if not HEADER_BYTES <= picture.size <= self._max_bytes:
@@ -104,6 +117,8 @@ class Snapshots:
         self._bases.append((frame, saved))
         self._ages.append(position - last)
         self._typical_age = median(self._ages)
+        if self.engine.game._remembers:  # a shot at a guessed place would miss, so wait out the jitter too
+            self._typical_age = min(max(self._ages), self._typical_age + _JITTER_S * self._fps)
         self._states.append(Received(frame, saved, picture.jumped))
         while len(self._states) > 2 and self._states[1].frame < frame - _KEPT_S * self._fps:
             self._states.popleft()
@@ -152,6 +167,10 @@ class Snapshots:
     def _advance(self, now: float, position: float, limit: int) -> float:
         """The delay is the one asked for, or more where states typically come too late for that."""
         delay = max(self._view_delay_s * self._fps, self._typical_age + 1)
+        if (
+            self.engine.game._remembers and len(self._ages) < _AGES
+        ):  # it is still finding out how late they come
+            return self._playhead.set(now, position, delay, limit)
         return self._playhead.advance(now, position, delay, limit)
 
     def view(

@@ -10,7 +10,7 @@ from ..match.match import Match
 from ..match.replicas import Rollback
 from ..match.snapshots import Snapshots
 from ..wire.kinds import INPUTS, KINDS, OTHER_INPUTS
-from ..wire.messages import Runs
+from ..wire.messages import Runs, split_pictures
 from ..wire.streams import Run, Stream, decode_inputs, decode_runs, encode_inputs, split_last
 from .commands import CommandsInFlight
 
@@ -128,6 +128,10 @@ class GuestExchange:
             for entry in enumerate(self._engine.final_to):
                 if entry[0] not in omitted:
                     wanted.append(entry)
+        elif isinstance(self._match.replica, Snapshots):
+            data, pictures = split_pictures(data)
+            for picture in pictures:
+                self._match.replica.take(picture, self._match.position(self._local.now))
         self._take(*decode_inputs(data, wanted))
         if self._standing and self._predicts:
             self._standing.held_to = self._held_to()

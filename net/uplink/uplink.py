@@ -16,6 +16,7 @@ from ..session.stages import CONNECTING, ENDED, FINISHING, Lose, News
 from ..succession.standing import Standing
 from ..transports.transport import HOST_KEY
 from ..wire.delta import max_delta_bytes
+from ..wire.forecast import max_picture_bytes
 from ..wire.greeting import hello
 from ..wire.messages import (
     AskPause,
@@ -73,7 +74,8 @@ class Uplink:
         local = self._local
         game = local.game
         self._serial += 1 << 32
-        state_bytes = max_delta_bytes(game._max_state_bytes(game.max_players))
+        largest = max_picture_bytes if local.options.states_hz else max_delta_bytes
+        state_bytes = largest(game._max_state_bytes(game.max_players))
         lobby_bytes = game.settings._max_bytes + game.max_players * game._profile_bytes
         max_bytes = limits.MAX_CONTROL_BYTES + state_bytes + lobby_bytes
         standing = local.standing

@@ -183,6 +183,7 @@ class Picture:
     delta: bytes
     jumped: tuple[int, ...]
     effects: tuple[bytes, ...] = ()  # each is a cue
+    after: int = 0  # the frame of that last one
 
 
 def encode_cue(frame: int, key: int, effect: bytes) -> bytes:
@@ -337,3 +338,16 @@ def bye(reason: Reason, text: str) -> Bye:
 
 def departure(peer: int, reason: Reason) -> Departure:
     return Departure(peer, _REASONS.index(reason))
+
+
+def split_pictures(data: bytes) -> tuple[bytes, list[Picture]]:
+    """The host's inputs message to a thin client, without the copies of pictures at its end; and those."""
+    reader = Reader(data)
+    inputs = varint(reader.number()) + varint(reader.number())
+    pictures = []
+    while not reader.done:
+        message = decode(reader.read(bytes))
+        if not isinstance(message, Picture):
+            raise Malformed(f"a {type(message).__name__} among the inputs")
+        pictures.append(message)
+    return inputs, pictures

@@ -262,6 +262,10 @@ class Playhead:
         if not math.isnan(self._delay):
             most = _MAX_SLEW * (now - self._time) * self._fps
             delay = min(max(delay, self._delay - most), self._delay + most)
+        return self.set(now, clock, delay, limit)
+
+    def set(self, now: float, clock: float, delay: float, limit: float) -> float:
+        """The same, with this delay at once."""
         self._delay = delay
         self._time = now
         self._position = min(max(clock - delay, self._position), limit)

@@ -1,7 +1,8 @@
 """An input's *lag*: how far the view that its player saw lay behind the frame on which it acts.
 
 In a game that remembers fields, it has the bits of a code between the fields and the extras. They hold
-zero for a plain pad, which sees the present, and otherwise one more than the lag in sixteenths of a frame.
+zero for a plain pad, which sees the present. Otherwise the low ones hold one more than the lag in sixteenths
+of a frame, and the high ones one less than the *stride*: a thin client draws between every so many states.
 """
 
 from __future__ import annotations
@@ -10,16 +11,19 @@ from typing import Any
 
 from .inputs import ABSENT, Input
 
-FRACTION_BITS = 4
-STEPS = 1 << FRACTION_BITS  # in a frame
+STEPS = 16  # in a frame
 PLAIN = 0
-_BITS = 12
+TIME_BITS = 12
+TIME_MASK = (1 << TIME_BITS) - 1
+_MAX_STRIDE = 16
+_BITS = TIME_BITS + 4
 _MASK = (1 << _BITS) - 1
 
 
-def lag_of(frames: float) -> int:
+def lag_of(frames: float, stride: int = 1) -> int:
     """A lag as a code holds it. What is out of range is clamped."""
-    return min(1 + round(max(frames, 0) * STEPS), _MASK)
+    time = min(1 + round(max(frames, 0) * STEPS), TIME_MASK)
+    return time | (stride - 1) << TIME_BITS if stride <= _MAX_STRIDE else time
 
 
 def with_lag(coded: type[Input], code: int, lag: int) -> int:
@@ -31,7 +35,8 @@ def with_lag(coded: type[Input], code: int, lag: int) -> int:
 def postponed(coded: type[Input], code: int, frames: int) -> int:
     """The same code for a frame that is so much later, and with the same view."""
     lag = code >> (coded._bits - _BITS) & _MASK
-    return code if lag == PLAIN else with_lag(coded, code, min(lag + frames * STEPS, _MASK))
+    time = min((lag & TIME_MASK) + frames * STEPS, TIME_MASK)
+    return code if lag == PLAIN else with_lag(coded, code, lag & ~TIME_MASK | time)
 
 
 def lagged(plain: type[Input]) -> type[Input]:

@@ -11,11 +11,11 @@ import numpy as np
 
 from ..schema.handles import SERIAL_SHIFT
 from ..schema.inputs import Input
-from ..schema.lag import FRACTION_BITS, PLAIN, STEPS
+from ..schema.lag import PLAIN
 from .arena import Arena, Block, Column
 from .pools import LIVE
 from .records import Record
-from .seen import BLENDS, NOT_A_ROW, nothing_remembered, rotation, rotations_in, seen_class
+from .seen import BLENDS, NOT_A_ROW, drawn_between, nothing_remembered, rotation, rotations_in, seen_class
 
 # For compiled code, a ring is these words and then the address of each of its columns.
 SLOTS, ROWS, OWNER, COUNTS, HANDLES, KNOWN, COLUMNS = range(7)
@@ -84,7 +84,7 @@ class _Slots:
         return seen
 
     def between(self, earlier: int, later: int, weight: int) -> Record:
-        """The row that is `weight` sixteenths of the way from one place in the ring to another."""
+        """The row that is by `weight` on the way from one place in the ring to another."""
         seen = seen_class(self._block.record)()
         for cells, column, blend in zip(seen._store._arrays, self._columns, self._blends, strict=True):
             if blend and weight:
@@ -164,9 +164,9 @@ class Past:
         lag = self._lags[seat]
         if lag == PLAIN:
             return ring.present(index)
-        moment = frame * STEPS - min(lag - 1, (ring.slots - 1) * STEPS, frame * STEPS)
-        earlier = ring.place((moment >> FRACTION_BITS) % ring.slots, row._handle)
-        later = ring.place(((moment + STEPS - 1) >> FRACTION_BITS) % ring.slots, row._handle)
+        first, second, weight = drawn_between(frame, lag, ring.slots - 1)
+        earlier = ring.place(first % ring.slots, row._handle)
+        later = ring.place(second % ring.slots, row._handle)
         if earlier is None or later is None:
             return None
-        return ring.between(earlier, later, moment % STEPS)
+        return ring.between(earlier, later, weight)

@@ -13,32 +13,50 @@ from ..numbers.maths import PI, TAU
 from ..numbers.quat import Parts, stored_between
 from ..schema.declare import MISSING
 from ..schema.fields import Kind, Leaf
-from ..schema.lag import FRACTION_BITS, STEPS
+from ..schema.lag import STEPS, TIME_BITS, TIME_MASK
 from ..subset import refuse
 from .records import FieldRef, Record, nested_field
 
 COMPILABLE = True
 _HALF_TURN = PI.raw
 _TURN = TAU.raw
+_WEIGHT_BITS = 12
+_WHOLE = 1 << _WEIGHT_BITS
+
+
+def drawn_between(frame: int, lag: int, kept: int) -> tuple[int, int, int]:
+    """The two states that an input of this frame was aimed between, and the later one's weight.
+
+    Whatever the lag claims, both are among the last `kept` states and the present one.
+    """
+    oldest = max(frame - kept, 0)
+    moment = max(frame * STEPS - max((lag & TIME_MASK) - 1, 0), oldest * STEPS)
+    stride = (lag >> TIME_BITS) + 1
+    earlier = moment // (stride * STEPS) * stride
+    if earlier < oldest or earlier + stride > frame:
+        stride = 1
+        earlier = moment // STEPS
+    weight = (moment - earlier * STEPS) * _WHOLE // (stride * STEPS)
+    return earlier, earlier + stride if weight else earlier, weight
 
 
 def linear(earlier: int, later: int, weight: int) -> int:
-    """`weight` sixteenths of the way, rounded down. The low bits go apart, so that nothing overflows."""
-    rest = STEPS - weight
-    high = (earlier >> FRACTION_BITS) * rest + (later >> FRACTION_BITS) * weight
-    low = (earlier % STEPS) * rest + (later % STEPS) * weight
-    return high + (low >> FRACTION_BITS)
+    """`weight` 4096ths of the way, rounded down. The low bits go apart, so that nothing overflows."""
+    rest = _WHOLE - weight
+    high = (earlier >> _WEIGHT_BITS) * rest + (later >> _WEIGHT_BITS) * weight
+    low = (earlier % _WHOLE) * rest + (later % _WHOLE) * weight
+    return high + (low >> _WEIGHT_BITS)
 
 
 def angle(earlier: int, later: int, weight: int) -> int:
     """The same, the short way round."""
     gap = (later % _TURN - earlier % _TURN + _HALF_TURN) % _TURN - _HALF_TURN
-    return earlier + (gap * weight >> FRACTION_BITS)
+    return earlier + (gap * weight >> _WEIGHT_BITS)
 
 
 def rotation(earlier: Parts, later: Parts, weight: int) -> Parts:
     """The same for the four parts of a `Quat`."""
-    return stored_between(earlier, later, Fixed(weight) / STEPS)
+    return stored_between(earlier, later, Fixed(weight) / _WHOLE)
 
 
 BLENDS = {"linear": linear, "angle": angle}

@@ -8,9 +8,17 @@ from typing import Any
 
 from ...context import Context, no_such_seat
 from ...schema.handles import SERIAL_SHIFT
-from ...schema.lag import FRACTION_BITS, PLAIN, STEPS
+from ...schema.lag import PLAIN
 from ...storage.past import COLUMNS, KNOWN, OWNER, SLOTS
-from ...storage.seen import BLENDS, NOT_A_ROW, nothing_remembered, rotation, rotations_in, seen_class
+from ...storage.seen import (
+    BLENDS,
+    NOT_A_ROW,
+    drawn_between,
+    nothing_remembered,
+    rotation,
+    rotations_in,
+    seen_class,
+)
 from ..backend.ir import Part
 from ..errors import Unsupported
 from ..runtime import past
@@ -24,8 +32,9 @@ from .fields import column, locate
 from .rules import rule
 
 
-def _least(e: Emitter, a: Part, b: Part) -> Part:
-    return e.select(a < b, a, b)
+def _ints(e: Emitter, function: Any, *arguments: Value) -> tuple[Part, ...]:
+    """Call a function that gives a tuple of ints."""
+    return tuple(whole(e, member) for member in t.members(e.ready(e.call(function, *arguments))))
 
 
 def _blank(e: Emitter, record: Any) -> Value:
@@ -63,8 +72,7 @@ def _between(e: Emitter, record: Any, ring: Part, earlier: Part, later: Part, we
             t.struct(tuple, [t.scalar(t.INT, e.load(start, place, None)) for start in starts])
             for place in (earlier, later)
         )
-        turned = e.coerce(e.call(rotation, *quats, t.scalar(t.INT, weight)), t.Struct(tuple, (t.INT,) * 4))
-        for at, part in enumerate(turned.parts, first):
+        for at, part in enumerate(_ints(e, rotation, *quats, t.scalar(t.INT, weight)), first):
             e.store(column(e, seen, at), 0, part, None)
     return seen
 
@@ -76,13 +84,13 @@ def _place(e: Emitter, ring: Part, frame: Part, handle: Part) -> Part:
 
 
 def _in_the_past(e: Emitter, row: Value, ring: Part, frame: Part, lag: Part) -> Value:
-    reach = _least(e, e.load(ring, SLOTS, None) - 1, frame) * STEPS
-    moment = frame * STEPS - _least(e, lag - 1, reach)
-    earlier = _place(e, ring, moment >> FRACTION_BITS, row.parts[3])
-    later = _place(e, ring, (moment + (STEPS - 1)) >> FRACTION_BITS, row.parts[3])
+    kept = e.load(ring, SLOTS, None) - 1
+    first, second, weight = _ints(e, drawn_between, *(t.scalar(t.INT, part) for part in (frame, lag, kept)))
+    earlier = _place(e, ring, first, row.parts[3])
+    later = _place(e, ring, second, row.parts[3])
     return e.branch(
         (earlier >= 0) & (later >= 0),
-        lambda: _between(e, row.type.cls, ring, earlier, later, moment & (STEPS - 1)),
+        lambda: _between(e, row.type.cls, ring, earlier, later, weight),
         lambda: t.const(None),
     )
 

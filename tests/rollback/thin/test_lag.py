@@ -97,3 +97,48 @@ def test_a_game_that_remembers_nothing_keeps_its_input_codes():
     rig.run(1)
     assert set(rig.host.log._codes) == {Pad()._code, Pad(dx=1)._code}
     assert with_lag(RANGE._coded, Pad(dx=1)._code, 0) == Pad(dx=1)._code
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(("kind", "states_hz"), [("tcp", 30), ("datagram", 15)])
+def test_a_target_that_zigzags_is_hit_where_it_was_drawn_between_two_states(kind, states_hz, compiled):
+    def zigzag(world, pads, ctx):
+        if ctx.rng.below(4) == 0:
+            world.targets[0].speed *= -1
+        step(world, pads, ctx)
+
+    game = shooting_range(step=rt.compiled(zigzag) if compiled else zigzag)
+    link = rt.Link(rtt_ms=150, jitter_ms=10, kind=kind)
+    rig = Rig(game, [{"thin": True, "states_hz": states_hz}], link)
+    rig.run(1)
+    soldier = shoot(rig, rig.guest, 60)
+    assert soldier.hits == soldier.shots == 60 and soldier.plain_hits < 30
+
+
+@pytest.mark.parametrize("kind", ["tcp", "datagram"])
+def test_a_lost_state_does_not_hold_up_the_next_ones(kind):
+    rig = Rig(link=rt.Link(rtt_ms=150, loss_percent=2, kind=kind))
+    behind = []
+    rig.run(until=lambda: behind.append(rig.host.confirmed_frame - rig.guest.frame) or rig.host.frame > 600)
+    assert sum(path.losses for path in rig.guest._transport.paths_with_host()) > 20
+    assert max(behind) <= 12  # 5 on the way, 2 between two states, and no round trip of 9 for a resend
+
+
+def test_a_lossy_link_brings_copies_of_states_and_a_clean_one_soon_does_not():
+    def bytes_a_second(loss_percent):
+        rig = Rig(link=rt.Link(rtt_ms=50, loss_percent=loss_percent))
+        rig.run(31, rate=60)
+        before = rig.guest.stats.received_bytes
+        rig.run(1, rate=60)
+        return rig.guest.stats.received_bytes - before
+
+    assert bytes_a_second(5) > 2 * bytes_a_second(0)
+
+
+def test_a_save_leaves_out_the_past_and_the_resumed_match_compensates_as_before(tmp_path):
+    first = Rig()
+    first.run(1)
+    first.host.save(tmp_path / "save")
+    second = Rig(resume=tmp_path / "save")
+    second.run(until=lambda: second.guest.frame > 120)
+    assert second.host.log.start > 50 and shoot(second, second.guest, 5).hits == 5
