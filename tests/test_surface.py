@@ -12,14 +12,15 @@ import typer.main
 from clikit import report
 
 import retick as rt
-from retick import arguments, characters, paths, physics, testing
+from retick import arguments, characters, geometry3, paths, physics, testing
 from retick.cli.app import app
 from retick.cli.traces import read_traces
 from retick.examples import tag
 from retick.sim.replayfile import ReplayFile
 
 TESTS = Path(__file__).parent
-PUBLIC = [(module, name) for module in (rt, testing, paths, characters, physics) for name in module.__all__]
+MODULES = rt, testing, paths, characters, physics, geometry3
+PUBLIC = [(module, name) for module in MODULES for name in module.__all__]
 
 
 def signature(function):
@@ -107,7 +108,17 @@ def test_the_exceptions_are_one_family():
 
 
 def test_importing_loads_no_extra_and_a_missing_one_says_what_to_install():
-    extras = "llvmlite", "pygame", "matplotlib", "hypothesis", "distributed", "typer", "rich", "qh3"
+    extras = (
+        "llvmlite",
+        "pygame",
+        "panda3d",
+        "matplotlib",
+        "hypothesis",
+        "distributed",
+        "typer",
+        "rich",
+        "qh3",
+    )
     program = f"import sys, retick, retick.testing; print([name for name in {extras} if name in sys.modules])"
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
     program = "import sys; sys.modules['hypothesis'] = None; import retick.testing as t; t.fixeds()"

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 from ..compiler.entry import linked
 from ..geometry.shapes import Box, Circle, TileMap, raw_shape, shape_at, tile_size
 from ..geometry.slides import boxes_near
+from ..geometry3.shapes import Target
 from ..numbers.fixed import Fixed
 from ..numbers.vec2 import Vec2, Vec2Array, vector
+from ..numbers.vec3 import Vec3
 from ..physics import queries
 from ..physics.figures import (
     CONVEX,
@@ -41,8 +43,8 @@ class Platform(NamedTuple):
     `shape` is where it is now, and `motion` is how far it has moved in this frame to get there.
     """
 
-    shape: AnyShape | Box[Vec2Array]
-    motion: Vec2 = _STILL
+    shape: AnyShape | Box[Vec2Array] | Target
+    motion: Vec2 | Vec3 = _STILL
     one_way: bool = False
 
 

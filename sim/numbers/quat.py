@@ -17,6 +17,7 @@ COMPILABLE = True
 
 Parts: TypeAlias = tuple[int, int, int, int]  # raw w, x, y and z
 _BITS = 56  # of the numbers from −1 to 1 in this file, before they are rounded to a `Fine`
+MATRIX_BITS = _BITS
 _ONE = 1 << _BITS
 _SPARE = _BITS - FINE_BITS
 _HALF_PI = 0x1921FB54442D184  # times 2**56
@@ -141,8 +142,11 @@ def _from_to(start: Quat, end: Quat) -> tuple[Parts, int]:
     return axis, guess + _times(sine, near_cosine) - _times(abs(w), near_sine)  # one step of Newton's method
 
 
-def _matrix(q: Quat) -> tuple[tuple[int, int, int], tuple[int, int, int], tuple[int, int, int]]:
+def matrix_of(q: Quat) -> tuple[tuple[int, int, int], tuple[int, int, int], tuple[int, int, int]]:
+    """Its rows, with `MATRIX_BITS` fraction bits."""
     w, x, y, z = _wide(q)
+    if x or y or z:
+        w, x, y, z = _unit((w, x, y, z))  # so that a right angle is exact
     xx, yy, zz = _times(x, 2 * x), _times(y, 2 * y), _times(z, 2 * z)
     xy, xz, yz = _times(x, 2 * y), _times(x, 2 * z), _times(y, 2 * z)
     wx, wy, wz = _times(w, 2 * x), _times(w, 2 * y), _times(w, 2 * z)
@@ -241,7 +245,7 @@ class Quat:
 
     def to_euler(self) -> tuple[Fixed, Fixed, Fixed]:
         """The yaw, pitch and roll that `from_euler` takes. Straight up or down, the roll is 0."""
-        first, second, third = _matrix(self)
+        first, second, third = matrix_of(self)
         level = wide_root(_times(second[0], second[0]) + _times(second[1], second[1]), _BITS)
         pitch = _angle(-second[2], level)
         if level < _AT_POLE:
@@ -295,7 +299,7 @@ class Quat:
             return _quat(_product(_wide(self), _wide(other)))
         if not isinstance(other, (Vec3, Vec3Array)):
             return NotImplemented
-        a, b, c = _matrix(self)
+        a, b, c = matrix_of(self)
         if isinstance(other, Vec3):
             return vector3(_along(a, other), _along(b, other), _along(c, other))
         return Vec3Array([vector3(_along(a, each), _along(b, each), _along(c, each)) for each in other])

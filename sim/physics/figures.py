@@ -59,7 +59,7 @@ class Figure(NamedTuple):
     columns: int = 0
 
 
-def checked_vector(value: Vec2, name: str) -> Vec2:
+def checked_vector(value: object, name: str) -> Vec2:
     if not isinstance(value, Vec2):
         raise TypeError(f"{name} must be one Vec2")
     return value

@@ -153,6 +153,11 @@ def exact_type(annotation: Any) -> t.Type:
     cls = get_origin(annotation) or annotation
     if issubclass(cls, tuple):
         return _struct(cls, {name: exact_type(hint) for name, hint in get_type_hints(cls).items()})
+    if (holder := _declared_type(cls)) and not is_plain(
+        cls
+    ):  # its arrays may be constants, and are only read
+        items = (dataclasses.replace(x, tag=t.OUTSIDE) if isinstance(x, t.Array) else x for x in holder.items)
+        return dataclasses.replace(holder, items=tuple(items))
     kind = class_type(cls)
     assert kind, f"a linked kernel cannot take a {cls.__name__}"
     return kind

@@ -1,0 +1,1 @@
+"""The character mover in three dimensions."""

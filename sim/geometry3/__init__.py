@@ -1,0 +1,1 @@
+"""Shapes, meshes, rays and casts in three dimensions."""
