@@ -262,3 +262,10 @@ def test_the_game_of_the_thin_clients_page_hits_what_it_draws_and_keeps_its_secr
     assert (rig.host.state.soldiers[0].health, rig.guest.state.soldiers[0].health) == (90, 0)
     assert [len(rig.of(peer, rt.Confirmed)) for peer in rig.peers] == [2, 1]
     exec(declaration, scope)
+
+
+def test_the_hero_of_the_3d_page_walks_up_the_ramp():
+    scope = load(blocks("docs/3d.md")[0])
+    hero = scope["Hero"](pos=rt.Vec3(0, 2, 0), aim=rt.Quat.from_euler(-rt.PI / 2))
+    distances = [scope["walk"](hero) for _ in range(50)]
+    assert 2 < hero.pos.y < 2 + rt.Fixed("0.5") and 2 < distances[-1] < distances[0]

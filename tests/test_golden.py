@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from games import SHOOTER, shooter, step
-from portability.checksums import GOLDEN, bodies, example, numbers, routes, walks
+from portability.checksums import GOLDEN, bodies, example, numbers, routes, space, walks
 
 from retick.sim.replayfile import ReplayFile
 from retick.testing import Failed, golden
@@ -25,6 +25,10 @@ def test_paths():
 
 def test_characters():
     assert walks() == json.loads((GOLDEN / "characters.json").read_text())
+
+
+def test_three_dimensions():
+    assert space() == json.loads((GOLDEN / "space.json").read_text())
 
 
 def test_tag():
@@ -52,6 +56,10 @@ def test_armies():
 def test_cards():
     assert [len(player.hand) for player in example("cards").players] == [2, 4, 0, 19]
     assert ReplayFile(GOLDEN / "cards.replay").end == 2648  # seat 2 plays its last card on that frame
+
+
+def test_rails():
+    assert [soldier.frags for soldier in example("rails").soldiers] == [0, 2, 1, 0]  # after ten seconds
 
 
 def test_a_changed_rule_is_named_by_frame_and_field(tmp_path, monkeypatch):

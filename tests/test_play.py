@@ -53,7 +53,7 @@ def watch(window, each_turn, script):
     window.run(turn, lambda event: None)
 
 
-@pytest.mark.parametrize("name", example_names())
+@pytest.mark.parametrize("name", [name for name in example_names() if name != "rails"])  # see test_rails.py
 def test_every_example_plays_and_draws(name, headless):
     game, network = GameName(name).load(), Network()
     screen = play._screen_for(game)

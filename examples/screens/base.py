@@ -82,6 +82,7 @@ class Screen:
     size = 960, 600
     keys = "arrows set dx and dy; space sets every bool"
     players = 2
+    thin = False
 
     def __init__(self, game: rt.Game) -> None:
         self.game, self.scale = game, 1.0

@@ -27,34 +27,55 @@ from .replays import Rerun
 from .worker import describe
 
 _SCREENS = "retick.examples.screens"
+_MAX_SLICES = 8
 
 
 def _screen_for(game: Game) -> Any:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    extra("pygame", "play")
     package, _, name = getattr(game.state, "__module__", "").rpartition(".")
-    own = package == "retick.examples" and importlib.util.find_spec(f"{_SCREENS}.{name}")
+    is_example = package == "retick.examples"
+    extra(*(("panda3d", "play3d") if is_example and name == "rails" else ("pygame", "play")))
+    own = is_example and importlib.util.find_spec(f"{_SCREENS}.{name}")
     return importlib.import_module(f"{_SCREENS}.{name if own else 'base'}").Screen(game)
 
 
+def _window_for(screen: Any, peer: Peer[Any, Any]) -> Any:
+    if hasattr(screen, "window"):
+        return screen.window(peer)
+    from .window import Window
+
+    return Window(screen, peer)
+
+
 def _against_a_bot(
-    game: Game, hosting: dict[str, Any], link: Any
+    game: Game, hosting: dict[str, Any], link: Any, thin: bool
 ) -> tuple[Peer[Any, Any], Callable[[], None]]:
-    """The peer to play, and what keeps the simulated network and the bot's peer up with the real clock."""
+    """The peer to play, and what keeps the simulated network and the bot's peer up with the real clock.
+
+    A `thin` player is the one guest of a headless host, whose bots fill the other seats.
+    """
     network = Network(seed=secrets.randbits(32))
-    guests = min(hosting["players"] - 1, 1 if hosting.get("bots") else game.max_players)
-    hosting["min_players"] = 1 + guests
-    peer = network.host(game, **hosting)
-    bots = [Headless(network.join(game, link=link)) for _ in range(guests)]
+    if thin:
+        profile = hosting.pop("profile")
+        bots = [Headless(network.host(game, seats=0, **hosting))]
+        peer = network.join(game, link=link, thin=True, profile=profile)
+    else:
+        guests = min(hosting["players"] - 1, 1 if hosting.get("bots") else game.max_players)
+        hosting["min_players"] = 1 + guests
+        peer = network.host(game, **hosting)
+        bots = [Headless(network.join(game, link=link)) for _ in range(guests)]
     began = time.perf_counter()
 
     def keep_up() -> None:
-        network.advance(max(time.perf_counter() - began - network.time, 0))
-        for bot in bots:
-            if bot.peer.due_in():
-                bot.peer._serve()
-            else:
-                bot.tick()
+        behind_s = max(time.perf_counter() - began - network.time, 0)
+        slices = min(1 + int(behind_s * game.fps), _MAX_SLICES)  # a slow window must not slow the others
+        for _ in range(slices):
+            network.advance(behind_s / slices)
+            for bot in bots:
+                if bot.peer.due_in():
+                    bot.peer._serve()
+                else:
+                    bot.tick()
 
     return peer, keep_up
 
@@ -134,7 +155,7 @@ def play(
                 )
                 out.results.print(f"invite: {peer.invite}")
             else:
-                peer, each_turn = _against_a_bot(loaded, hosting, added)
+                peer, each_turn = _against_a_bot(loaded, hosting, added, screen.thin)
             stack.enter_context(peer)
 
         def note(event: Event) -> None:
@@ -144,8 +165,6 @@ def play(
                 out.results.print(f"invite: {peer.invite}")
 
         with out.guarded(FAILED):
-            from .window import Window
-
-            Window(screen, peer).run(each_turn, note)
+            _window_for(screen, peer).run(each_turn, note)
         failed = peer.ending and peer.ending.reason not in (Reason.FINISHED, Reason.HOST_LEFT)
     out.finish(FAILED if failed else 0, {})

@@ -103,7 +103,7 @@ def figure_of(shape: Any) -> Figure:
     if isinstance(shape, Circle):
         return Figure(CONVEX, pos, _size(shape.radius), (_ORIGIN,))
     if isinstance(shape, Box):
-        half = checked_vector(shape.half, "a box's half")  # type: ignore[arg-type]
+        half = checked_vector(shape.half, "a box's half")
         x, y = _size(half.x), _size(half.y)
         return Figure(CONVEX, pos, Fixed(0), (Vec2(-x, -y), Vec2(x, -y), Vec2(x, y), Vec2(-x, y)))
     if isinstance(shape, Capsule):

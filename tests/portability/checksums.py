@@ -13,14 +13,14 @@ import numpy as np
 from xxhash import xxh3_64_hexdigest
 
 import retick as rt
-from retick import Vec2, characters, paths, physics
+from retick import Vec2, characters, geometry3, paths, physics
 from retick.testing import golden
 from retick.testing.loading import GameName, example_names
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 SMALL = {"swarm": ("entities=200",)}
-FRAMES = {"duel": 3000, "arena": 900, "armies": 1500, "cards": 3000}
-PLAYERS = {"cards": 4}
+FRAMES = {"duel": 3000, "arena": 900, "armies": 1500, "cards": 3000, "rails": 600}
+PLAYERS = {"cards": 4, "rails": 4}
 
 
 def numbers():
@@ -95,7 +95,32 @@ def bodies():
     return {"checksum": f"{rt.checksum(world):016x}", "touches": world.began, "through the gate": world.goals}
 
 
-DIGESTS = {"bodies": bodies, "characters": walks, "numbers": numbers, "paths": routes}
+def space():
+    """Digests of vectors, rotations, queries and moves in three dimensions, and how many queries hit."""
+    rng = rt.Random(1)
+
+    def way(reach):
+        return rt.Vec3(*(rng.uniform(-reach, reach) for _ in "xyz"))
+
+    mesh = geometry3.Mesh([at + way(3) for at in (way(6) for _ in range(60)) for _ in "abc"], range(180))
+    found = {"vectors": [], "rotations": [], "rays": [], "casts": [], "overlaps": [], "moves": []}
+    turn = rt.Quat()
+    for _ in range(40):
+        motion, large = way(9), rt.Vec3Array([way(10**13), way(1)])
+        turn = turn.spun(motion, 60).slerp(rt.Quat.between(way(1), motion), rng.uniform(0, 1))
+        capsule, box = geometry3.Capsule(way(6), way(1), 1), geometry3.Box(way(2), rt.Vec3(1, 2, 3), turn)
+        found["vectors"] += [*large.length(), *large.normalized(), *large.cross(motion), large[0].length()]
+        found["rotations"] += [turn, turn * motion, turn.to_euler()]
+        for target in (mesh, box):
+            found["rays"].append(geometry3.raycast(capsule.pos, motion, target))
+            found["casts"].append(geometry3.cast(capsule, motion, target))
+            found["overlaps"].append(geometry3.separation(capsule, target))
+        found["moves"].append(characters.move3(capsule, motion / 4, mesh, box, step=1))
+    digests = {name: xxh3_64_hexdigest(repr(values).encode()) for name, values in found.items()}
+    return digests | {f"{name} that hit": sum(map(bool, found[name])) for name in ("rays", "casts")}
+
+
+DIGESTS = {"bodies": bodies, "characters": walks, "numbers": numbers, "paths": routes, "space": space}
 
 
 def example(name, compiled=False):
