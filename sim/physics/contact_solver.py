@@ -1,4 +1,4 @@
-"""The impulses that keep bodies apart, hold them by friction, and make them bounce.
+"""The impulses that keep bodies apart, and hold them by friction.
 
 An impulse here is a change of relative velocity, which the two bodies take in their shares. A contact's
 normal and arms stay as they were when the step began, and its gaps follow the bodies' moves since then.
@@ -23,9 +23,7 @@ from .state import SpaceState
 TRUSTED = True
 
 _DAMPING = 10 * ONE
-_BOUNCE_PASSES = 6
 _MOST_GAP = ONE << 12
-_MOST_SPEED = ONE << 14  # whose square fits
 
 
 class Lever(NamedTuple):
@@ -62,16 +60,6 @@ class Constraint:
     total: int = 0  # of the impulses along the normal, over the substeps
 
 
-@dataclass(slots=True)
-class Rebound:
-    """A contact that may bounce, and the speeds at which its points were closing when the step began."""
-
-    constraint: Constraint
-    bounce: int
-    first_speed: int
-    second_speed: int
-
-
 def contact_softness(clock: Clock) -> tuple[Softness, Softness]:
     """Between two dynamic bodies, and against one that does not yield."""
     return softness(clock.rate * ONE // 8, _DAMPING, clock), softness(clock.rate * ONE // 4, _DAMPING, clock)
@@ -94,16 +82,14 @@ def _grip(first: int, second: int) -> int:
     return first << 16 if first == second else wide_root(first * second, 32)
 
 
-def _parting(c: Constraint, lever: Lever) -> int:
+def parting(c: Constraint, lever: Lever) -> int:
     """The speed at which the bodies part at one point."""
     a, b = c.a, c.b
     return dot(b.vx - a.vx, c.nx, b.vy - a.vy, c.ny) + dot(b.spin, lever.b, -a.spin, lever.a)
 
 
 @never_inlined
-def prepare(
-    space: SpaceState, meeting: Meeting, soft: tuple[Softness, Softness], rebounds: list[Rebound]
-) -> Constraint:
+def prepare(space: SpaceState, meeting: Meeting, soft: tuple[Softness, Softness]) -> Constraint:
     a, b, found = meeting.a.solid, meeting.b.solid, meeting.manifold
     shape_a, shape_b = row_at(space.shapes, meeting.a.place), row_at(space.shapes, meeting.b.place)
     share, nx, ny, one, two = share_of(a, b), found.nx, found.ny, found.first, found.second
@@ -139,15 +125,11 @@ def prepare(
         _grip(shape_a.friction.raw, shape_b.friction.raw),
         friction,
     )
-    first_speed, second_speed = -_parting(c, first_lever), -_parting(c, second_lever)
-    meeting.speed = max(first_speed, second_speed, 0)
-    bounce = min(max(shape_a.bounce.raw, shape_b.bounce.raw), 1 << 16)
-    if bounce > 0:
-        rebounds.append(Rebound(c, bounce << 16, first_speed, second_speed))
+    meeting.speed = max(-parting(c, first_lever), -parting(c, second_lever), 0)
     return c
 
 
-def _push(c: Constraint, along: int, across: int) -> None:
+def push(c: Constraint, along: int, across: int) -> None:
     """Change the relative velocity of the centres, along the normal and across it."""
     a, b = c.a, c.b
     x, y = dot(along, c.nx, -across, c.ny), dot(along, c.ny, across, c.nx)
@@ -169,19 +151,21 @@ def warm_start(constraints: list[Constraint]) -> None:
             spin_b += mul(c.second_lever.spin_b, c.second)
         c.a.spin -= spin_a
         c.b.spin += spin_b
-        _push(c, c.first + c.second, c.friction)
+        c.total += c.first + c.second
+        push(c, c.first + c.second, c.friction)
 
 
 def _pressed(impulse: int, gap: int, speed: int, mass: int, soft: Softness, rate: int, firm: bool) -> int:
     """A point's new impulse. It may close a gap, and only a pass that is not firm undoes an overlap."""
     if firm:
-        return max(impulse - mul(mass, speed + max(gap, 0) * rate), 0)
+        firmed = max(impulse - mul(mass, speed + max(gap, 0) * rate), 0)
+        return min(firmed, impulse) if gap > SLOP else firmed  # braking early would take from a bounce
     wanted = gap * rate if gap > 0 else max(mul(soft.rate, gap), -MAX_PUSH_SPEED)
     impulse -= mul(mass, speed + wanted)
     return max(impulse if gap > 0 else impulse - mul(soft.give, impulse), 0)
 
 
-def _follow(c: Constraint) -> None:
+def follow(c: Constraint) -> None:
     """Bring the gaps up to date with the bodies' moves."""
     a, b = c.a, c.b
     moved = dot(b.dx - a.dx, c.nx, b.dy - a.dy, c.ny)
@@ -199,7 +183,7 @@ def solve(constraints: list[Constraint], rate: int, firm: bool) -> None:
         along = dot(b.vx - a.vx, c.nx, b.vy - a.vy, c.ny)
         across = dot(b.vy - a.vy, c.nx, a.vx - b.vx, c.ny)
         if firm:
-            _follow(c)
+            follow(c)
 
         lever = c.first_lever
         speed = along + dot(spin_b, lever.b, -spin_a, lever.a)
@@ -223,49 +207,8 @@ def solve(constraints: list[Constraint], rate: int, firm: bool) -> None:
         c.friction += rubbed
         a.spin = spin_a - mul(lever.spin_a, rubbed)
         b.spin = spin_b + mul(lever.spin_b, rubbed)
-        _push(c, pushed, rubbed)
-        if firm:
-            c.total += c.first + c.second
-
-
-@never_inlined
-def _bounce_speed(rebound: Rebound, gap: int, left: int, speed: int, clock: Clock) -> int:
-    """The speed at which a point is to part, or 0. Gravity has added to it on the way across the gap."""
-    c = rebound.constraint
-    slowest = max(clock.slow_speed, 4 * mul(abs(clock.gravity_x) + abs(clock.gravity_y), clock.frame_time))
-    if c.total == 0 or speed < slowest or left > SLOP:
-        return 0
-    pull = (dot(c.a.gain_x - c.b.gain_x, c.nx, c.a.gain_y - c.b.gain_y, c.ny)) * clock.rate
-    speed = min(speed, _MOST_SPEED)
-    gained = 2 * mul(limited(pull, _MOST_SPEED), limited(gap - left, _MOST_SPEED))
-    return mul(rebound.bounce, wide_root(max(mul(speed, speed) + gained, 0), 32))
-
-
-@never_inlined
-def _kick(c: Constraint, lever: Lever, wanted: int, given: int) -> int:
-    """Bring a point to the wanted speed. Returns all that the bounce has given it."""
-    if wanted == 0:
-        return 0
-    change = max(mul(lever.mass, wanted - _parting(c, lever)), -given)
-    c.a.spin -= mul(lever.spin_a, change)
-    c.b.spin += mul(lever.spin_b, change)
-    c.total += change
-    _push(c, change, 0)
-    return given + change
-
-
-@never_inlined
-def bounce(rebounds: list[Rebound], clock: Clock) -> None:
-    for rebound in rebounds:
-        c = rebound.constraint
-        first_speed = _bounce_speed(rebound, c.gaps[0], c.first_gap, rebound.first_speed, clock)
-        second_speed = 0
-        if c.has_two:
-            second_speed = _bounce_speed(rebound, c.gaps[1], c.second_gap, rebound.second_speed, clock)
-        first = second = 0
-        for _ in range(_BOUNCE_PASSES if first_speed and second_speed else 1):
-            first = _kick(c, c.first_lever, first_speed, first)
-            second = _kick(c, c.second_lever, second_speed, second)
+        push(c, pushed, rubbed)
+        c.total += pushed
 
 
 @never_inlined

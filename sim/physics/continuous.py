@@ -1,7 +1,7 @@
-"""The last guard against tunnelling: the core of a shape never crosses anything static or kinematic.
+"""The last guard against tunnelling: the core of a shape never crosses a wall, or a body that it met.
 
 The narrow phase sees what a body will meet at the velocity that it begins the step with. This catches one
-that was struck during the step, or that something heavy is squeezing through a wall.
+that was struck or set spinning during the step, or that something heavy is squeezing through a wall.
 """
 
 from __future__ import annotations
@@ -13,9 +13,10 @@ from .colliders import Bounds, Collider, hull_in_world, may_meet, overlap
 from .fine import ONE, mul, rotation, turned
 from .gaps import MISS, TOUCH, sweep
 from .hulls import round_hull
+from .limits import MARGIN
 from .poses import in_world
 from .rows import Kind
-from .scene import Scene
+from .scene import Meeting, Scene
 from .state import SpaceState
 
 TRUSTED = True
@@ -54,8 +55,25 @@ def _guard(space: SpaceState, scene: Scene, collider: Collider, walls: list[Coll
         solid.dy += back_y
 
 
+def _core(space: SpaceState, scene: Scene, collider: Collider) -> int:
+    return row_at(space.shapes, collider.place).inner.core << scene.clock.shift
+
+
+def _guard_pair(space: SpaceState, scene: Scene, a: Collider, b: Collider) -> None:
+    """The heavier of two dynamic bodies is the wall. One that turns much is not where its hull says."""
+    light, heavy = (a, b) if a.solid.mass < b.solid.mass else (b, a)
+    moved = abs(a.solid.dx - b.solid.dx) + abs(a.solid.dy - b.solid.dy)
+    if moved > MARGIN and moved > _core(space, scene, light) and heavy.sway < moved // 4:
+        walls = new_colliders()
+        walls.append(heavy)
+        _guard(space, scene, light, walls)
+
+
 @never_inlined
-def keep_from_tunnelling(space: SpaceState, scene: Scene) -> None:
+def keep_from_tunnelling(space: SpaceState, scene: Scene, meetings: list[Meeting]) -> None:
+    for meeting in meetings:
+        if meeting.a.solid.mass and meeting.b.solid.mass:
+            _guard_pair(space, scene, meeting.a, meeting.b)
     walls, suspects = new_colliders(), new_colliders()
     for collider in scene.colliders:
         solid = collider.solid
@@ -64,7 +82,7 @@ def keep_from_tunnelling(space: SpaceState, scene: Scene) -> None:
         if solid.kind != Kind.DYNAMIC:
             walls.append(collider)
         elif solid.active:
-            core = row_at(space.shapes, collider.place).inner.core << scene.clock.shift
+            core = _core(space, scene, collider)
             if solid.pressed or 4 * (abs(solid.dx) + abs(solid.dy) + collider.sway) > core:
                 suspects.append(collider)
     for collider in suspects:

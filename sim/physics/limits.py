@@ -41,14 +41,14 @@ TOO_FAR = "a position must be within 1,000,000 metres of (0, 0) along each axis,
 TOO_LARGE = "a shape's corners and radius must be within 32,767 lengths of its body's pos along each axis"
 TOO_THIN = "a shape must be at least 0.01 metres across"
 TOO_LONG = "a ray, a cast or a margin must be shorter than 32,768 along each axis"
-TOO_FAST = "vel must be within 1,000 metres a second along each axis, and spin within ±400"
-TOO_WIDE = "a dynamic body's shapes must be within 1,000 metres of its pos"
+_UNIT = "if your lengths are pixels, say how many make a metre with physics.space(unit=...)"
+TOO_FAST = f"vel must be within 1,000 metres a second along each axis, and spin within ±400; {_UNIT}"
+TOO_WIDE = f"a dynamic body's shapes must be within 1,000 metres of its pos; {_UNIT}"
 BAD_MASS = "a dynamic body's mass must be from 0.0001 to 10,000,000"
 BAD_DAMPING = "damping and spin_damping must be from 0 to 1,000, and gravity_scale within ±1,000"
-BAD_GRAVITY = "a space's gravity must be within 10,000 metres a second squared along each axis"
+BAD_GRAVITY = f"a space's gravity must be within 10,000 metres a second squared along each axis; {_UNIT}"
 BAD_MATERIAL = "friction must be from 0 to 1,000, bounce from 0 to 1, and density from 0 to 100,000"
 NOT_DYNAMIC = 'a chain or a tile map has no mass, so its body must have kind="static" or "kinematic"'
-UNIT_ADVICE = "if your lengths are pixels, say how many make a metre with physics.space(unit=...)"
 
 
 def shift_of(unit: int) -> int:

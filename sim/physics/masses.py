@@ -10,7 +10,7 @@ from ..numbers.wide import wide_multiply, wide_root
 from ..subset import never_inlined
 from .fine import ONE, PI, div, length, mul, rounded
 from .hulls import Hull
-from .limits import BAD_MASS, MAX_MASS, MAX_REACH, MIN_MASS, TOO_WIDE, UNIT_ADVICE, shift_of
+from .limits import BAD_MASS, MAX_MASS, MAX_REACH, MIN_MASS, TOO_WIDE, shift_of
 from .rows import CHANGED, Body
 
 TRUSTED = True
@@ -81,7 +81,7 @@ def combined(a: Heft, b: Heft) -> Heft:
 @never_inlined
 def check_dynamic(heft: Heft, unit: int) -> None:
     if heft.reach > MAX_REACH * unit << 16 << shift_of(unit):
-        raise ValueError(f"{TOO_WIDE}; {UNIT_ADVICE}")
+        raise ValueError(TOO_WIDE)
     if not MIN_MASS <= heft.mass <= MAX_MASS << 16:
         raise ValueError(f"{BAD_MASS}, not {Fixed.from_raw(heft.mass)}; change its density or its size")
 

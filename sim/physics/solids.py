@@ -18,6 +18,7 @@ from .state import SpaceState
 TRUSTED = True
 
 _SUBSTEP_RATE = 240
+_GENTLE_GRAVITY = 15  # under more, a tower needs the stiffer contacts that twice the rate gives
 _WRAP_ANGLE = (limits.MAX_ANGLE // 8) * 2 * PI  # whole turns
 
 
@@ -74,9 +75,10 @@ class Solid:
 def clock_of(space: SpaceState, fps: int) -> Clock:
     unit, gravity = space.inner.unit, space.gravity
     if not within(gravity.x.raw, gravity.y.raw, limits.MAX_GRAVITY * unit << 16):
-        raise ValueError(f"{limits.BAD_GRAVITY}; {limits.UNIT_ADVICE}")
+        raise ValueError(limits.BAD_GRAVITY)
     shift, fps = limits.shift_of(unit), max(fps, 1)
-    substeps = space.substeps or (_SUBSTEP_RATE + fps - 1) // fps
+    is_gentle = within(gravity.x.raw, gravity.y.raw, _GENTLE_GRAVITY * unit << 16)
+    substeps = space.substeps or (_SUBSTEP_RATE * (1 if is_gentle else 2) + fps - 1) // fps
     rate = fps * substeps
     metre = unit << 16 << shift
     speeds = limits.MAX_SPEED * metre, metre // 20

@@ -30,9 +30,7 @@ from .touches import Touch
 COMPILABLE = True
 
 _FRICTION = Fixed("0.6")
-_SLOW = (
-    "retick.physics is interpreted, about 1,000 times slower: a match will not keep up with even ten bodies"
-)
+_SLOW = "retick.physics is interpreted, hundreds of times slower: a match will not keep up with ten bodies"
 
 
 @linked(_SLOW)
@@ -302,7 +300,7 @@ def space(
     """Declare a `Space` for up to this many bodies. `unit` is how many of the game's lengths make a metre.
 
     By default it has two shapes a body and 256 more, a joint a body, contacts enough for a dense pile, and
-    as many substeps as make 240 a second. With `sleep`, bodies at rest cost next to nothing.
+    substeps to suit its gravity. With `sleep`, bodies at rest cost next to nothing.
     """
     bodies = whole_number("the bodies of a space", bodies, 1, MAX_ROWS // 8)
     given = {

@@ -71,7 +71,7 @@ class SpaceState(Group):
 
     gravity: Vec2 = blend("snap")
     sleep: bool = True
-    substeps: int = bounded(0, MAX_SUBSTEPS)  # 0 is as many as make 240 a second
+    substeps: int = bounded(0, MAX_SUBSTEPS)  # 0 leaves it to the engine
     inner: SpaceInner
     bodies: Pool[Body] = pool(DEFAULT_BODIES)
     shapes: Pool[Shape] = pool(shapes_for(DEFAULT_BODIES))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from ..storage.places import row_at
-from . import contact_solver, islands, touches
+from . import bounces, contact_solver, impacts, islands, touches
 from .broad_phase import find_pairs
 from .continuous import keep_from_tunnelling
+from .fine import ONE
 from .joints import links, solver
+from .limits import SLOP
 from .narrow_phase import find_meetings, sense
 from .rows import Kind
 from .scene import Meeting, Scene, load_scene, new_solids
@@ -41,20 +43,24 @@ def _moving(space: SpaceState, scene: Scene) -> list[Solid]:
 def _solve(space: SpaceState, scene: Scene, moving: list[Solid], meetings: list[Meeting]) -> None:
     clock = scene.clock
     soft = contact_solver.contact_softness(clock)
-    rebounds: list[contact_solver.Rebound] = []
-    constraints = [contact_solver.prepare(space, meeting, soft, rebounds) for meeting in meetings]
+    constraints = [contact_solver.prepare(space, meeting, soft) for meeting in meetings]
+    landing = impacts.find_impacts(meetings, constraints)
+    rebounds = bounces.find_rebounds(space, meetings, constraints)
     joints = links.load_links(space, scene)
     for _ in range(clock.substeps):
         accelerate(moving, clock)
+        bounces.note_approach(rebounds)
         solver.warm_start(joints)
         contact_solver.warm_start(constraints)
         solver.solve(joints, clock, False)
+        impacts.land(landing, clock.rate, 4 * ONE)
         contact_solver.solve(constraints, clock.rate, False)
         advance(moving, clock)
         links.follow(joints)
         solver.solve(joints, clock, True)
+        impacts.land(landing, clock.rate, SLOP)
         contact_solver.solve(constraints, clock.rate, True)
-    contact_solver.bounce(rebounds, clock)
+        bounces.bounce(rebounds, clock)
     for at in range(len(meetings)):
         contact_solver.report(space, constraints[at], meetings[at], clock)
     links.store_links(space, joints, clock)
@@ -69,7 +75,7 @@ def step(space: SpaceState, fps: int) -> None:
     meetings, sensed = _collide(space, scene)
     moving = _moving(space, scene)
     _solve(space, scene, moving, meetings)
-    keep_from_tunnelling(space, scene)
+    keep_from_tunnelling(space, scene, meetings)
     if space.sleep:
         islands.fall_asleep(space, scene, moving, meetings)
     for meeting in sensed:

@@ -147,7 +147,7 @@ def test_a_bounce_reaches_the_square_of_its_coefficient(unit, bounce, shape):
     body = shape(lab, 0, 4.5, bounce=bounce)
     heights = lab.track(150, lambda: lab.metres(body.pos.y) - 0.5)
     assert max(heights[56:]) == approx(4 * bounce**2, rel=0.015, abs=0.002)
-    assert min(heights) > -0.005 and abs(body.angle) < fixed(0.01)
+    assert min(heights) > -0.005 and abs(body.angle) < fixed(0.01) and abs(lab.metres(body.pos.x)) < 0.01
 
 
 @pytest.mark.parametrize("bounce", [0.0, 0.5, 1.0])
@@ -240,3 +240,35 @@ def test_an_overlap_is_undone_gently(unit):
     box, twins = lab.box(0, 0.1), [lab.ball(5, 0.5), lab.ball(5, 0.5)]
     assert max(lab.track(120, lambda: lab.metres(box.pos.y))) == approx(0.5, abs=0.005)
     assert lab.metres(twins[0].pos.distance_to(twins[1].pos)) > 0.99
+
+
+def test_a_tower_of_32_pixel_crates_stands_at_a_gravity_of_1000():
+    lab = Lab(32, gravity=-1000 / 32)
+    lab.ground()
+    *_, top = (lab.box(0, level + 0.5) for level in range(10))
+    lab.run(1000)
+    assert lab.metres(top.pos) == approx((0, 9.5), abs=0.03)
+
+
+def test_perfect_bounces_keep_their_energy_for_a_minute(unit):
+    lab = Lab(unit)
+    lab.ground()
+    ball = lab.ball(0, 4.5, bounce=1)
+    assert max(lab.track(3600, lambda: lab.metres(ball.pos.y))[-120:]) == approx(4.5, rel=0.01)
+    lab = Lab(unit, gravity=0)
+    lab.chain((-5, -5), (5, -5), (5, 5), (-5, 5), loop=True)
+    balls = [lab.ball(at * 1.5 - 3, at - 2, 0.3, bounce=1, friction=0) for at in range(5)]
+    for at, ball in enumerate(balls):
+        ball.vel = lab.vec(8 * math.cos(at), 8 * math.sin(at))
+    before = energy(lab, *balls)
+    lab.run(3600)
+    assert energy(lab, *balls) == approx(before, rel=0.03)
+
+
+@pytest.mark.parametrize("half", [(0.25, 1), (1, 0.1)])
+def test_a_box_that_lands_flat_bounces_straight_up(unit, half):
+    lab = Lab(unit)
+    lab.ground()
+    box = lab.box(0, 4, *half, bounce=0.5)
+    lab.run(240)
+    assert (*lab.metres(box.pos), float(box.angle)) == approx((0, half[1], 0), abs=0.005)
