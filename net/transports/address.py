@@ -6,6 +6,7 @@ import ipaddress
 import struct
 from typing import NamedTuple
 
+EVERYWHERE = "", "*", "0.0.0.0", "::"  # hosts that one can listen on, and cannot dial
 _PACKED = struct.Struct("!16sH")
 ADDRESS_BYTES = _PACKED.size
 _IPV4_PREFIX = bytes(10) + b"\xff\xff"  # of an IPv4 address that is written as an IPv6 one

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ..relay.wire import DEFAULT_PORT, ROOM_BYTES
-from .address import joined
+from .address import EVERYWHERE, joined
 
 Kind = Literal["zeromq", "udp", "relay"]
 
@@ -22,26 +22,32 @@ _CODE_LENGTH = 11  # a room and a secret of 7, which can be guessed at only by a
 _ROOM_MARK = 4  # in the check of a room code, so that a row of zeros is none
 _MAX_LENGTH = 400
 _FORM = "HOST:PORT/XXXX-XXXX-XXXX or HOST:PORT/XXXX-XXXX-XXXX-XXXX-C"
-_WRAPPING = "\"'`<>()“”‘’.,;!"
+_QUOTES = "\"'`<>“”‘’\ufeff\u200b"  # the last two cannot be seen, and come along with what is pasted
+_WRAPPING = _QUOTES + "().,;!?*#"
 _LABEL = re.compile(r"^(invite|code):(?![0-9]+/)", re.IGNORECASE)  # as a host prints it; not a machine's name
-_UDP = re.compile(r"^\s*udp://", re.IGNORECASE)
-# An invite or a code as a host writes it, among other words.
-_WRITTEN = re.compile(
-    r"(?:(?:udp://)?(?:\[[\w:.%-]+\]|[\w.-]+):[0-9]{1,5}/|(?<![\w/-]))\w{4}(?:-\w{4}){2}(?:-\w{4}-\w)?(?![\w-])",
+# These three find an invite or a code among other words.
+_INVITE = re.compile(
+    r"(?:udp://)?(?:\[[\w:.%-]+\]|[\w.-]+):[0-9]{1,5}/\w{4}([ -]?)\w{4}\1\w{4}(?:\1\w{4}\1\w)?(?![\w-])",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"(?<![\w/-])\w{4}(?:-\w{4}){2}(?:-\w{4}-\w)?(?![\w-])")
+_ANNOUNCED = re.compile(r"\b(?:code|invite)\b(?: is\b)?\s*:?([^/]+)$", re.IGNORECASE)
+
+
+def _bare(address: str) -> str:
+    return unicodedata.normalize("NFKC", address).strip().strip(_QUOTES).strip()
 
 
 def is_udp(address: str) -> bool:
-    return bool(_UDP.match(address))
+    return _bare(address).lower().startswith("udp://")
 
 
 def parse_address(text: str, *, default_port: int | None = None) -> tuple[str, int]:
     """`host:port` or `[ipv6]:port`, as a host and a port."""
     if not isinstance(text, str):
         raise TypeError(f'an address is text such as "0.0.0.0:7700", not {text!r}')
-    plain = re.sub(r"^(tcp|udp)://", "", text.strip(), flags=re.IGNORECASE)
-    found = re.fullmatch(r"(?:\[([\w:.%-]+)\]|([\w.*-]*))(?::([0-9]{1,5}))?", plain[:_MAX_LENGTH])
+    plain = re.sub(r"^(tcp|udp)://", "", _bare(text), flags=re.IGNORECASE).removesuffix("/")
+    found = re.fullmatch(r"(?:\[([\w:.%-]+)\]|([\w.*-]*))(?: *: *([0-9]{1,5}))?", plain[:_MAX_LENGTH])
     port = int(found[3]) if found and found[3] else default_port
     if not found or port is None or port > 65535:
         raise ValueError(f"cannot read the address {text[:60]!r}; write HOST:PORT, or [IPV6]:PORT")
@@ -50,7 +56,7 @@ def parse_address(text: str, *, default_port: int | None = None) -> tuple[str, i
 
 def parse_relay(text: str) -> tuple[str, int]:
     host, port = parse_address(text, default_port=DEFAULT_PORT)
-    if host in ("", "*") or not port:
+    if host in EVERYWHERE or host.isdigit() or not port:
         raise ValueError(f"a relay needs an address to dial, as in relay.example.org:7701, not {text!r}")
     return host, port
 
@@ -119,17 +125,40 @@ class Invite:
             raise TypeError(f"an invite is text of the form {_FORM}, not {text!r}")
         if len(text) > _MAX_LENGTH:
             raise ValueError(f"this is not an invite: the host shows one of the form {_FORM}")
-        plain = unicodedata.normalize("NFKC", text)
-        written = {found.upper(): found for found in _WRITTEN.findall(plain)}.values()
-        picked = [found for found in written if "/" in found] or ([] if "/" in plain else list(written))
-        if len(picked) > 1:
-            raise ValueError("this text holds more than one invite or code; give only one")
+        plain = _tidied(text)
+        picked = _pick(plain)
         try:
-            return _parse_exactly(picked[0] if picked else plain, relay)
+            return _parse_exactly(picked, relay)
         except ValueError as error:
             with suppress(ValueError):  # it may be one invite after all, with stray spaces
                 return _parse_exactly(plain, relay)
             raise error from None
+
+
+def _tidied(text: str) -> str:
+    """With plain letters and dashes, and no spaces beside a slash."""
+    plain = unicodedata.normalize("NFKC", text)
+    plain = "".join("-" if unicodedata.category(char) == "Pd" else char for char in plain)
+    return re.sub(r"\s*/\s*", "/", plain)
+
+
+def _pick(text: str) -> str:
+    """The part of the text that is the invite or the code, or else all of it."""
+    found = [match[0] for match in _INVITE.finditer(text)]
+    if not found and not re.search(r":\s*[0-9]+/", text):  # with no sign of an address
+        codes = _CODE.findall(text)
+        found = [code for code in codes if _is_sound(code)] or codes[-1:] or _ANNOUNCED.findall(text)
+    if len({each.upper() for each in found}) > 1:
+        raise ValueError("this text holds more than one invite or code; give only one")
+    return found[0] if found else text
+
+
+def _is_sound(code: str) -> bool:
+    try:
+        _secret_in(code)
+    except ValueError:
+        return False
+    return True
 
 
 def _parse_exactly(text: str, relay: str | None) -> Invite:

@@ -7,9 +7,8 @@ from functools import lru_cache
 from typing import Any
 
 from ...sim.errors import NetworkError
-from .address import Address
+from .address import EVERYWHERE, Address
 
-_EVERYWHERE = ("", "*", "0.0.0.0", "::")
 # They are reserved for documentation, so the way to them is the default route.
 OUTSIDE = Address("192.0.2.1", 9), Address("2001:db8::1", 9)
 
@@ -58,7 +57,7 @@ def own_host_toward(address: Address) -> str | None:
 
 def dialable(host: str) -> str:
     """A name for the bound address that a guest can dial."""
-    if host not in _EVERYWHERE:
+    if host not in EVERYWHERE:
         return host
     ways = OUTSIDE if host == "::" else OUTSIDE[:1]
     return next(filter(None, map(own_host_toward, ways)), "127.0.0.1")

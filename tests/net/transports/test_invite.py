@@ -2,7 +2,7 @@
 
 import pytest
 
-from retick.net.transports.invite import Invite, new_secret
+from retick.net.transports.invite import Invite, new_secret, parse_relay
 
 INVITE = Invite("192.168.1.5", 7700, "0123456789ABCDEF")
 
@@ -41,6 +41,12 @@ SAID = [
     "Code: {}".format,
     "invite: {}".format,
     "[20:15] sam: join me, {} - see you there!".format,
+    "12/26/2026, 20:15 - sam: {}".format,
+    "a very-good-game {}".format,
+    lambda text: f"join me {text.replace('-', '‑')}",
+    lambda text: f"Room code: {text.replace('-', ' ')}",
+    lambda text: f"the code is **{text.replace('-', '')}**?",
+    lambda text: text.replace("/", " / "),
     lambda text: text.replace("01Q", "oIQ"),
     *(lambda text, new=new: text.replace("-", new) for new in ("", " ", " - ", "–", "_", ".")),
     lambda text: text.replace("01Q4", "０１Ｑ４"),
@@ -88,3 +94,28 @@ def test_any_one_wrong_character_or_swap_in_a_room_code_is_a_typing_mistake():
 def test_what_is_no_invite_is_explained(text, relay, words):
     with pytest.raises(ValueError, match=words):
         Invite.parse(text, relay)
+
+
+def test_a_space_after_udp_does_not_make_the_host_a_relay():
+    invite = Invite("192.0.2.7", 7700, ROOM.secret, "udp")
+    assert Invite.parse(f"come to {invite}".replace("//", "// ")) == invite
+
+
+def test_a_typing_mistake_among_other_words_is_called_one():
+    for text in (f"12/26 sam: {ROOM.code}", f"a very-good-game {ROOM.code}", f"join me, {ROOM}!"):
+        with pytest.raises(ValueError, match="typing mistake"):
+            Invite.parse(text.replace("M9XA", "M9XB"), "relay.example.org")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["{}", "{}:7701/", "{} : 7701", '"{}:7701"', "<{}>", "{}：7701", "\ufeff{}\r\n", "UDP://{}:7701"],
+)
+def test_a_relays_address_works_as_people_type_it(typed):
+    assert parse_relay(typed.format("relay.example.org")) == ("relay.example.org", 7701)
+
+
+@pytest.mark.parametrize("typed", ["0.0.0.0:7701", "[::]:7701", "*", ":7701", "7701", "relay.example.org:0"])
+def test_the_address_on_which_a_relay_listens_is_none_to_dial(typed):
+    with pytest.raises(ValueError, match="needs an address to dial"):
+        parse_relay(typed)
