@@ -113,7 +113,8 @@ class Listening:
         if self.relay:
             return Invite(*self.relay, new_secret("relay"), "relay")
         host, port = parse_address(self.advertise or "", default_port=0)
-        return Invite(host or dialable(self.host), port or bound_port, new_secret("udp"), "udp")
+        bound_host = "::" if self.host in ("", "*") else self.host  # these take IPv6 too
+        return Invite(host or dialable(bound_host), port or bound_port, new_secret("udp"), "udp")
 
 
 def dial(

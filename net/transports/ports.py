@@ -48,6 +48,8 @@ class UdpPort:
                 self.socket.setsockopt(socket.SOL_SOCKET, option, _BUFFER_BYTES)
 
     def send(self, address: Address, data: bytes) -> None:
+        if not self._ipv6 and address.is_ipv6:  # the socket would raise a TypeError
+            return
         try:
             self.socket.sendto(data, sockaddr_of(address, as_ipv6=self._ipv6))
         except OSError:  # there is no route, or no room: it is a lost packet like any other

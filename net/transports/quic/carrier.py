@@ -10,7 +10,7 @@ from ....sim.errors import NetworkError
 from ..address import Address
 
 _LOOK_AGAIN_S = 10.0
-_MAX_ADDRESSES = 4
+_ADDRESSES_OF_FAMILY = 2  # a machine may have only IPv4, or only IPv6
 
 
 class Carrier(Protocol):
@@ -40,6 +40,12 @@ class Carrier(Protocol):
     def close(self) -> None: ...
 
 
+def _some_of_each_family(addresses: Sequence[Address]) -> list[Address]:
+    ipv4 = [address for address in addresses if not address.is_ipv6]
+    ipv6 = [address for address in addresses if address.is_ipv6]
+    return ipv4[:_ADDRESSES_OF_FAMILY] + ipv6[:_ADDRESSES_OF_FAMILY]
+
+
 class Lookup:
     """The addresses of one name, as last found."""
 
@@ -56,7 +62,7 @@ class Lookup:
         """While nobody answers at them, the addresses are `in_doubt`, and are looked up again."""
         if self._answer and self._answer.done():
             try:
-                self.addresses = self._answer.result()[:_MAX_ADDRESSES]
+                self.addresses = _some_of_each_family(self._answer.result())
                 self.error = None
             except NetworkError as error:
                 self.error = None if self.addresses else str(error)
