@@ -39,6 +39,14 @@ class Member:
     heard_at: float
 
 
+@dataclass(slots=True)
+class _Asker:
+    """A home that has tried to enter rooms."""
+
+    allowance: Allowance
+    missing: bytes = b""  # the room that it last asked for in vain
+
+
 class Rooms:
     def __init__(self, now: float, limits: Limits) -> None:
         self.rooms: dict[bytes, Room] = {}
@@ -48,7 +56,7 @@ class Rooms:
         self._started_at = now
         self._rooms_of = Counter[bytes]()  # by home
         self._members_of = Counter[bytes]()
-        self._lookups: dict[bytes, Allowance] = {}
+        self._lookups: dict[bytes, _Asker] = {}
 
     def enter(self, now: float, source: Address, join: Join, *, has_token: bool) -> Room | Refusal:
         """Let a peer into its room, or keep it there. It has shown that it gets what is sent to `source`."""
@@ -79,18 +87,32 @@ class Rooms:
     def _refusal(
         self, now: float, home: bytes, room: Room | None, join: Join, has_token: bool
     ) -> Refusal | None:
-        limits = self._limits
-        if not self._may_look_up(now, home):
+        """Why a peer that is not in the room may not come in."""
+        asker = self._asker(now, home)
+        finds_none = not join.claims and not self._is_there(room, join, has_token)
+        # Guests ask again and again until their host is there. That tells them nothing new, so it is free.
+        asks_again = finds_none and join.room == asker.missing
+        if not asks_again and not asker.allowance.take(now):
             return Refusal.LOOKUPS
-        if join.claims and not join.returns and not has_token:
-            return Refusal.TOKEN
-        if join.claims and not join.returns and room:
-            if name_of(join.secret) != room.host:
-                return Refusal.TAKEN
-        elif not join.claims and not join.returns and not (room and room.is_led):
+        if finds_none:
+            asker.missing = join.room
             return Refusal.NO_ROOM_YET if now < self._started_at + STARTING_S else Refusal.NO_ROOM
-        if room is None and not has_token:
+        is_new_host = join.claims and not join.returns
+        if not has_token and (is_new_host or room is None):
             return Refusal.TOKEN
+        if is_new_host and room and name_of(join.secret) != room.host:
+            return Refusal.TAKEN
+        return self._lack_of_space(home, room)
+
+    @staticmethod
+    def _is_there(room: Room | None, join: Join, has_token: bool) -> bool:
+        """Whether a guest finds its room. One that returns needs no host there, and may open it again."""
+        if join.returns:
+            return room is not None or has_token
+        return room is not None and room.is_led
+
+    def _lack_of_space(self, home: bytes, room: Room | None) -> Refusal | None:
+        limits = self._limits
         if len(self.members) >= limits.members or (room is None and len(self.rooms) >= limits.rooms):
             return Refusal.RELAY_FULL
         if self._members_of[home] >= limits.members_of_home:
@@ -101,12 +123,12 @@ class Rooms:
             return Refusal.ROOM_FULL
         return None
 
-    def _may_look_up(self, now: float, home: bytes) -> bool:
-        allowance = self._lookups.pop(home, None) or Allowance(self._limits.lookup_rate, now)
-        self._lookups[home] = allowance  # so that the first is the one that has asked least recently
+    def _asker(self, now: float, home: bytes) -> _Asker:
+        asker = self._lookups.pop(home, None) or _Asker(Allowance(self._limits.lookup_rate, now))
+        self._lookups[home] = asker  # so that the first is the one that has asked least recently
         if len(self._lookups) > self._limits.homes:
             del self._lookups[next(iter(self._lookups))]
-        return allowance.take(now)
+        return asker
 
     def _open(self, now: float, source: Address, code: bytes) -> Room:
         room = self.rooms[code] = Room(code, source.home, Allowance(self._limits.room_rate, now))
@@ -136,7 +158,9 @@ class Rooms:
         for member in list(self.members.values()):
             if now - member.heard_at > self._limits.idle_s:
                 self.remove(member)
-        self._lookups = {home: left for home, left in self._lookups.items() if not left.is_full(now)}
+        self._lookups = {
+            home: asker for home, asker in self._lookups.items() if not asker.allowance.is_full(now)
+        }
 
 
 def count_down(counts: Counter[bytes], home: bytes) -> None:

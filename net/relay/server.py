@@ -21,6 +21,7 @@ from .wire import MAX_PACKET_BYTES
 _BATCH = 256  # packets from UDP, before the TCP connections have their turn
 _SWEEP_S = 1.0
 _PORT_TRIES = 20
+_SELECT_STREAMS = 500  # Windows has only `select`, which raises for more than 512 sockets
 _READ = selectors.EVENT_READ
 
 
@@ -60,6 +61,9 @@ class Server:
         self._callers: dict[Address, _Caller] = {}
         self._callers_of = Counter[bytes]()  # by home
         self._selector = selectors.DefaultSelector()
+        self._most_streams = limits.streams
+        if isinstance(self._selector, selectors.SelectSelector):
+            self._most_streams = min(limits.streams, _SELECT_STREAMS)
         self._selector.register(self._udp.socket, _READ)
         self._selector.register(self._listener, _READ)
         self._sweep_at = 0.0
@@ -74,9 +78,7 @@ class Server:
                     self._on_packet(now, source, data)
             elif key.fileobj is self._listener:
                 self._accept(now)
-            elif (
-                key.data.address in self._callers and not key.data.stream.broken
-            ):  # or an earlier packet broke it
+            elif not key.data.stream.broken:  # an earlier packet may have broken it
                 self._on_stream(now, key.data, events)
         if now >= self._sweep_at:
             self._sweep(now)
@@ -105,7 +107,8 @@ class Server:
         address = address_of(sockaddr, tcp=True)
         limits = self._limits
         crowded = (
-            len(self._callers) >= limits.streams or self._callers_of[address.home] >= limits.streams_of_home
+            len(self._callers) >= self._most_streams
+            or self._callers_of[address.home] >= limits.streams_of_home
         )
         if crowded or address in self._callers:
             self.relay.refusals["too many streams"] += 1

@@ -26,6 +26,7 @@ from .saving import stop_requests
 _TURN_S = 0.1  # how soon it notices that it should stop
 _DEFAULTS = Limits()
 _MOST = 1_000_000
+_LEAST_KBIT = 600  # two players at 60 Hz, with each input sent twice
 
 
 class _Lines(logging.Handler):
@@ -57,7 +58,8 @@ def _limits(rooms: int, rooms_per_home: int, room_kbit: int) -> Limits:
     """The limits that go with these grow in proportion."""
     rooms = whole_number("--rooms", rooms, 1, _MOST)
     of_home = whole_number("--rooms-per-home", rooms_per_home, 1, _MOST)
-    rate = whole_number("--room-kbit", room_kbit, 200, 1000 * _MOST) * 1000 // 8
+    rate = whole_number("--room-kbit", room_kbit, _LEAST_KBIT, 1000 * _MOST) * 1000 // 8
+    guest_rate = min(rate // 2, max(rate // 8, _DEFAULTS.guest_rate[0]))
     homes = max(1, -(-of_home // _DEFAULTS.rooms_of_home))
     return Limits(
         rooms=rooms,
@@ -67,7 +69,7 @@ def _limits(rooms: int, rooms_per_home: int, room_kbit: int) -> Limits:
         streams_of_home=homes * _DEFAULTS.streams_of_home,
         lookup_rate=(homes * _DEFAULTS.lookup_rate[0], homes * _DEFAULTS.lookup_rate[1]),
         room_rate=(rate, 2 * rate),
-        guest_rate=(rate // 8, rate // 4),
+        guest_rate=(guest_rate, 2 * guest_rate),
         stream_rate=(2 * rate, 4 * rate),
     )
 

@@ -162,8 +162,14 @@ def test_a_home_may_look_for_rooms_only_so_fast(busy, at):
     answers = [Stranger(world, *at(number)).join(b"R%03d" % number) for number in range(100)]
     assert answers == [Refusal.NO_ROOM_YET] * 64 + [Refusal.LOOKUPS] * 36
     world.play(1.1)
-    answers = [Stranger(world, *at(number)).join(b"NONE") for number in range(3)]
+    answers = [Stranger(world, *at(number)).join(b"N%03d" % number) for number in range(3)]
     assert answers == [Refusal.NO_ROOM_YET] * 2 + [Refusal.LOOKUPS]
+
+
+def test_asking_again_for_a_room_that_is_not_there_costs_nothing():
+    world = Alone()
+    assert {Stranger(world, port=port).join(b"NONE") for port in range(200)} == {Refusal.NO_ROOM}
+    assert isinstance(Stranger(world, port=999).host(b"NONE"), Joined)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import selectors
 import signal
 import socket
 import sys
@@ -13,8 +14,9 @@ from clikit import finish, report, retick, start
 from games import SHOOTER, Pad
 
 import retick as rt
-from retick.net.relay import wire
-from retick.net.relay.limits import Limits
+from retick.cli.relay import _limits
+from retick.net.relay import server, wire
+from retick.net.relay.limits import PACKET_COST_BYTES, Limits
 from retick.net.relay.server import Server
 from retick.net.transports.address import Address
 from retick.net.transports.ports import TcpStream
@@ -105,6 +107,22 @@ def test_there_are_only_so_many_streams(scene, limit):
     scene.member(b"h" * 16, True)
 
 
+def test_where_there_is_only_select_there_are_no_more_streams_than_it_can_watch(scene, monkeypatch):
+    """On Windows it raises for more than 512 sockets."""
+    monkeypatch.setattr(selectors, "DefaultSelector", selectors.SelectSelector)
+    monkeypatch.setattr(server, "_SELECT_STREAMS", 3)
+    scene = scene()
+    for _ in range(5):
+        scene.stream()
+    scene.until(lambda: scene.refusals["too many streams"] == 2)
+
+
+@pytest.mark.parametrize("room_kbit", [600, 1000, 16_000])
+def test_any_rate_for_a_room_lets_a_guest_send_each_input_twice(room_kbit):
+    limits = _limits(1, 1, room_kbit)
+    assert 120 * (80 + PACKET_COST_BYTES) <= limits.guest_rate[0] <= limits.room_rate[0] / 2
+
+
 def test_a_stream_that_is_in_no_room_is_hung_up_on(scene):
     scene = scene(stream_grace_s=0.5)
     member = scene.member(b"h" * 16, True)
@@ -164,6 +182,7 @@ def test_a_match_on_another_transport_needs_no_set_up(transport):
         (("relay", "--token", " "), "the token is empty"),
         (("relay", "--rooms", "0"), "--rooms"),
         (("join", "tag", "7KQ4-M9XA-2TDC"), "give the relay too"),
+        (("relay", "--room-kbit", "200"), "--room-kbit"),
         (("play", "tag", "--relay", "127.0.0.1"), "--relay goes with"),
     ],
 )
