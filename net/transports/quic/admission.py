@@ -34,6 +34,7 @@ class Entry(NamedTuple):
     public: bytes
     proof: bytes
     probe_key: bytes  # signs the probes of this line's paths
+    run: bytes  # the fingerprint of the caller's own certificate, which is new each time its program starts
 
 
 class Whereabouts(NamedTuple):
@@ -95,7 +96,7 @@ def answer_to(knock: Knock, spake: Spake, keys: Keys) -> tuple[Answer, bytes]:
 
 def _entry(keys: Keys, secret: bytes, fingerprint: bytes, called: bytes) -> Entry:
     proof = _proof(secret, b"entry", fingerprint, keys.public, keys.shared_with(called))
-    return Entry(keys.public, proof, secrets.token_bytes(KEY_BYTES))
+    return Entry(keys.public, proof, secrets.token_bytes(KEY_BYTES), keys.fingerprint)
 
 
 def entry_by_code(answer: Answer, spake: Spake, keys: Keys, fingerprint: bytes) -> Entry:
@@ -114,5 +115,7 @@ def entry_by_card(card: Card, keys: Keys, fingerprint: bytes) -> Entry:
 def check_entry(entry: Entry, secret: bytes, keys: Keys) -> None:
     """Raise unless the caller knows the secret, and holds the private half of the key that it names."""
     proof = _proof(secret, b"entry", keys.fingerprint, entry.public, keys.shared_with(entry.public))
-    if not hmac.compare_digest(entry.proof, proof) or len(entry.probe_key) != KEY_BYTES:
+    if not hmac.compare_digest(entry.proof, proof):
         raise Malformed("an entry with a wrong proof")
+    if len(entry.probe_key) != KEY_BYTES or len(entry.run) != KEY_BYTES:
+        raise Malformed("an entry with a field of the wrong length")

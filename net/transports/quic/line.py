@@ -40,9 +40,9 @@ class Line:
             paths.on_detour(now, route)
         self.heard_at = now
         self.unanswered_since = math.inf
-        if self.opening:
-            self.opening.on_received(packet)
         self.tunnel.receive(now, packet)
+        if self.opening:
+            self.opening.on_received(packet, established=self.tunnel.established)
 
     def send(self, now: float, data: bytes, control: bool) -> None:
         if now < self.unanswered_since:

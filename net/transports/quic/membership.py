@@ -165,5 +165,5 @@ class Membership:
         return self.host == NOBODY or (self._heirs is not None and self.host != self.name)
 
     def leave(self) -> None:
-        if self._route and self.has_joined:
+        if self._route:  # it may be in the room without knowing it yet
             self._carrier.send(self._route, wire.Leave(self._secret).encode())

@@ -16,11 +16,17 @@ class Opening:
     def __init__(self, now: float, *, calling: bool) -> None:
         self._packets: deque[bytes] = deque(maxlen=_PACKETS)
         self._sent_at = now
+        self._turn = 0
         self._calling = calling
         self._credit_bytes = 0
+        self._has_shaken_hands = False
 
-    def on_received(self, packet: bytes) -> None:
+    def on_received(self, packet: bytes, *, established: bool) -> None:
+        """Once the tunnel is `established`, the large packets that led to that have all arrived."""
         self._credit_bytes += _AMPLIFICATION * len(packet)
+        if established and not self._has_shaken_hands:
+            self._has_shaken_hands = True
+            self._packets.clear()
 
     def on_sending(self, now: float, packets: list[bytes]) -> list[bytes]:
         """Keep these, and give those that may leave."""
@@ -33,7 +39,11 @@ class Opening:
         if now < self._sent_at + _REPEAT_S:
             return []
         self._sent_at = now
-        return self._within_credit(list(self._packets))
+        # A narrow link drops the end of each burst, so every packet has its turn at the front.
+        self._turn += 1
+        packets = self._packets.copy()
+        packets.rotate(-self._turn)
+        return self._within_credit(list(packets))
 
     def _within_credit(self, packets: list[bytes]) -> list[bytes]:
         size = sum(map(len, packets))

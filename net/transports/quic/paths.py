@@ -29,6 +29,7 @@ _SPARE_S = 5.0  # and of the others, which is well within any router's memory
 _QUIET_S = 0.2  # peers send at least ten times a second, so a longer silence is a reason to probe
 _TRUSTED_S = 1.0  # after an echo
 _DEAD_S = 0.5  # besides two round trips
+_STALE_S = 3.0  # an echo that took longer has waited for a frozen peer, and says nothing about its path
 
 
 def tag_of(probe: bytes) -> bytes:
@@ -128,9 +129,11 @@ class Paths:
         return self._signed(_BODY.pack(ECHO, tag, number, sent_ms), by_caller=self._calling)
 
     def _on_echo(self, now: float, number: int, sent_ms: int) -> None:
+        rtt_s = max(self._clock_ms(now) - sent_ms, 0) / 1000
+        if rtt_s > _STALE_S:
+            return
         for address, path in self._paths.items():
             if path.number == number and sent_ms > path.echoed_ms:
-                rtt_s = max(self._clock_ms(now) - sent_ms, 0) / 1000
                 path.rtt_s = rtt_s if path.rtt_s == math.inf else (3 * path.rtt_s + rtt_s) / 4
                 path.echoed_ms = sent_ms
                 path.unanswered_since = math.inf

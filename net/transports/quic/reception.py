@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from dataclasses import dataclass
 
 from ....sim.codec import Malformed
@@ -14,6 +15,10 @@ from .keys import Keys
 from .line import Line
 from .paths import Route
 from .tunnel import Tunnel
+
+_STEPS_PER_S = 40  # of SPAKE2, for a peer that is updated less often than that
+_MAX_STEPS = 4  # in one update
+_RUNS_OF_KEY = 4  # that are remembered
 
 
 @dataclass(slots=True)
@@ -30,6 +35,8 @@ class Reception:
         self._keys = keys
         self._secret: str | None = None
         self._spare: Spake | None = None
+        self._worked_at = now
+        self._runs: dict[bytes, deque[bytes]] = {}  # that have entered with each key, the newest last
         self._guesses = Allowance(limits.GUESS_RATE, now)
         # Anyone can send to the port from a forged address, and that must not lock out the room.
         self._direct_calls = Allowance(limits.HANDSHAKE_RATE, now)
@@ -63,17 +70,33 @@ class Reception:
                 admission.check_entry(message, visit.secret or self._keys.password, self._keys)
                 if visit.secret:
                     self._guesses.give_back()  # only wrong guesses count
+                self._check_is_newest(message)
                 return message
             else:
                 raise Malformed("a caller has said something out of place")
         return None
 
+    def _check_is_newest(self, entry: Entry) -> None:
+        """Two programs with one identity would take the line from each other for ever, so the older loses."""
+        runs = self._runs.setdefault(entry.public, deque(maxlen=_RUNS_OF_KEY))
+        if len(self._runs) > limits.MAX_REMEMBERED_KEYS:
+            del self._runs[next(iter(self._runs))]
+        if entry.run not in runs:
+            runs.append(entry.run)
+        elif entry.run != runs[-1]:
+            raise Malformed("a newer program has entered with this caller's identity")
+
     def work(self, now: float) -> None:
-        """Do at most one slow step of SPAKE2, so that no update has to wait for two."""
-        if not self._secret:
-            return
+        """Do one slow step of SPAKE2, or a few if updates are rare and a crowd would wait too long."""
+        steps = round((now - self._worked_at) * _STEPS_PER_S)
+        self._worked_at = now
+        if self._secret:
+            for _ in range(max(1, min(steps, _MAX_STEPS))):
+                self._step(now, self._secret)
+
+    def _step(self, now: float, secret: str) -> None:
         if not self._spare:
-            self._spare = Spake(self._secret, calling=False)
+            self._spare = Spake(secret, calling=False)
             return
         for line, visit in self.visits.items():
             if visit.knock and self._guesses.take(now):

@@ -294,3 +294,82 @@ def test_a_host_sends_one_packet_a_frame_and_two_only_once_some_are_lost(loss_pe
     table.run(seconds=5)
     assert len(sent) // 5 in packets and table.host.confirmed_frame > 500
     assert abs(table.peers[1].stats.rtt_ms - 104) < 6  # a pong's wait for the next packet does not count
+
+
+@pytest.mark.parametrize("kbit_per_s", [56, 64, 128])
+def test_a_guest_gets_in_over_a_link_that_takes_one_large_packet_at_a_time(kbit_per_s):
+    table = Table(network=Internet(), link=rt.Link(rtt_ms=50, kbit_per_s=kbit_per_s))
+    table.run(seconds=4, until=lambda: table.peers[1].number, rate=60)
+    table.run(seconds=6, rate=60)
+    table.assert_lawful(240)
+    assert table.peers[1]._transport._carrier.route.up.losses
+
+
+@pytest.mark.parametrize("homes", [("cone", "cone"), ("symmetric", "blocked")], ids=["direct", "by tcp"])
+def test_a_guest_gets_in_and_plays_at_a_round_trip_of_a_second(homes):
+    table = Table(network=Internet(*homes, rtt_ms=1000))
+    table.run(seconds=8, until=lambda: table.peers[1].number, rate=60)
+    table.run(seconds=10, rate=60)
+    table.assert_lawful(200)
+    assert not any(table.of(peer, rt.Reconnecting | rt.Unreachable) for peer in table.peers)
+
+
+def test_a_host_that_is_updated_ten_times_a_second_lets_a_crowd_in():
+    table = Table(guests=0, network=Internet(), players=2)
+    crowd = [table.join(seats=0) for _ in range(32)]
+    table.run(seconds=4.5, until=lambda: all(guest.number for guest in crowd), rate=10)
+
+
+def test_of_two_programs_with_one_identity_the_newer_plays_and_the_older_ends(tmp_path):
+    table = Table(guests=0, network=Internet(), players=2)
+    older = table.join(identity=tmp_path / "key", timeout_s=4)
+    table.run(until=lambda: older.confirmed_frame > 30, rate=60)
+    newer = table.join(identity=tmp_path / "key")
+    table.run(seconds=2, rate=60)
+    frame = table.host.frame
+    table.run(seconds=10, rate=60)
+    assert not older.running and newer.seats == (1,) and newer.confirmed_frame > frame + 570
+
+
+def test_a_path_that_dies_after_a_peer_was_frozen_is_given_up_as_soon_as_ever():
+    """The probes that waited for the frozen peer are answered late, which says nothing about the path."""
+    internet = Internet()
+    table = Table(guests=0, network=internet, players=3, timeout_s=100)
+    guest = table.join(timeout_s=100)
+    table.run(seconds=2, rate=60)
+    table.asleep.add(guest)
+    table.run(seconds=20, rate=10)
+    table.asleep.clear()
+    table.run(seconds=1, rate=60)
+    assert paths(table) == {"direct"}
+    internet.drops = is_direct
+    table.run(seconds=3, rate=60)
+    assert paths(table) == {"relayed"}
+
+
+def test_guests_that_wait_for_a_restarted_relays_room_do_not_lock_their_own_home_out():
+    """With a token only the host can open the room again, and it shares its address with all of them."""
+    internet = Internet(token="sesame", limits=Limits(lookup_rate=(2, 12)))
+    home = internet.home("cone")
+    table = Table(guests=0, network=internet, home=home, players=2, relay_token="sesame")
+    guests = [table.join(seats=0, home=home) for _ in range(8)]
+    table.run(until=lambda: all(guest.number for guest in guests), rate=20)
+    table.run(seconds=1, rate=20)
+    internet.restart_relay()
+    table.asleep.add(table.host)
+    for guest in guests:  # as if their next keep-alive were due
+        guest._transport._membership._ask_soon()
+    table.run(seconds=4, rate=20)
+    assert internet.relay.counts()["refusals"].keys() == {"no room yet", "stranger"}
+    table.asleep.clear()
+    table.run(seconds=7, until=lambda: internet.relay.counts()["members"] == 9, rate=20)
+    assert not table.of(table.host, rt.Unreachable)
+
+
+def test_a_host_that_closes_before_the_relays_answer_leaves_no_room_behind():
+    internet = Internet()
+    table = Table(guests=0, network=internet, players=2)
+    table.run(until=lambda: internet.relay.counts()["rooms"])
+    table.host.close()
+    internet.advance(1)
+    assert not table.of(table.host, rt.Reachable) and internet.relay.counts()["rooms"] == 0
