@@ -147,18 +147,19 @@ def _pick(text: str) -> str:
     found = [match[0] for match in _INVITE.finditer(text)]
     if not found and not re.search(r":\s*[0-9]+/", text):  # with no sign of an address
         codes = _CODE.findall(text)
-        found = [code for code in codes if _is_sound(code)] or codes[-1:] or _ANNOUNCED.findall(text)
+        found = [code for code in codes if not _is_phrase(code)] or codes[-1:] or _ANNOUNCED.findall(text)
     if len({each.upper() for each in found}) > 1:
         raise ValueError("this text holds more than one invite or code; give only one")
     return found[0] if found else text
 
 
-def _is_sound(code: str) -> bool:
+def _is_phrase(text: str) -> bool:
+    """Whether it only has the shape of a code, as `very-good-game` has."""
     try:
-        _secret_in(code)
+        _secret_in(text)
     except ValueError:
-        return False
-    return True
+        return not any(char.isdigit() for char in text)
+    return False
 
 
 def _parse_exactly(text: str, relay: str | None) -> Invite:
