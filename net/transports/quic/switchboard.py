@@ -32,7 +32,7 @@ class Switchboard:
     def take_probes_for(self, line: Line) -> None:
         self._by_tag.setdefault(line.paths.tag, line)
 
-    def drop(self, line: Line | None) -> None:
+    def drop(self, line: Line) -> None:
         """Nothing is sent: the protocol has said its goodbyes, and the other side notices the silence."""
         if line not in self._lines:
             return
