@@ -80,14 +80,16 @@ def test_someone_in_the_middle_without_the_code_cannot_pass_an_answer_on():
         entry(middle.fingerprint)
 
 
-def test_a_guest_cannot_enter_under_the_key_of_another():
+def test_a_guest_cannot_enter_without_the_password_or_under_the_key_of_another():
     host, guest, victim = Keys(None), Keys(None), Keys(None)
     card = Card(host.public, host.fingerprint, host.password, b"", ())
     admission.check_entry(admission.entry_by_card(card, guest, host.fingerprint), host.password, host)
+    without_password = admission.entry_by_card(card._replace(password=bytes(16)), guest, host.fingerprint)
     guest.public = victim.public
-    for bad in (card, card._replace(password=bytes(16))):
+    as_another = admission.entry_by_card(card, guest, host.fingerprint)
+    for entry in (without_password, as_another):
         with pytest.raises(Malformed, match="wrong proof"):
-            admission.check_entry(admission.entry_by_card(bad, guest, host.fingerprint), host.password, host)
+            admission.check_entry(entry, host.password, host)
 
 
 @pytest.mark.parametrize("has_the_key", [True, False])
