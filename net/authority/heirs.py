@@ -7,7 +7,7 @@ from itertools import islice
 
 from .. import limits
 from ..events import NoHeir, Reason
-from ..local import Local, log
+from ..local import Local
 from ..match.outstanding import commands_run
 from ..options import MatchOptions
 from ..succession.estate import charter_of
@@ -196,9 +196,7 @@ class Heirs:
             return
         if not self._warned and now > self._well_at + _WARN_S:
             self._warned = True
-            message = f"the match would not survive this host: {cause}"
-            log.warning("%s", message)
-            self._local.events.append(NoHeir(message))
+            self._local.events.append(NoHeir(f"the match would not survive this host: {cause}"))
 
 
 def _voter(guest: Guest) -> Voter:
