@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from itertools import islice
 
 from .. import limits
 from ..events import NoHeir, Reason
 from ..local import Local
-from ..match.outstanding import commands_run
+from ..match.outstanding import account_of
 from ..options import MatchOptions
 from ..succession.estate import charter_of
 from ..succession.standby import Standby
 from ..succession.standing import Standing
-from ..wire.migration import Contact, Ran, Register
+from ..wire.migration import Contact, Register
 from ..wire.terms import Voter
 from .door import Door
 from .guests import Guest
@@ -178,9 +177,8 @@ class Heirs:
                 guest.commands_to = guest.commands_to if is_back else max(guest.attendance.base_frame, 0)
             told.match = self._session.match
             if guest.commands_to is not None and guest.commands_to < end:
-                start = max(guest.commands_to, match.engine.origin.frame)
-                ran = islice(commands_run(match.engine, guest.seats, start, end), limits.MAX_TOLD_COMMANDS)
-                guest.connection.tell(Ran(start, end, tuple(ran)))
+                past = self._standing.past
+                guest.connection.tell(account_of(match.engine, past, guest.seats, guest.commands_to, end))
                 guest.commands_to = end if guest.states_hz else None
 
     def _warn(self, now: float, standby: Standby) -> None:

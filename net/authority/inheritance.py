@@ -9,6 +9,7 @@ from ..connection.rates import Allowance
 from ..events import Reason, Repaired
 from ..local import Local
 from ..match.match import Match
+from ..match.outstanding import account_of
 from ..match.replicas import Rollback
 from ..session.stages import LOADING
 from ..succession.estate import TICKET_FIELDS, digest_of
@@ -78,7 +79,10 @@ def inherit_match(local: Local, standing: Standing, match: Match) -> None:
     engine.reopen(max(standing.held_to, replica.confirmed))
     match.outstanding.stand_up()
     if match.outstanding.checked_to < engine.origin.frame:
-        match.outstanding.write_off()
+        start = match.outstanding.checked_to
+        match.outstanding.on_ran(
+            account_of(engine, standing.past, local.session.seats, start, replica.confirmed)
+        )
     verifier = replica.verifier
     replica.verifier = None
     if verifier and verifier.agreed_state:

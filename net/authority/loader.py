@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from xxhash import xxh3_64_intdigest
 
 from .. import limits
@@ -9,11 +11,13 @@ from ..connection.overflow import Overflow
 from ..events import Reason
 from ..local import Local
 from ..match.match import NO_END, Match
+from ..match.outstanding import account_of
 from ..match.pacing import state_period
 from ..session.stages import FINISHING
 from ..wire.delta import encode_delta
 from ..wire.kinds import EPOCHS
 from ..wire.messages import Begin, Load, Pause
+from ..wire.migration import Ran
 from ..wire.pings import units
 from .door import Door
 from .guests import Attendance, Guest
@@ -133,6 +137,15 @@ class Loader:
 
     def _drop_in(self, guest: Guest) -> None:
         self._send_match(guest, self._match.engine.saved_at(self._match.replica.confirmed), seated=False)
+        if self._local.standing and self._local.game.input._commands and not guest.states_hz:
+            self._tell_of_the_past(guest, self._local.standing.past)
         guest.connection.tell(Begin(units(self._time.zero_time), self._session.version))
         if pause := self._session.pause:
             guest.connection.tell(Pause(pause.peer, pause.frame))
+
+    def _tell_of_the_past(self, guest: Guest, past: Ran | None) -> None:
+        """If this guest becomes the host, a player who has been away will ask it which commands have run."""
+        end = self._match.replica.confirmed
+        start = end - round(limits.RESERVED_S * self._local.game.fps)
+        account = account_of(self._match.engine, past, range(self._session.players), start, end)
+        guest.connection.tell(replace(account, all_seats=True))

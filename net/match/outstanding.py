@@ -11,6 +11,7 @@ from xxhash import xxh32_intdigest
 from ...rollback.engine import Engine
 from ...sim.codec import Malformed
 from ...sim.schema.inputs import Input
+from ..limits import MAX_TOLD_COMMANDS
 from ..wire.migration import Ran
 from .pads import Pads
 
@@ -23,6 +24,24 @@ def commands_run(engine: Engine, seats: Sequence[int], start: int, end: int) -> 
             code = engine.code(seat, frame)
             if code >> kind._bits:
                 yield from ((frame, at, xxh32_intdigest(command)) for command in kind._split(code)[2])
+
+
+def account_of(engine: Engine, past: Ran | None, seats: Sequence[int], start: int, end: int) -> Ran:
+    """The commands of these seats, as far back toward `start` as this peer knows and a message holds.
+
+    `past` has those of all seats before this peer's history begins.
+    """
+    origin = engine.origin.frame
+    start = max(start, past.start if past else origin)
+    found = [
+        (frame, seats.index(seat), digest)
+        for frame, seat, digest in (past.commands if past else ())
+        if seat in seats and start <= frame < origin
+    ]
+    commands: list[tuple[int, ...]] = [*found, *commands_run(engine, seats, max(start, origin), end)]
+    if len(commands) > MAX_TOLD_COMMANDS:
+        start = commands[-MAX_TOLD_COMMANDS - 1][0] + 1
+    return Ran(start, end, tuple(entry for entry in commands if entry[0] >= start))
 
 
 class Outstanding:
@@ -88,7 +107,7 @@ class Outstanding:
         return self._held_to != math.inf and not any(self._sent)
 
     def on_ran(self, ran: Ran) -> None:
-        if any(len(entry) != 3 or entry[1] >= len(self._sent) for entry in ran.commands):
+        if any(entry[1] >= len(self._sent) for entry in ran.commands):
             raise Malformed("commands of a seat that this peer does not play")
         if ran.start > self.checked_to:
             self.write_off()

@@ -6,7 +6,7 @@ from ..match.match import Match
 from ..match.outstanding import Outstanding
 from ..options import MatchOptions
 from ..transports.transport import HOST_KEY
-from ..wire.migration import Contact, Register
+from ..wire.migration import Contact, Ran, Register
 from ..wire.terms import Term, frame_in, place
 
 
@@ -25,6 +25,7 @@ class Standing:
         self.held_to = 0  # this peer has the host's inputs before this frame
         self.safe_to = 0
         self.outstanding: Outstanding | None = None
+        self.past: Ran | None = None  # the commands of all seats before this peer's history
         self._match: Match | None = None
         self._number = -1
         # For a guest's next connection.
@@ -51,6 +52,7 @@ class Standing:
         match.outstanding = self.outstanding
         self._match = match
         self._number = number
+        self.past = None
         self.held_to = self.safe_to = match.engine.frame
         match.engine.confirm_at_most(self.safe_to)
 

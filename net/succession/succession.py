@@ -313,11 +313,11 @@ class Succession:
         )
 
     def _fork(self, now: float, where: int) -> None:
-        """Go on without a majority."""
+        """Go on without a majority. It skips a number, as the others may have chosen a term of that one."""
         term = self._standing.term
         forked = replace(
             term,
-            number=term.number + 1,
+            number=term.number + 2,
             voters=(self._me,),
             branch=term.branch_for(self._me.peer),
             parent=term.branch,

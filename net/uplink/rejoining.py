@@ -163,5 +163,9 @@ def on_briefing(local: Local, standing: Standing, message: Briefing) -> None:
             standing.contacts.pop(peer, None)
             if key and card:
                 standing.contacts[peer] = message
+        case Ran() if any(len(entry) != 3 for entry in message.commands):
+            raise Malformed("a malformed account of commands")
+        case Ran() if message.all_seats:
+            standing.past = message
         case Ran() if standing.outstanding:
             standing.outstanding.on_ran(message)

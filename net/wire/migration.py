@@ -87,8 +87,12 @@ class Readmit:
 
 @dataclass(frozen=True)
 class Ran:
-    """The commands that a guest's seats ran on confirmed frames whose inputs it does not get."""
+    """The commands that a guest's seats ran on confirmed frames whose inputs it does not get.
+
+    A guest that drops in is also told those of `all_seats`, so that as the host it could tell another.
+    """
 
     start: int
     end: int
     commands: tuple[tuple[int, ...], ...]  # each is a frame, a place among the guest's seats, and a digest
+    all_seats: int = 0

@@ -54,7 +54,7 @@ class Term:
 
     @property
     def fork(self) -> int:
-        """The number of the term that began this branch, or 0 before any fork."""
+        """The number of the first term that is not part of this branch's past, or 0 before any fork."""
         return self.branch >> _PEER_BITS
 
     def rank_of(self, key: bytes, process: int) -> int | None:
@@ -128,7 +128,7 @@ class Vote(NamedTuple):
 
     def encode(self) -> bytes:
         terms = (term.encode() if term else b"" for term in (self.proposal, self.term))
-        return varint(VOTE) + b"".join(map(write, (*self[:-2], *terms)))
+        return b"".join([*map(varint, (VOTE, *self[:-2])), *map(write, terms)])
 
     @staticmethod
     def decode(data: bytes) -> Vote:

@@ -175,3 +175,25 @@ def test_a_guest_that_is_away_for_long_gets_a_state_and_its_commands_run_once(mo
     court.run()
     court.assert_lawful(520)
     assert away.log.start > 150 and commands_in(court.host.log, away.seats[0]) == orders.given[away.seats[0]]
+
+
+def test_a_host_that_joined_while_a_guest_was_away_knows_which_of_its_commands_ran():
+    court = Court(guests=0, players=2, frames=600, late="deadline")
+    stays = court.join(seats=0)
+    away = court.join(share_address=False)
+    court.pad = orders = Orderly(every=11)
+    court.play_to(40)
+    court.cut(away, [court.host], 100, out=False)
+    court.run(seconds=0.5)
+    court.cut(away, [court.host], 100)
+    court.cut(away, [stays], 3.5)
+    successor = court.join(seats=0)
+    court.await_heirs()
+    court.cut(stays, [court.host], 100)  # so that the other heir holds more
+    court.run(seconds=0.3)
+    court.lose(court.host)
+    court.play_to(500)
+    orders.on = False
+    court.run()
+    assert court.host is successor and successor.log.start > 60
+    assert commands_in(stays.log, 1) == orders.given[1]

@@ -215,3 +215,16 @@ def test_without_migrate_no_guest_listens_and_the_match_ends_with_its_host():
 def test_a_game_with_secrets_cannot_migrate():
     with pytest.raises(ValueError, match="has secrets, so no guest holds its whole state"):
         rt.testing.Network().host(shooter(hide=lambda world, seats: None), players=2, migrate=True)
+
+
+def test_a_host_forks_with_guests_that_know_a_later_term_than_it():
+    court = Court(guests=0, players=2, frames=420, timeout_s=1)
+    heir = court.join(timeout_s=1)
+    court.play_to(30)
+    court.join(seats=0)
+    court.run(until=lambda: court.host._local.standing.bound)
+    for guest in court.peers[1:]:
+        court.cut(guest, [court.host], 1.3, back=False)
+    court.run()
+    court.assert_one_line(420)
+    assert court.of(heir, rt.HostChanged) == [rt.HostChanged(0, True)]
