@@ -144,7 +144,9 @@ class Reception:
         if ticket.number is None and rejoin.peer not in taken and in_reach:
             member = self._session.members.get(rejoin.peer)
             ticket.number = rejoin.peer
-            ticket.seats = member.seats if member else rejoin.seats
+            ticket.seats = (
+                member.seats if member else tuple(sorted({*rejoin.seats} & {*self._session.free_seats()}))
+            )
             if member:
                 ticket.reserved_until = self._local.now + limits.RESERVED_S
             door.last_number = max(door.last_number, rejoin.peer)

@@ -127,7 +127,8 @@ class Succession:
         """A fork is followed only by a peer whose own line is dead."""
         own = self._standing.term
         names_me = term.rank_of(self._standing.key, self._standing.process) == 0
-        if term.number <= own.number or (term.host.key == self._standing.key and not names_me):
+        poses_as_me = term.host.key == self._standing.key or term.host.peer == self._session.me
+        if term.number <= own.number or (poses_as_me and not names_me):
             return False
         if names_me:  # only a peer's own proposal can make it the host
             return self._election is not None and term == self._election.proposal

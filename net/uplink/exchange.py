@@ -118,11 +118,11 @@ class GuestExchange:
         session = self._session
         wanted = []
         safe_to = 0
+        may_confirm = True
         if self._standing:
             data, fork = split_last(data)
             data, safe_to = split_last(data)
-            if fork != self._standing.term.fork:  # the game must hear of a fork before it confirms its frames
-                safe_to = 0
+            may_confirm = fork == self._standing.term.fork  # the game must hear of a fork first
         if self._predicts:
             omitted = session.seats if data[0] % KINDS == INPUTS else ()
             for entry in enumerate(self._engine.final_to):
@@ -130,12 +130,13 @@ class GuestExchange:
                     wanted.append(entry)
         elif isinstance(self._match.replica, Snapshots):
             data, pictures = split_pictures(data)
-            for picture in pictures:
+            for picture in pictures if may_confirm else ():
                 self._match.replica.take(picture, self._match.position(self._local.now))
         self._take(*decode_inputs(data, wanted))
         if self._standing and self._predicts:
             self._standing.held_to = self._held_to()
-            self._standing.secure(min(safe_to, self._standing.held_to))
+            if may_confirm:
+                self._standing.secure(min(safe_to, self._standing.held_to))
 
     def on_runs(self, message: Runs) -> None:
         if message.seat >= self._session.players or not self._predicts:

@@ -40,6 +40,23 @@ def test_a_guest_without_a_vote_cannot_name_itself_the_host():
     assert not any(court.of(peer, rt.HostChanged) for peer in court.peers)
 
 
+def test_an_heir_cannot_make_another_guest_the_host():
+    court = Court(frames=90)
+    court.play_to(30)
+    heir = court.heirs()[0]
+    victim = next(peer for peer in court.peers[1:] if peer not in court.heirs())
+    standing = heir._local.standing
+    number = standing.term.number + 1
+    for host in (victim._node.succession._me, Voter(victim.number, 0, b"another key", b"")):
+        term = replace(standing.term, number=number, reign=number, voters=(host,))
+        heir._transport.send(
+            [(victim._transport.key, Vote(standing.process, number, 0, term=term).encode(), False)]
+        )
+    court.run()
+    court.assert_one_line(90)
+    assert not court.of(victim, rt.HostChanged)
+
+
 def test_votes_have_the_documented_bytes_and_bad_ones_are_refused():
     term = Term(number=3, voters=(Voter(0, 0, b"h", b""),))
     assert Vote(7, 2, 0, lost=1, asks=5).encode().hex(" ") == "08 07 02 00 01 00 00 00 00 00 05 00 00 00 00"

@@ -5,6 +5,7 @@ from games import SHOOTER, shooter
 from migratekit import Court, Orderly, commands_in, hear_the_host_in_mid_vote, stall_a_change_of_heirs
 
 import retick as rt
+from retick.net.wire.kinds import VOTE
 
 POLICIES = [{"late": "wait"}, {"late": "deadline"}, {"max_prediction": 0}]
 
@@ -228,3 +229,23 @@ def test_a_host_forks_with_guests_that_know_a_later_term_than_it():
     court.run()
     court.assert_one_line(420)
     assert court.of(heir, rt.HostChanged) == [rt.HostChanged(0, True)]
+
+
+def test_no_guest_confirms_a_frame_of_a_fork_before_it_hears_of_the_fork():
+    court = Court(
+        guests=1, link=rt.Link(rtt_ms=40, kind="datagram"), frames=300, timeout_s=1, late="deadline"
+    )
+    watchers = [court.join(seats=0, thin=True), court.join(seats=0, share_address=False)]
+    court.play_to(30)
+    host = court.host
+    court.lose(court.peers[1])
+    court.run(seconds=0.8)
+    send = host._transport.send
+    host._transport.send = lambda sent: send([one for one in sent if not one[2] and one[1][0] != VOTE])
+    before = [peer.confirmed_frame for peer in watchers]
+    court.run(seconds=0.7)
+    assert host.confirmed_frame > max(before) + 30 and [peer.confirmed_frame for peer in watchers] == before
+    host._transport.send = send
+    court.run()
+    court.assert_one_line(300)
+    assert all(court.of(peer, rt.HostChanged) == [rt.HostChanged(0, True)] for peer in watchers)
