@@ -1,15 +1,18 @@
 """The engine gives the same bits however it is run, and whatever is rolled back on the way."""
 
+import copy
+import enum
 import subprocess
 import sys
 import traceback
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from compilekit import really_compiled
 from netkit import Table
 from physicskit import YARD, Lab, Pad, build_yard, drive, just_step, play_yard, yard
-from savekit import resumed
+from savekit import resumed, save_first_state, still
 
 import retick as rt
 from retick import Fixed, Vec2, physics, testing
@@ -26,6 +29,84 @@ def test_the_machine_code_equals_the_interpreter():
 def test_a_compiled_step_equals_an_interpreted_one():
     game = yard(really_compiled(play_yard), really_compiled(build_yard))
     assert rt.run(game, drive(400)) == rt.run(YARD, drive(400))
+
+
+class Layer(enum.IntFlag):
+    GROUND = 1
+    GHOSTS = 2
+
+
+class Sampler(rt.State):
+    space: physics.Space = physics.space(bodies=20)
+    tiles: rt.IntArray = rt.array((3, 3), low=0, high=3, default=1)
+    points: rt.Vec2Array = rt.array(4)
+    found: int
+    total: Vec2
+
+
+def call_the_rest(world, ctx):
+    """What the yard does not: arguments that are not constants, and the rarer methods."""
+    space, start, end = world.space, Vec2(-20, 0), Vec2(20, 1)
+    for at in range(4):
+        world.points[at] = Vec2(at, at * at)
+    space.add(physics.Chain(Vec2(9, 0), world.points), kind=physics.Kind.STATIC, mask=~Layer.GHOSTS)
+    tiles = space.add(rt.TileMap(world.tiles, 2), kind="kinematic")
+    rock = space.add(
+        physics.Polygon(Vec2(-5, 0), [Vec2.from_angle(at) for at in range(5)]), friction=ctx.frame
+    )
+    ball = space.add(rt.Circle(Vec2(-9, ctx.frame), 1), sensor=ctx.frame > 0)
+    rope = space.join(rock.handle, ball, physics.Distance(rock.pos, ball.pos), limits=(0, ctx.frame + 5))
+    rock.apply_force(Vec2(1, 0), start)
+    rock.apply_torque(2)
+    rock.apply_spin_impulse(1)
+    world.total = space.anchors(rope)[1] + rock.velocity_at(end) + rock.to_local(rock.center)
+    for shape in space.shapes:
+        for corner in space.corners(shape):
+            world.total += corner * shape.radius
+    world.found = len(space.raycast_all(start, end, mask=Layer.GROUND)) + len(space.overlapping(Vec2(1, 1)))
+    world.found += len(space.cast_all(physics.Capsule(start, Vec2(0, 1), 1), end, angle=1)) + len(
+        space.touches
+    )
+    space.remove(space.get(space.raycast(start, end).body))
+    space.remove(tiles.handle)
+
+
+def test_every_call_is_machine_code_under_either_kind_of_step_and_on_a_view(monkeypatch):
+    for kernel in physics.Space._kernels:
+        monkeypatch.setattr(kernel, "_fallback", None)
+    slow, fast = (
+        rt.run(rt.Game("sampler", state=Sampler, input=Pad, setup=setup, step=just_step), [[Pad()]] * 5)
+        for setup in (call_the_rest, really_compiled(call_the_rest))
+    )
+    assert slow == fast and slow.found > 5 and len(slow.space.bodies) == 2
+    with rt.local(YARD, players=1) as peer:
+        space = peer.view.space
+        assert all(map(space.corners, space.shapes)) and space.raycast(Vec2(0, 9), Vec2(0, -9))
+        assert not space.touches
+
+
+def test_a_save_is_carried_into_a_larger_space_that_has_moved_in_the_state(tmp_path):
+    class Before(rt.State):
+        space: physics.Space = physics.space(bodies=10)
+
+    class After(rt.State):
+        sparks: rt.Pool[Spark] = rt.pool(3)
+        space: physics.Space = physics.space(bodies=50)
+
+    def settled(world, ctx):
+        crowd(world, ctx)
+        for _ in range(90):
+            world.space.step(ctx)
+
+    save_first_state(tmp_path / "old", still(Before, setup=settled))
+    space = copy.copy(resumed(still(After, upgrade=lambda *_: None), tmp_path / "old").state).space
+    space.step(SimpleNamespace(fps=60))
+    assert len(space.touches) == 6 and not space.began and not space.ended
+    assert all(space.get(touch.b).pos.y > Fixed("0.99") for touch in space.touches)
+
+
+class Spark(rt.Record):
+    age: int
 
 
 def add_a_speck(space, radius, moves):
