@@ -144,7 +144,7 @@ def _tidied(text: str) -> str:
 
 def _pick(text: str) -> str:
     """The part of the text that is the invite or the code, or else all of it."""
-    found = [match[0] for match in _INVITE.finditer(text)]
+    found = [_with_its_end(match[0], text[match.end() :]) for match in _INVITE.finditer(text)]
     if not found and not re.search(r":\s*[0-9]+/", text):  # with no sign of an address
         codes = _CODE.findall(text)
         found = [code for code in codes if not _is_phrase(code)] or codes[-1:] or _ANNOUNCED.findall(text)
@@ -153,13 +153,26 @@ def _pick(text: str) -> str:
     return found[0] if found else text
 
 
+def _with_its_end(invite: str, rest: str) -> str:
+    """After a stray space, the start of a long code can pass for a whole room code. The rest tells."""
+    code = invite.rpartition("/")[2] + rest
+    is_in_one_case = code in (code.upper(), code.lower())  # or the rest is probably a word
+    if is_in_one_case and _is_sound("".join(code.split()).strip(_WRAPPING)):
+        return invite + rest
+    return invite
+
+
 def _is_phrase(text: str) -> bool:
     """Whether it only has the shape of a code, as `very-good-game` has."""
+    return not any(char.isdigit() for char in text) and not _is_sound(text)
+
+
+def _is_sound(code: str) -> bool:
     try:
-        _secret_in(text)
+        _secret_in(code)
     except ValueError:
-        return not any(char.isdigit() for char in text)
-    return False
+        return False
+    return True
 
 
 def _parse_exactly(text: str, relay: str | None) -> Invite:

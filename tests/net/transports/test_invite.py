@@ -119,3 +119,13 @@ def test_a_relays_address_works_as_people_type_it(typed):
 def test_the_address_on_which_a_relay_listens_is_none_to_dial(typed):
     with pytest.raises(ValueError, match="needs an address to dial"):
         parse_relay(typed)
+
+
+def test_a_long_code_with_a_stray_space_is_never_taken_for_the_room_code_that_it_begins_with():
+    invite = Invite("192.0.2.7", 7700, ROOM.code.replace("-", "") + "WXYZ")
+    for text in (str(invite), str(invite).replace("-", ""), str(invite).replace("-", " ").lower()):
+        for at in range(text.index("/"), len(text)):
+            for gap in " \n":
+                assert Invite.parse(f"invite: {text[:at]}{gap}{text[at:]}") == invite
+    for char in "abcdefghjkmnpqrstvwxyz0123456789":  # one of these is the check of such a long code
+        assert Invite.parse(f"{ROOM} sent{char}") == ROOM
