@@ -85,7 +85,7 @@ def put_in_place(draft: Path, path: FilePath, overwrite: bool) -> None:
             return
         try:
             os.link(draft, target)  # unlike a rename, it fails if the name has been taken meanwhile
-        except OSError:
+        except (OSError, AttributeError):  # Pyodide has no `os.link` at all
             if os.path.lexists(target):
                 raise FileExistsError from None
             draft.rename(target)  # this disk has no hard links

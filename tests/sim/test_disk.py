@@ -73,3 +73,12 @@ def test_an_input_is_known_by_any_name(tmp_path):
         with pytest.raises(rt.ReplayError, match="would destroy"):
             refuse_same(tmp_path / name, None, tmp_path / "f")
     refuse_same(tmp_path / "other", tmp_path / "f")
+
+
+def test_a_python_without_hard_links_writes_a_new_file_and_keeps_an_old_one(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "link")
+    with whole_file(tmp_path / "new", False) as file:
+        file.write(b"first")
+    with pytest.raises(rt.ReplayError, match="overwrite"), whole_file(tmp_path / "new", False) as file:
+        file.write(b"second")
+    assert (tmp_path / "new").read_bytes() == b"first"
