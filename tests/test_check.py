@@ -150,7 +150,7 @@ def test_a_script_can_check_its_own_game(tmp_path):
 @pytest.mark.parametrize("name", example_names())
 def test_every_example_passes(name):
     settings = {"swarm": ["--set", "entities=60", "--set", "style=compiled"]}.get(name, [])
-    frames = {"arena": 60, "armies": 20, "rails": 20}.get(name, 100)
+    frames = {"arena": 60, "armies": 20, "rails": 20, "carball": 10}.get(name, 100)
     assert report(
         "check",
         name,

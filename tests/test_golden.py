@@ -53,6 +53,10 @@ def test_armies():
     assert len(example("armies").units) == 2192  # of 5,000, after 25 seconds
 
 
+def test_carball():
+    assert example("carball").scores.tolist() == [1, 0]  # after ten seconds
+
+
 def test_cards():
     assert [len(player.hand) for player in example("cards").players] == [2, 4, 0, 19]
     assert ReplayFile(GOLDEN / "cards.replay").end == 2648  # seat 2 plays its last card on that frame

@@ -13,11 +13,12 @@ from internetkit import Internet
 from netkit import Table
 
 import retick as rt
+from retick import physics
 from retick.cli import effects, play
 from retick.cli.window import Window
 from retick.examples import armies, duel, tag
 from retick.examples.screens import duel as duel_screen
-from retick.examples.screens.base import COLOURS
+from retick.examples.screens.base import COLOURS, PAPER
 from retick.sim.replayfile import ReplayFile
 from retick.testing import Network
 from retick.testing.headless import Headless
@@ -96,6 +97,27 @@ def test_the_window_shows_the_room_code_and_on_tab_the_path(headless, monkeypatc
     table.run(until=lambda: table.host.frame > 5)
     watch(window, lambda: None, {1: [key("tab")], 2: []})
     assert f"relayed path, room code {table.host.code}" in written
+
+
+@pytest.mark.parametrize(("unit", "down"), [(1, -1), (100, 1)])
+def test_any_space_is_drawn_upright_with_its_contacts(unit, down, headless):
+    class World(rt.State):
+        space: physics.Space = physics.space(bodies=3, unit=unit)
+
+    def setup(world, ctx):
+        world.space.gravity = rt.Vec2(0, 10 * down) * unit
+        world.space.add(rt.Box(rt.Vec2(0, down) * unit, rt.Vec2(300, 1) * unit), kind="static")
+        world.space.add(rt.Circle(rt.Vec2(0, -down) * unit, unit))
+        world.space.add(rt.Circle(rt.Vec2(3, 3 * down) * unit, unit)).vel = rt.Vec2(0, 50 * down) * unit
+
+    game = rt.Game("ball", state=World, input=tag.Pad, setup=setup, step=lambda w, _, ctx: w.space.step(ctx))
+    network = Network()
+    window = Window(screen := play._screen_for(game), network.host(game, players=1))
+    watch(window, lambda: network.advance(1 / 20), {40: []})
+    contact, ball = (screen.camera.pixel(rt.Vec2(x, -y * down) * unit / 2) for x, y in ((0, 0), (-1, 3)))
+    assert window._field.get_at(contact) == pygame.Color("#ff595e")
+    assert window._field.get_at(ball) != pygame.Color(PAPER)
+    assert ball.y < contact.y - 10  # neither the vast floor nor the ball that fell away has made it tiny
 
 
 def test_a_late_sound_starts_part_way_and_a_cancelled_one_fades(headless):

@@ -1,4 +1,7 @@
-"""What `retick play` needs from a game's screen. This one suits any game: it draws each row as a dot."""
+"""What `retick play` needs from a game's screen. This one suits any game.
+
+It draws spaces, and the rows of tables and pools as dots.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,9 @@ from typing import Any, NamedTuple
 import pygame
 
 import retick as rt
+from retick import physics
+
+from .spaces import Camera, Follower, draw_contacts, draw_shape, draw_space
 
 COLOURS = "#4cc9f0", "#f77f00", "#80ed99", "#f15bb5", "#fee440", "#b388eb", "#ff595e", "#e0e1dd"
 INK, DIM, PAPER, STONE = "#e0e1dd", "#8d99ae", "#11151c", "#364156"
@@ -78,6 +84,11 @@ def places(world: Any) -> Iterator[Any]:
                 yield rows.col(getattr(type(row), vectors[0])).to_float()
 
 
+def spaces(world: Any) -> list[physics.Space]:
+    fields = (getattr(world, name, None) for name in _fields(world.__class__))
+    return [field for field in fields if isinstance(field, physics.Space)]
+
+
 class Screen:
     size = 960, 600
     keys = "arrows set dx and dy; space sets every bool"
@@ -86,6 +97,8 @@ class Screen:
 
     def __init__(self, game: rt.Game) -> None:
         self.game, self.scale = game, 1.0
+        self.camera: Camera | None = None  # for a game with a space; other games are only scaled
+        self._follower = Follower(self.size)
 
     def hosting(self) -> dict[str, Any]:
         """Options for `rt.host`."""
@@ -102,15 +115,32 @@ class Screen:
         }
         return kind(**{name: value for name, value in values.items() if hasattr(kind, name)})  # type: ignore[no-any-return]
 
+    def pixels(self, table: Any) -> list[Any]:
+        """Where one of the tables of `places` is drawn."""
+        return list(map(self.camera.pixel, table) if self.camera else (table * self.scale).tolist())
+
     def draw(self, surface: pygame.Surface, peer: rt.Peer) -> None:
         tables = list(places(peer.view))
-        reach = max((float((table / self.size).max()) for table in tables), default=0)
-        self.scale = min(self.scale, 1 / reach) if reach > 1 else self.scale
+        if found := spaces(peer.view):
+            self.camera = self._follower.camera(found[0])
+            for space in found:
+                draw_space(surface, self.camera, space)
+        else:
+            reach = max((float((table / self.size).max()) for table in tables), default=0)
+            self.scale = min(self.scale, 1 / reach) if reach > 1 else self.scale
         for table in tables:
-            for at, place in enumerate((table * self.scale).tolist()):
+            for at, place in enumerate(self.pixels(table)):
                 pygame.draw.circle(
                     surface, COLOURS[at % 8] if len(table) <= 8 else DIM, place, max(2, 8 * self.scale)
                 )
+
+    def draw_exact(self, surface: pygame.Surface, world: Any) -> None:
+        """For the overlay: the outlines and contacts of each space, where the state has them."""
+        if self.camera:
+            for space in spaces(world):
+                for shape in space.shapes:
+                    draw_shape(surface, self.camera, space, shape, "magenta")
+                draw_contacts(surface, self.camera, space)
 
     def tone(self, effect: rt.Effect) -> Tone | None:
         return None

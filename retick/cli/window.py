@@ -141,13 +141,14 @@ class Window:
         return [f"room code, at {relay}:", code, *self._wrapped(self._relay_trouble)]
 
     def _draw_overlay(self) -> None:
-        stats, scale = self._peer.stats, self._screen.scale
+        stats = self._peer.stats
+        self._screen.draw_exact(self._field, self._peer.state)
         for world, colour, radius, width in (
             (self._peer.state, "magenta", 7, 2),
             (self._peer.view, "white", 3, 0),
         ):
             for table in places(world):
-                for place in (table[:_MAX_MARKS] * scale).tolist():
+                for place in self._screen.pixels(table[:_MAX_MARKS]):
                     pygame.draw.circle(self._field, colour, place, radius, width)
         lines = [
             f"round trip {stats.rtt_ms:.0f} ms, delay {stats.delay_frames}, step {stats.step_ms:.2f} ms",

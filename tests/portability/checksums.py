@@ -19,7 +19,7 @@ from retick.testing.loading import GameName, example_names
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 SMALL = {"swarm": ("entities=200",)}
-FRAMES = {"duel": 3000, "arena": 900, "armies": 1500, "cards": 3000, "rails": 600}
+FRAMES = {"duel": 3000, "arena": 900, "armies": 1500, "cards": 3000, "rails": 600, "carball": 600}
 PLAYERS = {"cards": 4, "rails": 4}
 
 

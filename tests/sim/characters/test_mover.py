@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 import retick as rt
 from retick import Fixed, Vec2, characters, physics
 from retick.characters import Platform
+from retick.sim.characters.solving import solve
 from retick.sim.compiler.entry import interpreted
+from retick.sim.compiler.prepare import reachable
 
 BIT = Fixed.from_raw(1)
 GRAVITY = Vec2(0, "0.5")
@@ -413,3 +415,13 @@ def test_no_move_ends_in_a_tile_or_outside_a_thin_fence(seed, round_, step, spee
 def test_bad_arguments_are_named(arguments, options, error, words):
     with pytest.raises(error, match=words):
         characters.move(*arguments, **options)
+
+
+def test_a_match_compiles_the_geometry_of_an_interpreted_step_beforehand():
+    class World(rt.State):
+        pos: Vec2
+
+    def step(world, pads, ctx):
+        world.pos = characters.move(rt.Circle(world.pos, 1), GRAVITY, FLOOR).pos
+
+    assert solve in reachable(rt.Game("fall", state=World, input=rt.Input, step=step))
