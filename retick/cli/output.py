@@ -158,6 +158,8 @@ class Output:
             results.print(
                 f"offline run {report['offline_checksum']}, {report['frames']} frames, seed {report['seed']}"
             )
+            if any(peer["thin"] and peer["checksum"] != report["offline_checksum"] for peer in peers):
+                results.print("a thin client's checksum is of what it is sent: no past, and no secrets")
             if extra := report.get("extra_frames"):
                 results.print(f"the match ran on for {extra} frames, so that every guest could get back in")
             if report.get("host_changes") or report.get("forks"):

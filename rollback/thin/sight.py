@@ -73,6 +73,8 @@ class Sight:
         """
         if self.layout is None or self._game.hide is None:
             return teleported
+        if before is after:
+            return ()
         first = memory_of(before)
         second = memory_of(after)
         jumped: set[int] = set()
