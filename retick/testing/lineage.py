@@ -9,7 +9,7 @@ from ..net.events import HostChanged
 from ..net.wire.terms import Term, Voter
 from .runner import Runner
 
-_JUST_OVER_S = 3.0  # TCP may take this long to notice that a cut is over
+_JUST_OVER_S = 3.0  # for peers to find each other again
 
 
 def term_of(runner: Runner) -> Term | None:
@@ -69,7 +69,8 @@ class Lineage:
                 continue
             role = other.peer._node.role
             could_help = role and role.can_migrate and (runner in voters or other.hosts)
-            until = max(max(one.asleep_until, one.cut_off_until) for one in (runner, other))
+            cleared = (path.clear_at for path in runner.end.paths_with(other.end))  # TCP backs off in a cut
+            until = max(*cleared, *(max(one.asleep_until, one.cut_off_until) for one in (runner, other)))
             if could_help and branch_of(other) == term.branch and until < time - _JUST_OVER_S:
                 self._failures.append(
                     f"peer {runner.number} {deed}, though it could reach peer {other.number}"

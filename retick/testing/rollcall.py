@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..net.events import Phase
+from ..net.match.match import NO_END
 from .faults import Relink
 from .plan import Plan
 from .referee import Referee
@@ -50,6 +51,7 @@ class RollCall:
 
     def _in_step(self, runner: Runner, host: Runner, referee: Referee) -> bool:
         peer = runner.peer
+        match = peer._local.match
         assert self._quiet_frame is not None
         return (
             peer.phase is Phase.PLAYING
@@ -58,6 +60,7 @@ class RollCall:
             and peer.confirmed_frame > self._quiet_frame
             and peer.confirmed_frame >= host.peer.confirmed_frame - self._slack_frames
             and not runner.damaged
+            and (not peer.seats or bool(match and match.stamped_to != NO_END))
             and all(map(referee.is_filled, peer.seats))
         )
 
