@@ -167,6 +167,10 @@ class End:
             arrived.append(heapq.heappop(inbox)[2:])
         return arrived
 
+    def drop_from(self, key: bytes) -> None:
+        """Lose what is still on its way from that key."""
+        self.inbox[:] = sorted(entry for entry in self.inbox if entry[2] != key)
+
     def wait(self, timeout_s: float) -> None:
         time = self.hub_time(self.now() + timeout_s)
         self._hub.advance_to(min(time, self.inbox[0][0]) if self.inbox else time)

@@ -93,6 +93,7 @@ class GuestPlay:
         self._verifier = match.replica.verifier if isinstance(match.replica, Rollback) else None
         self._from_the_start = seated  # or else it drops in
         self._loaded_frame = frame
+        self._first_frame = match.engine.origin.frame  # a thin client's origin moves on with each state
         self._adrift = epoch == ADRIFT
         self._claimed = self._adrift
         self._braked_at = local.now
@@ -208,7 +209,7 @@ class GuestPlay:
         if self._session.stage is FINISHING:  # the host has run every frame
             due = max(due, match.end + 1)
             match.brake = None
-        started = due > match.engine.origin.frame
+        started = due > self._first_frame
         in_reach = due <= match.engine.frontier + self._session.window + limits.MAX_CLOCK_LEAD
         braked = due if in_reach and not match.brake else self._brake(now, due)
         if started:

@@ -42,6 +42,10 @@ class Lobby:
         self.calm_at = time + self._busy_s
         self._forces |= short_of_players
 
+    def lose_a_player(self) -> None:
+        """Too few are left for the next match to begin by itself."""
+        self._forces = True
+
     def act(self, runner: Runner, time: float) -> None:
         """Let a peer do something, if it is in the lobby."""
         if self.calm_at is None or runner.peer.phase is not Phase.LOBBY:
@@ -88,7 +92,7 @@ class Lobby:
         failures = []
         if self._started:
             host.peer.start()  # a second click, which must not start the next match too
-        else:
+        elif self._plan.busy_lobby or host.peer._local.session.match:  # or else it does not wait for that
             players = {member.peer for member in host.peer.members if member.seats}
             for guest in guests:
                 agreed = guest.number in self._readied and guest.peer.settings == self._settings

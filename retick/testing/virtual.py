@@ -103,6 +103,9 @@ class VirtualMatch:
             "reconnect_s": None if plan.migrate else math.inf,  # or else it is the roll call that gives up
             "thin": number in plan.thin,
         }
+        if plan.migrate and number in self.runners:  # as on a real network, a dead process's backlog is gone
+            for other in self.runners.values():
+                other.end.drop_from(self.runners[number].end.key)
         peer = self.network.join(self.game, **options | self._extra(number))
         self._newest = self._add(Runner(number, peer, faults, readies=not self._lobby, first_seed=plan.seed))
 
@@ -254,10 +257,13 @@ class VirtualMatch:
         between_matches = host.seed is None or (host.ending and not self._in_last_match(host))
         if self.plan.migrate and host.hosts and not self._in_last_match(host):
             between_matches = host.peer._local.match is None  # a new host may have missed the ending
-        if runner is host and between_matches and lobby.calm_at is None:
+        if runner is host and between_matches:
             seated = sum(len(member.seats) for member in host.peer.members)
             short = seated < self.plan.host_options()["min_players"]
-            if host.ending or not short:
+            if lobby.calm_at is not None:
+                if short and host.ending:
+                    lobby.lose_a_player()
+            elif host.ending or not short:
                 lobby.open(self.network.time, short_of_players=short)
         if runner.hosts and branch_of(runner) != branch_of(host):  # a fork plays no more matches
             self._verdict.gone.add(runner.number)

@@ -8,6 +8,7 @@ from games import tally
 from retick.cli.options import flags_of
 from retick.net.succession.succession import Succession
 from retick.testing import Failed, Kill, Leave, Partition, simulate, soak
+from retick.testing.loading import GameName
 from retick.testing.upheavals import random_upheaval
 
 
@@ -57,3 +58,8 @@ def test_real_processes_outlive_a_killed_host():
     found = report("match", mutants.TALLY.text, "--peers=3", "--frames=120", "--migrate", "--kill=0@70")
     assert found["ok"] and found["host"] and not found["forks"]
     assert [peer["confirmed_frame"] for peer in found["peers"][1:]] == [120, 120]
+
+
+def test_a_thin_client_that_gets_each_state_before_its_own_tick_still_takes_its_seat():
+    result = soak.play(GameName(mutants.TALLY.text, ("fps=10",)), 4423, 50, migrate=True)
+    assert result["failures"] == [] and result["frames"] == 50
