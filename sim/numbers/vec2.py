@@ -51,6 +51,12 @@ def _expect_vectors(value: object) -> Vec2 | Vec2Array:
     return value
 
 
+def _refuse_3d(value: object) -> None:
+    """Anything with an `x` and a `y` will do for a product or a distance, unless a `z` would be lost."""
+    if isinstance(value, Vectors) and not isinstance(value, _Planar):
+        raise TypeError("expected a Vec2 or a Vec2Array, not a vector of three parts")
+
+
 class _Planar(Vectors[S, "Vec2", "Vec2Array"]):
     """What one vector and an array of them share, written once in terms of `x` and `y`."""
 
@@ -78,6 +84,7 @@ class _Planar(Vectors[S, "Vec2", "Vec2Array"]):
     def dot(self, other: Vec2Array) -> FixedArray: ...
     def dot(self, other: Any) -> Any:
         """`x * other.x + y * other.y`."""
+        _refuse_3d(other)
         return self.x * other.x + self.y * other.y
 
     @overload
@@ -86,6 +93,7 @@ class _Planar(Vectors[S, "Vec2", "Vec2Array"]):
     def cross(self, other: Vec2Array) -> FixedArray: ...
     def cross(self, other: Any) -> Any:
         """`x * other.y - y * other.x`: positive when `other` lies counter-clockwise of this."""
+        _refuse_3d(other)
         return self.x * other.y - self.y * other.x
 
     def length(self) -> S:
@@ -98,6 +106,7 @@ class _Planar(Vectors[S, "Vec2", "Vec2Array"]):
     def distance_to(self, other: Vec2Array) -> FixedArray: ...
     def distance_to(self, other: Any) -> Any:
         """The exact distance, rounded down."""
+        _refuse_3d(other)
         return hypot(other.x - self.x, other.y - self.y)
 
     def angle(self) -> S:
