@@ -85,35 +85,36 @@ def shooting_range(turn: Callable[[rt.Context], Fixed], motes: int = 0) -> rt.Ga
     return rt.Game("range", state=World, input=Pad, step=step, predict=move, capacity={"dust": motes})
 
 
+LARGE = "circles, in states of 1,500 bytes"
 PATHS = {
     "runs straight": shooting_range(lambda ctx: Fixed(0)),
     "circles once in 2 s": shooting_range(lambda ctx: rt.TAU / 120),
     "turns back at random, once a second": shooting_range(lambda ctx: rt.PI * ctx.rng.chance(Fixed("1/60"))),
-    "circles, in states of 1,500 bytes": shooting_range(lambda ctx: rt.TAU / 120, motes=480),
+    LARGE: shooting_range(lambda ctx: rt.TAU / 120, motes=480),
 }
 
 
 def _play(
-    game: rt.Game[World, Pad], seed: int, kind: str, seconds: int, hand: Callable[[World, float], Pad]
-) -> tuple[rt.Peer[World, Pad], rt.Peer[World, Pad], int]:
-    """A headless host, a thin client whose `hand` answers each view, and how many of its inputs were late.
-
-    A second thin client stands by.
-    """
+    game: rt.Game[World, Pad],
+    seed: int,
+    kind: str,
+    seconds: int,
+    hand: Callable[[World, float], Pad],
+    **options: Any,
+) -> tuple[rt.Peer[World, Pad], rt.Peer[World, Pad]]:
+    """A headless host, and a thin client whose `hand` answers each view. A second one stands by."""
     network = Network(seed=seed)
     host = network.host(game, players=2, seats=0, frames=60 * seconds)
-    client, other = (network.join(game, thin=True, seat=seat, link=link(kind)) for seat in range(2))
+    client, other = (
+        network.join(game, thin=True, seat=seat, link=link(kind), **options) for seat in range(2)
+    )
     while client.running:
         pad = hand(client.view, network.time) if client.frame else Pad()
         client.update(*[pad] * len(client.seats))
         other.update(*[Pad()] * len(other.seats))
         host.update()
-        if host.frame == 1:
-            attendance = next(
-                guest for guest in host._node.role.door.guests if guest.seats == (0,)
-            ).attendance
         network.advance(1 / DRAW_HZ)
-    return host, client, attendance.substituted
+    return host, client
 
 
 def _latencies(seed: int, kind: str) -> list[float]:
@@ -150,10 +151,10 @@ def prediction() -> None:
             def hand(view: World, time: float, rng: Random = rng) -> Pad:
                 return Pad(dx=rng.randint(-1, 1), jump=rng.random() < 0.02)
 
-            _, client, replaced = _play(PATHS["runs straight"], seed, kind, 20, hand)
+            _, client = _play(PATHS["runs straight"], seed, kind, 20, hand)
             wrong += client.stats.mispredictions
             states += client.stats.states_received
-            late += replaced
+            late += client.stats.substituted_inputs
         result = f"{wrong} of {states:,} states mispredicted; {late} inputs were late"
         row(
             f"its prediction error as it runs and jumps, {kind}",
@@ -163,27 +164,29 @@ def prediction() -> None:
         )
 
 
+def _shoot(case: str, game: rt.Game[World, Pad], **options: Any) -> None:
+    for kind in KINDS:
+        hits = plain = count = 0
+        for seed in SEEDS:
+            rng = Random(seed)
+
+            def hand(view: World, time: float, rng: Random = rng) -> Pad:
+                return Pad(fire=rng.random() < 0.1, aim=view.target[0].pos)
+
+            host, _ = _play(game, seed, kind, 30, hand, **options)
+            world = host.state
+            hits += world.hits
+            plain += world.plain_hits
+            count += world.soldiers[0].shots
+        result = f"{hits / count:.1%} of {count:,} hit; {plain / count:.1%} without `ctx.seen`"
+        measure = f"shots at the drawn centre of a target that {case}, {kind}"
+        row(measure, result, "≥ 99%", hits >= 0.99 * count)
+
+
 def shots() -> None:
     for path, game in PATHS.items():
-        for kind in KINDS:
-            hits = plain = count = 0
-            for seed in SEEDS:
-                rng = Random(seed)
-
-                def hand(view: World, time: float, rng: Random = rng) -> Pad:
-                    return Pad(fire=rng.random() < 0.1, aim=view.target[0].pos)
-
-                world = _play(game, seed, kind, 30, hand)[0].state
-                hits += world.hits
-                plain += world.plain_hits
-                count += world.soldiers[0].shots
-            result = f"{hits / count:.1%} of {count:,} hit; {plain / count:.1%} without `ctx.seen`"
-            row(
-                f"shots at the drawn centre of a target that {path}, {kind}",
-                result,
-                "≥ 99%",
-                hits >= 0.99 * count,
-            )
+        _shoot(path, game)
+    _shoot(f"{LARGE}, with `view_delay_ms=450`", PATHS[LARGE], view_delay_ms=450)
 
 
 def _keeps_a_secret(world: swarm.World, seats: tuple[int, ...]) -> None:

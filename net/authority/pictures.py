@@ -43,6 +43,7 @@ class Pictures:
         saved: bytes,
     ) -> None:
         game = engine.game
+        self.substituted = 0  # of the client's inputs, since it was last told
         self._connection = connection
         self._period = period
         self._sight = Sight(game, engine.origin.players, seats)
@@ -87,7 +88,9 @@ class Pictures:
         saved, checksum, delta, marks = shared[key]
         channel = self._connection.channel
         backlog = channel.backlog
-        picture = Picture(frame, checksum, len(saved), delta, marks, self._take_effects(frame), last)
+        effects = self._take_effects(frame)
+        picture = Picture(frame, checksum, len(saved), delta, marks, effects, last, self.substituted)
+        self.substituted = 0
         self._connection.tell(picture)
         self._plan_copies(engine.game, picture)
         self._sizes.append(channel.backlog - backlog)

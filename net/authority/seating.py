@@ -186,6 +186,8 @@ class Seating:
                 for frame in range(match.engine.final_to[seat], end):
                     match.finalise(seat, self._substitute(feed, frame), frame + 1)
                     attendance.substituted += 1
+                    if attendance.pictures:  # it is sent no inputs, so it cannot count for itself
+                        attendance.pictures.substituted += 1
 
     def _substitute(self, feed: Feed, frame: int) -> int:
         """A tap that missed its frame was still aimed at what its player saw, which is longer ago by now."""

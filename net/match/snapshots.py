@@ -103,6 +103,8 @@ class Snapshots:
         frame = picture.frame
         if any(handle >> 63 for handle in picture.jumped):
             raise Malformed("a handle that is out of range")
+        if picture.substituted > len(self.seats) * _MAX_LEAP_FRAMES:
+            raise Malformed("more replaced inputs than there can be")
         if not HEADER_BYTES <= picture.size <= self._max_bytes:
             raise Malformed("a state has the wrong size")
         saved = decode_picture(self._layout, self._bases, frame, picture.size, picture.delta)
@@ -125,6 +127,7 @@ class Snapshots:
         self.engine.jump(frame, whole)
         self.confirmed = frame
         self._stats.states_received += 1
+        self._stats.substituted_inputs += picture.substituted
         if self._prediction:
             gap = self._prediction.take(frame, saved, picture.jumped)
             self._stats.mispredictions += gap is not None

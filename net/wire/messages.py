@@ -184,6 +184,7 @@ class Picture:
     jumped: tuple[int, ...]
     effects: tuple[bytes, ...] = ()  # each is a cue
     after: int = 0  # the frame of that last one
+    substituted: int = 0  # how many of the client's inputs the host has replaced since
 
 
 def encode_cue(frame: int, key: int, effect: bytes) -> bytes:

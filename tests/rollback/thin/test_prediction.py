@@ -114,3 +114,15 @@ def test_predict_needs_rows_of_its_own():
         shooting_range(state=Crowd)
     with pytest.raises(TypeError, match="need a declared state"):
         rt.Game("own", input=Pad, simulation=World, predict=move)
+
+
+def test_a_thin_client_is_told_how_many_of_its_inputs_came_too_late():
+    rig = Rig(link=STEADY, late="deadline")
+    rig.run(1)
+    assert rig.guest.stats.substituted_inputs == 0
+    rig.network.set_link(rig.host, rig.guest, rt.Link(rtt_ms=1500))
+    rig.run(1)
+    rig.network.set_link(rig.host, rig.guest, STEADY)
+    rig.run(5)
+    (guest,) = rig.host._node.role.door.guests
+    assert rig.guest.stats.substituted_inputs == guest.attendance.substituted > 10
