@@ -13,7 +13,7 @@ from typing import Any
 def _library() -> Any:
     with tempfile.TemporaryDirectory() as folder:
         source, built = Path(__file__).with_name("swarm.c"), Path(folder, "swarm.so")
-        subprocess.run(["gcc", "-O2", "-shared", "-fPIC", source, "-o", built], check=True)
+        subprocess.run(["gcc", "-O3", "-march=native", "-shared", "-fPIC", source, "-o", built], check=True)
         library = ctypes.CDLL(str(built))
     library.swarm_new.argtypes, library.swarm_new.restype = [ctypes.c_int64] * 2, ctypes.c_void_p
     library.swarm_step.argtypes, library.swarm_step.restype = [ctypes.c_void_p] * 5, ctypes.c_int64

@@ -14,9 +14,9 @@ from ..numbers.checked import Ints
 from ..numbers.fixed import Fixed, make, raw_of
 from ..numbers.vec2 import Vec2, Vec2Array, vectors
 from ..subset import assemble, compiled_as, declared, refuse
-from . import buckets
-from .buckets import MAX_COORDINATE, TOO_FAR
+from . import buckets, pairing
 from .cells import Cells, in_order
+from .points import MAX_COORDINATE, TOO_FAR, copy_points
 
 MAX_RADIUS = (1 << 31) - 1  # raw, so that a squared distance fits 64 bits
 BAD_RADIUS = "a grid's reach or radius must be above 0 and below 32768"
@@ -53,7 +53,7 @@ def _coordinates(points: Vec2 | Vec2Array) -> tuple[Ints, Ints]:
     return x, y
 
 
-# In compiled code a grid is the index that `buckets.py` builds and searches.
+# In compiled code a grid is the copy that `points.py` makes, with room for its buckets.
 
 
 def _checked_radius(value: Fixed | int) -> int:
@@ -75,7 +75,7 @@ def _compiled_grid(points: Vec2Array, reach: Fixed | int) -> Grid:
     xs, ys, count = _addresses(points)
     size = buckets.index_words(count)
     index = allocate(8 * size)
-    buckets.build(index, xs, ys, count, radius)
+    copy_points(index, xs, ys, count, radius)
     return assemble(Grid, words(index, size))
 
 
@@ -129,7 +129,7 @@ def _no_index(index: IntArray, points: Vec2Array, reach: int) -> None:
 
 @kernel(_no_index)
 def _build(index: IntArray, points: Vec2Array, reach: int) -> None:
-    buckets.build(address_of(index), *_addresses(points), int(reach))
+    copy_points(address_of(index), *_addresses(points), int(reach))
 
 
 @kernel(_numpy_pairs)
@@ -193,7 +193,7 @@ class Grid:
     def _near(self, x: Ints, y: Ints, radius: int) -> tuple[Ints, Ints, Ints]:
         return self._cells(radius).near(x, y, radius) if len(self._x) else (self._x,) * 3
 
-    @compiled_as(lambda self: buckets.pairs(address_of(self._index)))
+    @compiled_as(lambda self: pairing.pairs(address_of(self._index)))
     def pairs(self) -> tuple[IntArray, IntArray]:
         """Every two points that are near each other, as two arrays of indices, the lower index first."""
         return _pairs(self)

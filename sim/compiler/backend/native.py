@@ -18,6 +18,7 @@ declare {i64, i1} @llvm.sadd.with.overflow.i64(i64, i64)
 declare {i64, i1} @llvm.ssub.with.overflow.i64(i64, i64)
 declare {i64, i1} @llvm.smul.with.overflow.i64(i64, i64)
 declare i64 @llvm.ctlz.i64(i64, i1)
+declare i64 @llvm.cttz.i64(i64, i1)
 declare i64 @llvm.expect.i64(i64, i64)
 declare ptr @llvm.stacksave.p0()
 declare double @llvm.sqrt.f64(double)
@@ -43,6 +44,33 @@ define internal i64 @rough_root(i64 %value, i64 %scale) {
 define internal i64 @bit_length(i64 %value) {
   %zeros = call i64 @llvm.ctlz.i64(i64 %value, i1 false)
   %out = sub i64 64, %zeros
+  ret i64 %out
+}
+define internal i64 @lowest_bit(i64 %value) {
+  %out = call i64 @llvm.cttz.i64(i64 %value, i1 true)
+  ret i64 %out
+}
+define internal i64 @close_of_eight(i64 %address, i64 %point, i64 %square) alwaysinline {
+  %from = inttoptr i64 %address to ptr
+  %theirs = load <16 x i16>, ptr %from, align 1
+  %point32 = trunc i64 %point to i32
+  %point1 = insertelement <8 x i32> poison, i32 %point32, i64 0
+  %point8 = shufflevector <8 x i32> %point1, <8 x i32> poison, <8 x i32> zeroinitializer
+  %ours = bitcast <8 x i32> %point8 to <16 x i16>
+  %gaps = sub <16 x i16> %theirs, %ours
+  %wide = sext <16 x i16> %gaps to <16 x i32>
+  %squares = mul <16 x i32> %wide, %wide
+  %across = shufflevector <16 x i32> %squares, <16 x i32> poison,
+    <8 x i32> <i32 0, i32 2, i32 4, i32 6, i32 8, i32 10, i32 12, i32 14>
+  %down = shufflevector <16 x i32> %squares, <16 x i32> poison,
+    <8 x i32> <i32 1, i32 3, i32 5, i32 7, i32 9, i32 11, i32 13, i32 15>
+  %sums = add <8 x i32> %across, %down
+  %square32 = trunc i64 %square to i32
+  %square1 = insertelement <8 x i32> poison, i32 %square32, i64 0
+  %square8 = shufflevector <8 x i32> %square1, <8 x i32> poison, <8 x i32> zeroinitializer
+  %close = icmp slt <8 x i32> %sums, %square8
+  %bits = bitcast <8 x i1> %close to i8
+  %out = zext i8 %bits to i64
   ret i64 %out
 }
 define internal i64 @unsigned_below(i64 %a, i64 %b) {

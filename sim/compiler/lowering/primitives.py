@@ -20,7 +20,10 @@ from .protocols import has_own_methods
 from .rules import rule
 
 _HALVES = Leaf("", Kind.INT, low=0, high=(1 << 32) - 1)
-_IN_PRELUDE = "high_product", "unsigned_below", "unsigned_divide", "rough_root", "move_bytes", "zero_bytes"
+_IN_PRELUDE = (
+    *("high_product", "unsigned_below", "unsigned_divide", "rough_root", "lowest_bit", "close_of_eight"),
+    *("move_bytes", "zero_bytes"),
+)
 
 
 def external(name: str, e: Emitter, *values: Value) -> Value:

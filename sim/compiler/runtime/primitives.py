@@ -16,6 +16,19 @@ def unsigned_divide(a: int, b: int) -> int:
     raise NotImplementedError
 
 
+def lowest_bit(value: int) -> int:
+    """The place of the lowest bit that is set, in a number that is not zero."""
+    raise NotImplementedError
+
+
+def close_of_eight(address: int, point: int, square: int) -> int:
+    """A bit for each of the eight points at an address whose squared distance from this one is less.
+
+    A point is two 16-bit numbers in 32 bits. All of the arithmetic wraps, so a far point may seem close.
+    """
+    raise NotImplementedError
+
+
 def rough_root(value: int, scale: int) -> int:
     """The square root of `value * scale`, as near as a float gets."""
     raise NotImplementedError

@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 from compilekit import really_compiled
 from hypothesis import given, settings
@@ -77,6 +78,23 @@ def test_numpy_and_machine_code_agree_on_dense_sparse_and_narrow_worlds(wide, hi
         expected = [found.tolist() for found in queries(points, others, Fixed("6.3"))]
     assert [found.tolist() for found in fast(points, others, Fixed("6.3"))] == expected
     assert all(expected)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_pairs_at_the_very_reach_and_in_crowded_cells_equal_brute_force(seed):
+    """Machine code first compares rounded places, eight at a time."""
+    rng = np.random.default_rng(seed)
+    reach = int(rng.choice([1, 3, 1023, 1024, 1025, 2**20, 2**20 + 1, rng.integers(1, 2**30)]))
+    spread = reach * int(rng.choice([1, 4, 30, 70, 5000]))
+    firsts = rng.integers(-spread, spread, (150, 2))
+    angles = rng.uniform(0, 7, 150)
+    raws = np.vstack([firsts, firsts + np.rint(reach * np.c_[np.cos(angles), np.sin(angles)]).astype(int)])
+    gaps = (raws[:, None] - raws).astype(object)
+    expected = np.argwhere(np.triu((gaps**2).sum(axis=2) < reach**2, 1)).tolist()
+    points = Vec2Array([Vec2(*map(Fixed.from_raw, raw)) for raw in raws.tolist()])
+    found = rt.Grid(points, Fixed.from_raw(reach)).pairs()
+    assert [list(pair) for pair in zip(*found, strict=True)] == expected
+    assert expected or reach == 1
 
 
 def test_limits_are_explained():
