@@ -1,6 +1,7 @@
 """Swarm: discs that bounce off the walls and each other. Each player steers one.
 
-The step is written by rows and by columns. Both, and the rows compiled, give the same bits.
+The step is written by rows and by columns. Both, and the rows compiled, give the same bits. With a
+focus, each moves only the discs inside it.
 """
 
 import math
@@ -49,10 +50,7 @@ def steer(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
             disc.vel = Vec2(rt.clamp(vel.x, -TOP_SPEED, TOP_SPEED), rt.clamp(vel.y, -TOP_SPEED, TOP_SPEED))
 
 
-def step_columns(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
-    """Every disc at once, through numpy."""
-    steer(world, pads, ctx)
-    pos, vel = world.discs.col(Disc.pos), world.discs.col(Disc.vel)
+def move_columns(world: World, pos: rt.Vec2Array, vel: rt.Vec2Array) -> None:
     pos += vel * DT
     for place, speed in ((pos.x, vel.x), (pos.y, vel.y)):
         leaving = ((place < RADIUS) & (speed < 0)) | ((place > world.side - RADIUS) & (speed > 0))
@@ -68,29 +66,58 @@ def step_columns(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     world.collisions += len(impulse)
 
 
+def step_columns(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
+    """Every disc at once, through numpy."""
+    steer(world, pads, ctx)
+    pos, vel = world.discs.col(Disc.pos), world.discs.col(Disc.vel)
+    if ctx.focus is None:
+        move_columns(world, pos, vel)
+    else:
+        near = rt.within(pos, ctx.focus)
+        places, speeds = pos[near], vel[near]
+        move_columns(world, places, speeds)
+        pos[near] = places
+        vel[near] = speeds
+
+
 def bounce(place: Fixed, speed: Fixed, side: int) -> Fixed:
     leaving = (place < RADIUS and speed < 0) or (place > side - RADIUS and speed > 0)
     return -speed if leaving else speed
+
+
+def fly(disc: Disc, side: int) -> None:
+    vel = disc.vel
+    disc.pos = pos = disc.pos + vel * DT
+    disc.vel = Vec2(bounce(pos.x, vel.x, side), bounce(pos.y, vel.y, side))
+
+
+def collide(world: World, rows: range | rt.IntArray, pos: rt.Vec2Array, vel: rt.Vec2Array) -> None:
+    """`pos` and `vel` are those of these rows. `vel` is a copy, so all collisions act at once."""
+    first, second = rt.Grid(pos, 2 * RADIUS).pairs()
+    for a, b in zip(first, second, strict=True):
+        gap = pos[b] - pos[a]
+        approach, square = (vel[b] - vel[a]).dot(gap), gap.length_squared()
+        if approach < 0 and square > 0:
+            impulse = gap * (approach / square)
+            world.discs[rows[a]].vel += impulse
+            world.discs[rows[b]].vel -= impulse
+            world.collisions += 1
 
 
 def step_rows(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     """One disc at a time, in plain Python."""
     steer(world, pads, ctx)
     discs, side = world.discs, world.side
-    for disc in discs:
-        disc.pos = pos = disc.pos + disc.vel * DT
-        disc.vel = Vec2(bounce(pos.x, disc.vel.x, side), bounce(pos.y, disc.vel.y, side))
-
-    before = discs.col(Disc.vel).copy()
-    first, second = rt.Grid(discs.col(Disc.pos), 2 * RADIUS).pairs()
-    for a, b in zip(first, second, strict=True):
-        gap = discs[b].pos - discs[a].pos
-        approach, square = (before[b] - before[a]).dot(gap), gap.length_squared()
-        if approach < 0 and square > 0:
-            impulse = gap * (approach / square)
-            discs[a].vel += impulse
-            discs[b].vel -= impulse
-            world.collisions += 1
+    pos, vel = discs.col(Disc.pos), discs.col(Disc.vel)
+    if ctx.focus is None:
+        for disc in discs:
+            fly(disc, side)
+        collide(world, range(len(discs)), pos, vel.copy())
+    else:
+        near = rt.within(pos, ctx.focus)
+        for row in near:
+            fly(discs[row], side)
+        collide(world, near, pos[near], vel[near])
 
 
 STYLES = {"rows": step_rows, "columns": step_columns, "compiled": rt.compiled(step_rows)}

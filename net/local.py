@@ -13,6 +13,8 @@ from ..rollback.effects import Event
 from ..rollback.engine import Engine
 from ..sim.codec import Malformed
 from ..sim.game import Game
+from ..sim.numbers.circle import Circle
+from ..sim.numbers.vec2 import Vec2
 from ..sim.origin import Origin, origin_of
 from .connection.connection import Outgoing
 from .events import Desynced, Reason
@@ -66,6 +68,7 @@ class Local:
         self.profiles = options.profiles
         self.ready_for: int | None = None  # the version of the session that it has said it is ready for
         self.has_loaded = False
+        self.focus: Circle[Vec2] | None = None
         self.corruptions: deque[int] = deque()  # frames to damage on purpose, in order
 
     @property
@@ -75,6 +78,11 @@ class Local:
     @property
     def confirmed(self) -> int:
         return self.replica.confirmed if self.replica else 0
+
+    def set_focus(self, focus: Circle[Vec2] | None) -> None:
+        self.focus = focus
+        if self.replica:
+            self.replica.engine.focus = focus
 
     def take_events(self) -> list[Event]:
         events = self.events.copy()
@@ -106,6 +114,7 @@ class Local:
         engine = Engine(
             self.game, origin, options.history_bytes, timer=options.timer, foreign=foreign, set_up=set_up
         )
+        engine.focus = self.focus
         self._placeholder = None
         if before:
             engine.continue_from(before.engine)

@@ -42,6 +42,7 @@ from .sim.geometry.grid import Grid
 from .sim.geometry.rays import Hit, raycast
 from .sim.geometry.shapes import Box, Circle, TileMap, overlaps, separation
 from .sim.geometry.slides import Slide, move_and_slide
+from .sim.geometry.within import within
 from .sim.log import Log, run
 from .sim.machine import checksum
 from .sim.numbers.arrays import FixedArray, IntArray
@@ -117,7 +118,7 @@ __all__ = [  # noqa: RUF022
     "floor", "ceil", "round", "clamp", "lerp", "where",
     "atan", "log2", "degrees", "radians", "sign", "move_toward",
     # Collisions
-    "Grid", "Circle", "Box", "TileMap", "overlaps", "separation",
+    "Grid", "Circle", "Box", "TileMap", "overlaps", "separation", "within",
     "raycast", "Hit", "move_and_slide", "Slide",
     # Declaring a game
     "State", "Record", "Table", "Pool", "List", "Handle", "NO_HANDLE",

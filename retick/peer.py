@@ -16,10 +16,13 @@ from .net.transports.transport import Transport
 from .net.uplink.uplink import Uplink
 from .rollback.effects import Event
 from .rollback.engine import Engine
+from .rollback.focus import checked_focus
 from .sim.compiler.entry import PLAYING
 from .sim.disk import FilePath
 from .sim.game import F_co, P, S_co, W
 from .sim.log import Log
+from .sim.numbers.circle import Circle
+from .sim.numbers.vec2 import Vec2
 from .sim.saves.savefile import write_save
 from .sim.saves.sheets import capture
 from .sim.schema.declare import whole_number
@@ -223,6 +226,18 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         if self._drawn is None:
             self._drawn = self._draw()
         return self._drawn
+
+    @property
+    def focus(self) -> Circle[Vec2] | None:
+        """What predicted runs of the step get as `ctx.focus`. None, the default, predicts everything.
+
+        Set it as often as the camera moves: `peer.focus = rt.Circle(my_place, 400)`.
+        """
+        return self._local.focus
+
+    @focus.setter
+    def focus(self, focus: Circle[Vec2] | None) -> None:
+        self._local.set_focus(checked_focus(focus))
 
     def _draw(self) -> Any:
         local = self._local

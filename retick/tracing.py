@@ -111,7 +111,8 @@ class Tracer:
         effort = engine.effort
         frame, saved = self._last
         if effort.rollbacks > self._rollbacks:
-            moved = self._comparer.distance(saved, engine.saved_at(frame)) if saved else 0.0
+            again = engine.at_hand(frame) if engine.focus else engine.saved_at(frame)
+            moved = self._comparer.distance(saved, again) if saved and again else 0.0
             self._note("rollback", engine.frame, effort.last_rollback, round(moved, 4))
         if engine.frame != frame:
             self._note("step", engine.frame, self._local.confirmed, round(1000 * effort.step_s, 4))

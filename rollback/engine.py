@@ -11,9 +11,12 @@ from ..sim.checksums import SPACING_FRAMES, Checksums
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Emitted, Machine
+from ..sim.numbers.circle import Circle
+from ..sim.numbers.vec2 import Vec2
 from ..sim.origin import Origin
 from ..sim.storage.arena import RNG
 from .effects import EffectTracker, Event
+from .focus import Glimpses
 from .history import History
 from .identities import Identities, handle_of
 from .ledger import Ledger
@@ -36,8 +39,11 @@ class Effort:
 class Engine:
     """Keeps a machine at the state that the ledger's inputs and guesses lead to.
 
-    `machine`, `ledger`, `history`, `teleports`, `identities`, `repairs` and `reached` are for the rest of
-    `rollback/`. The network uses only the other names, and sets none.
+    `machine`, `ledger`, `history`, `glimpses`, `teleports`, `identities`, `repairs` and `reached` are for the
+    rest of `rollback/`. The network uses only the other names, and sets none but `focus`.
+
+    The history holds only states that were run in full. With a focus the machine is ahead of it, and each of
+    those frames runs again, in full, once it may be confirmed.
 
     `foreign` and `set_up` are as for `Machine.at`.
     """
@@ -65,6 +71,9 @@ class Engine:
         self.identities = Identities(layout, origin.frame, self.history.recent[-1])
         self.repairs = 0  # how often a state was replaced
         self.reached = origin.frame  # the machine's state: short of the present if a guess made it raise
+        self.focus: Circle[Vec2] | None = None
+        self.glimpses = Glimpses()
+        self._full_to = origin.frame  # the history's last state; `reached`, unless focused runs came after it
         # These run for every input, so they are the ledger's and the machine's own, with no call between.
         self.final_to: Sequence[int] = self.ledger.final_to  # for each seat, the first frame that is open
         self.finalise = self.ledger.extend
@@ -111,7 +120,7 @@ class Engine:
         """The final inputs up to this frame, from the start or from a later origin."""
         origin = origin or self.origin
         checksums = self._checksums.between(origin.frame, end)
-        if origin is self.origin and checksums.last < end <= self.reached:
+        if origin is self.origin and checksums.last < end <= self._full_to:
             checksums.note(end, self.saved_at(end))
         return Log._of(self.game, origin, self.ledger.span(origin.frame, end), checksums)
 
@@ -120,7 +129,7 @@ class Engine:
     @property
     def confirmed(self) -> int:
         """The last state that rests on final inputs alone. Call `play_to` first."""
-        return min(self.ledger.frontier, self.reached, self._confirmable_to)
+        return min(self.ledger.frontier, self._full_to, self._confirmable_to)
 
     @property
     def settled(self) -> int:
@@ -139,6 +148,9 @@ class Engine:
         if ledger.changed and (wrong := ledger.take_wrong()) is not None:
             self._roll_back(wrong)
         self.frame = frame
+        if self._full_to < self.reached and self._full_to < self._due_in_full():
+            self.effort.resimulated_frames += self.reached - self._full_to
+            self._resume(self._full_to)
         if self.reached < frame and not (self._stuck and self.reached >= ledger.frontier):
             if self._timer:
                 steps = frame - self.reached
@@ -147,6 +159,12 @@ class Engine:
                 self.effort.step_s += ((self._timer() - started) / steps - self.effort.step_s) / 16
             else:
                 self._simulate()
+
+    def _due_in_full(self) -> int:
+        """The frames before this one must run without a focus."""
+        if self.focus is None:
+            return self.frame
+        return min(self.frame, self.ledger.frontier, self._confirmable_to)
 
     def retreat(self, frame: int) -> None:
         """Take back the predicted frames after this one."""
@@ -174,10 +192,20 @@ class Engine:
         self.machine.load(self.history.recent[-1])
         if self.identities.pools:
             self.identities.rewind(frame, self.history.recent[-1])
-        self.reached = self.ledger.used_to = frame
+        self.reached = self._full_to = self.ledger.used_to = frame
         self._stuck = False
+        if self.glimpses.states:
+            self.glimpses.states.clear()
 
     def _simulate(self) -> None:
+        if self.focus is None:
+            self._run_in_full(self.frame)
+            return
+        if self.reached < (end := self._due_in_full()):
+            self._run_in_full(end)
+        self._run_focused(self.frame)
+
+    def _run_in_full(self, end: int) -> None:
         step, save, row = self.machine.step, self.machine.save, self.ledger.row
         history, recent, emitted = self.history, self.history.recent, self._effects.emitted
         frame, context = self.reached, self.machine.context
@@ -185,7 +213,7 @@ class Engine:
         identities = self.identities
         counts_in = identities.counts_in if identities.pools else None
         try:
-            while frame < self.frame:
+            while frame < end:
                 effects = step(frame, row(frame))
                 if effects or frame in emitted:
                     emitted[frame] = effects
@@ -200,8 +228,42 @@ class Engine:
         except BaseException as error:
             self._fail(history.start + len(recent) - 1, error)
         else:
-            self.reached = self.ledger.used_to = frame
+            self.reached = self._full_to = self.ledger.used_to = frame
             self._stuck = False
+
+    def _run_focused(self, end: int) -> None:
+        """No such run counts, so one that raises only holds the state back, as a wrong guess may."""
+        machine = self.machine
+        machine.context.focus = self.focus
+        try:
+            while self.reached < end:
+                self._step_focused(self.reached)
+                self.reached = self.ledger.used_to = self.reached + 1
+            self._stuck = False
+        except BaseException as error:
+            failed = self.reached
+            self._resume(self._full_to)
+            self._forget_effects(failed)
+            if not isinstance(error, Exception):
+                raise
+            self._run_focused(failed)
+            self._stuck = True
+            self.ledger.used_to = self.reached + 1
+        finally:
+            machine.context.focus = None
+
+    def _step_focused(self, frame: int) -> None:
+        machine = self.machine
+        effects = machine.step(frame, self.ledger.row(frame))
+        if effects or frame in self._effects.emitted:
+            self._effects.emitted[frame] = effects
+        if machine.context._teleports or frame in self.teleports.by_frame:
+            self.teleports.note(frame, machine.context._teleports)
+        if self.glimpses.wants(frame + 1, self.frame):
+            self.glimpses.keep(frame + 1, machine.save(), self.frame)
+        identities = self.identities
+        if identities.pools and identities.counts_in(machine.memory) != identities.counts:
+            identities.note(frame, machine.save())
 
     def _fail(self, frame: int, error: BaseException) -> None:
         """Leave the last whole state. An error that may come from a wrong guess waits for the real inputs."""
@@ -215,7 +277,7 @@ class Engine:
     def settle(self) -> tuple[int, list[Event]]:
         """The confirmed frame, and what has become of the effects since the last call."""
         effects = self._effects
-        confirmed = min(self.ledger.frontier, self.reached, self._confirmable_to)
+        confirmed = min(self.ledger.frontier, self._full_to, self._confirmable_to)
         if confirmed >= self._checksums.last + SPACING_FRAMES:
             self._checksums.note(*self.history.nearest(confirmed))
         if self.identities.open:
@@ -274,9 +336,23 @@ class Engine:
         """Those of these states that are at hand without a step, each with its frame."""
         return [self.history.nearest(frame) for frame in range(max(start, self.history.start), end)]
 
+    def at_hand(self, frame: int) -> bytes | None:
+        """The bytes of a recent state as it was last run, with a focus or without, if they need no step."""
+        if frame <= self._full_to:
+            return self.history.recent[frame - self.history.start] if frame >= self.history.start else None
+        return self._focused_present() if frame == self.reached else self.glimpses.states.get(frame)
+
+    def _focused_present(self) -> bytes:
+        if self.reached not in self.glimpses.states:
+            self.glimpses.keep(self.reached, self.machine.save(), self.reached)
+        return self.glimpses.states[self.reached]
+
     def saved_at(self, frame: int) -> bytes:
-        """The bytes of any state up to the present."""
-        frame = min(frame, self.reached)
+        """The bytes of any state up to the present. Only the present one can rest on a focus."""
+        if frame >= self.reached:
+            frame = self.reached
+            if frame > self._full_to:
+                return self._focused_present()
         start, saved = self.history.nearest(frame)
         if start == frame:
             return saved

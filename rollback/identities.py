@@ -220,7 +220,7 @@ def _tag(handle: int) -> int:
     return handle % (1 << SERIAL_SHIFT)
 
 
-def _counter_reader(pools: list[PoolReader]) -> Callable[[bytes], tuple[int, ...]]:
+def _counter_reader(pools: list[PoolReader]) -> Callable[[bytes | memoryview], tuple[int, ...]]:
     """One call reads every pool's count of spawns, because this runs after each step."""
     layout = "<"
     end = 0

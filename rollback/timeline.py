@@ -9,12 +9,15 @@ from typing import Generic
 from ..sim.compiler.prepare import prepare
 from ..sim.game import Game, P, W
 from ..sim.log import Log
+from ..sim.numbers.circle import Circle
+from ..sim.numbers.vec2 import Vec2
 from ..sim.origin import Origin, origin_of
 from ..sim.schema.declare import whole_number
 from ..sim.schema.forms import Profile, Settings
 from ..sim.storage.records import Record
 from .effects import Event
 from .engine import Engine
+from .focus import checked_focus
 
 MAX_FUTURE_FRAMES = 1 << 20
 
@@ -96,6 +99,15 @@ class Timeline(Generic[W, P]):
     def poll(self) -> list[Event]:
         """Like `advance`, without the new step."""
         return self._current().settle()[1]
+
+    @property
+    def focus(self) -> Circle[Vec2] | None:
+        """What predicted runs of the step get as `ctx.focus`. None, the default, predicts everything."""
+        return self._engine.focus
+
+    @focus.setter
+    def focus(self, focus: Circle[Vec2] | None) -> None:
+        self._engine.focus = checked_focus(focus)
 
     @property
     def frame(self) -> int:

@@ -11,7 +11,10 @@ from typing import TYPE_CHECKING, Any, Generic, cast, dataclass_transform
 from .codec import Reader, write
 from .errors import float_refused, is_float
 from .gate import Gate, outside_the_step
+from .numbers.circle import Circle
+from .numbers.fixed import Fixed
 from .numbers.rng import Random
+from .numbers.vec2 import Vec2
 from .storage.arena import FINISHED, HEADER_BYTES, RNG
 from .storage.lists import List
 from .storage.past import Past
@@ -42,6 +45,7 @@ class Effect:
         dataclass(frozen=True, kw_only=True)(cls)
 
 
+ANY_FOCUS = Circle(Vec2(), Fixed(0))  # every focus has the types of this one
 Audience = frozenset[int] | None  # the seats that an effect is for, or None for everyone
 
 
@@ -60,8 +64,8 @@ class Context(Generic[S_co, F_co]):
     """What a step may know and do besides the state and the pads. Type it as `Context[Rules, Pick]`."""
 
     __slots__ = (
-        *("_effects", "_gate", "_header", "_past", "_picks", "_profile", "_read", "_seats", "_teleports"),
-        *("fps", "frame", "joined", "left", "players", "present", "rng", "settings"),
+        *("_effects", "_gate", "_header", "_packed", "_past", "_picks", "_profile", "_read", "_seats"),
+        *("_teleports", "focus", "fps", "frame", "joined", "left", "players", "present", "rng", "settings"),
     )
 
     frame: int
@@ -78,6 +82,11 @@ class Context(Generic[S_co, F_co]):
     """The seats filled on the frame before and not on this one."""
     rng: Random
     """The generator, which rolls back with the state."""
+    focus: Circle[Vec2] | None
+    """What this peer cares about, on a run that only predicts: the step may skip all that lies outside.
+
+    It is None on every run that counts, and unless the game has set `peer.focus`.
+    """
 
     settings: S_co
     """The host's choices."""
@@ -89,6 +98,8 @@ class Context(Generic[S_co, F_co]):
         self._header, self._seats = header[:HEADER_BYTES].cast("Q"), header[HEADER_BYTES:]
         self.settings, self._profile = settings, profile
         self._read, self._picks = bytes(len(self._seats)), (profile(),) * players
+        self.focus = None
+        self._packed: dict[tuple[Any, ...], Any] = {}  # a compiled step's recent arguments
         self._teleports: list[int] = []
         self._past: Past | None = None  # if the game remembers any field
         self._effects: list[tuple[Effect, Hashable, Audience]] = []

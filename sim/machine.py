@@ -42,6 +42,7 @@ class Machine(ABC):
     state: Any
     max_bytes: int
     layout: Layout[Any] | None = None
+    memory: memoryview  # the present state's bytes, live; only with a layout
 
     def __init__(self, game: Game, origin: Origin, header: memoryview, gate: Gate) -> None:
         self._gate = gate
@@ -193,6 +194,7 @@ class _Declared(Machine):
         super().__init__(game, origin, self._arena.view[: layout.head_bytes], self._arena.gate)
         self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
         self.max_bytes, self.layout = layout.size, layout
+        self.memory = self._arena.view
         self._rules: Any = game.step
         if layout.remembers:
             self.context._past = Past(self._arena, origin.players)

@@ -95,6 +95,7 @@ class Orders(Pad):
 
 def command_step(world, pads, ctx):
     step(world, pads, ctx)
+    world.mix += ctx.focus is not None  # so that a focused run can never pass for a full one
     for seat in ctx.present:
         world.mix += ctx.profiles[seat].power * ctx.settings.rounds + ctx.settings.tiles[1, 2]
         for order in pads[seat].orders:

@@ -117,6 +117,9 @@ MUTANTS = {
         GuestExchange, "_acknowledge", "self._engine.confirm_at_most(frame)", "pass"
     ),
     "a rollback starts a frame late": Mutant(Engine, "_roll_back", "rewind(wrong)", "rewind(wrong + 1)"),
+    "a focused state is confirmed": Mutant(
+        Engine, "_run_in_full", "    try:", "    context.focus = self.focus\n    try:"
+    ),
     "migration: the successor keeps its own log": without_a_vote("self._rank == 1"),
     "migration: the longest log, with no vote": without_a_vote(
         "all((self._holds(), self._me.peer) >= (vote.holds, who.peer) "

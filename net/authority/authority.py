@@ -160,7 +160,7 @@ class Authority:
         assert local.replica
         self._chores_at = now + _CHORES_S
         engine = local.replica.engine
-        state_bytes = len(engine.saved_at(engine.frame)) + len(self._session.settings)
+        state_bytes = len(engine.saved_at(local.confirmed)) + len(self._session.settings)
         self.door.sweep(now, limits.MAX_BACKLOG_BYTES + 3 * state_bytes)
         worst_s = self._links.worst_rtt_s()
         local.stats.rtt_ms = 1000 * worst_s

@@ -209,6 +209,7 @@ def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
         timeout_s=flags["timeout"],
         faults=_faults(flags),
         thin=tuple(flags.get("thin") or ()),
+        focus=tuple(flags.get("focus") or ()),
         matches=flags.get("matches", 1),
         busy_lobby=flags.get("busy_lobby", False),
         migrate=flags["migrate"],
@@ -277,6 +278,7 @@ def flags_of(plan: Plan) -> list[str]:
         f"--{name}={value}" for name, value in (values | {"max-prediction": plan.max_prediction}).items()
     ]
     flags += [f"--thin={peer}" for peer in plan.thin]
+    flags += [f"--focus={peer}" for peer in plan.focus]
     if plan.matches > 1:
         flags.append(f"--matches={plan.matches}")
     if plan.busy_lobby:

@@ -50,7 +50,7 @@ def check(
         )
     if report["ok"] and not json:
         out.results.print("\n".join(f"same with {name}" for name in dict.fromkeys(report["passed"])))
-        for claim in report["thin_clients"]:
+        for claim in (*report["thin_clients"], *report["focus"]):
             out.results.print(claim)
         size = f"{report['frames']} frames of {report['players']} players, seed {seed}"
         out.results.print(f"OK: {loaded.name} is deterministic over {size}", style="green")
@@ -97,6 +97,9 @@ def simulate(
     migrate: o.Migrate = False,
     kill: o.Kills = None,
     partition: o.Partitions = None,
+    focus: Annotated[
+        list[int] | None, Option(metavar="PEER", help="Let this peer predict with a focus that wanders.")
+    ] = None,
 ) -> None:
     """Play a headless match in one process and in virtual time. A seed always gives the same report."""
     out = Output(json)

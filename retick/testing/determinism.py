@@ -27,6 +27,7 @@ from ..sim.schema.forms import Settings
 from . import trials
 from .causes import suspects
 from .failed import Failed
+from .focusing import focus_trials
 from .fresh import Source, refuse_nesting
 from .libm import inexact_calls
 from .loading import explain
@@ -276,12 +277,14 @@ def examine(
         return report | _maths_report(game, run.maths, seed)
     if invariant and (broken := _broken_invariant(game, log, first, invariant)):
         return report | {"failures": [f"{broken}; seed {seed}"]}
-    held: list[str] = []
-    report["thin_clients"] = held
-    for name, wrong in thin_trials(game, log, [saved for saved in first if isinstance(saved, bytes)]):
-        if wrong:
-            return report | {"failures": [f"{wrong}\n  found with seed {seed}"], "trial": name}
-        held.append(name)
+    states = [saved for saved in first if isinstance(saved, bytes)]
+    for key, claims in (("thin_clients", thin_trials), ("focus", focus_trials)):
+        held: list[str] = []
+        report[key] = held
+        for name, wrong in claims(game, log, states):
+            if wrong:
+                return report | {"failures": [f"{wrong}\n  found with seed {seed}"], "trial": name}
+            held.append(name)
     return report | {"ok": True}
 
 

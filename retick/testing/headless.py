@@ -9,11 +9,14 @@ from ..net.events import Lagging, Phase
 from ..peer import Peer
 from ..rollback.effects import Event
 from ..sim.bots import Driver
+from ..sim.numbers.rng import Random
 from ..sim.schema.inputs import Input
 from .faults import Corrupt, Fault, Freeze, Kill, Leave, Outage, Partition, Pause, Relink, Restart
+from .focusing import random_focus
 from .plan import Plan
 
 _ASK_AGAIN_S = 1.0
+_FOCUS_TICKS = 10  # between two moves of a focus, on average
 
 
 class Headless:
@@ -32,6 +35,7 @@ class Headless:
         self.resume_at: float | None = None  # while it keeps the match paused
         self._has_paused = False
         self._readies = readies
+        self._wandering: Random | None = None
         self._drivers: dict[int, Driver[Any]] = {}
         peer._local.corruptions.extend(sorted(f.frame for f in faults if isinstance(f, Corrupt)))
 
@@ -47,6 +51,8 @@ class Headless:
         if peer.phase is Phase.PAUSED and peer._local.standing:
             self._resume_again()
         if peer.phase is Phase.PLAYING:
+            if self._wandering and not self._wandering.below(_FOCUS_TICKS):
+                self._move_the_focus(self._wandering)
             self.pads = [self._pad(seat) for seat in peer.seats]
         else:
             self.pads = ()
@@ -57,6 +63,13 @@ class Headless:
             if isinstance(event, Lagging):
                 self.warnings.setdefault(event.peer, event.message)
         return events
+
+    def wander(self, rng: Random) -> None:
+        """From now on, play with a focus that moves at random, and now and then with none."""
+        self._wandering = rng
+
+    def _move_the_focus(self, rng: Random) -> None:
+        self.peer.focus = random_focus(self.peer._engine.machine, rng) if rng.below(8) else None
 
     def _resume_again(self) -> None:
         """A request to resume is lost with the host that it was sent to, so a player asks once more."""

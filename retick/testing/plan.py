@@ -50,6 +50,7 @@ class Plan:
     timeout_s: float = DEFAULT_TIMEOUT_S
     faults: tuple[Fault, ...] = ()  # they befall the first match
     thin: tuple[int, ...] = ()  # the guests that are thin clients
+    focus: tuple[int, ...] = ()  # the peers that predict with one
     matches: int = 1
     busy_lobby: bool = False  # lobby actions cross each other before each match
     migrate: bool = False
@@ -86,6 +87,8 @@ class Plan:
         whole_number("matches", self.matches, 1, MAX_MATCHES)
         for peer in self.thin:
             whole_number("a thin client's peer number", peer, 1, self.peers + self.spectators - 1)
+        for peer in self.focus:
+            whole_number("the number of a peer with a focus", peer, 0, self.peers + self.spectators - 1)
         for fault in self.faults:
             self._check_fault(fault)
         if game.hide and self.of(Corrupt):
@@ -179,6 +182,14 @@ def _with_thin_clients(plan: Plan, game: Game) -> Plan:
     thin = tuple(peer for peer in guests if game.hide or peer % 2 or peer in plan.thin)
     faults = tuple(fault for fault in plan.faults if not (isinstance(fault, Corrupt) and fault.peer in thin))
     return replace(plan, thin=thin, faults=faults)
+
+
+def with_some_focus(plan: Plan) -> Plan:
+    """In a quarter of the matches, about half of the peers have one."""
+    rng = Random(plan.seed ^ 0xF0C05)
+    if rng.below(4):
+        return plan
+    return replace(plan, focus=tuple(peer for peer in range(plan.peers + plan.spectators) if rng.below(2)))
 
 
 def random_plan(game: Game, seed: int, frames: int) -> Plan:

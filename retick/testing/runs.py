@@ -15,6 +15,7 @@ from ..sim.log import Log, as_log
 from ..sim.machine import Machine
 from ..sim.numbers.rng import Random
 from ..sim.origin import Origin
+from .focusing import random_focus
 from .loading import explain
 
 _MAX_DEPTH = 3
@@ -120,7 +121,8 @@ def digest(outcome: Outcome) -> int:
 
 
 def _mispredict(machine: Machine, frame: int, saved: bytes, rng: Random) -> None:
-    """Run a frame on wrong inputs, as a peer does before a rollback, and go back."""
+    """Run a frame on wrong inputs, as a peer does before a rollback, and go back. Some runs have a focus."""
+    machine.context.focus = random_focus(machine, rng) if rng.below(2) else None
     with suppress(Exception):  # a guess may be a pad that the game never expects
         machine.step(
             frame,
@@ -129,6 +131,7 @@ def _mispredict(machine: Machine, frame: int, saved: bytes, rng: Random) -> None
                 for _ in range(machine.players)
             ),
         )
+    machine.context.focus = None
     machine.load(saved)
 
 

@@ -44,12 +44,13 @@ def simulate(
     matches: int = 1,
     busy_lobby: bool = False,
     migrate: bool = False,
+    focus: Sequence[int] = (),
 ) -> dict[str, Any]:
     """Play a match of bots in virtual time, with the real host and guest code, and return its report.
 
     It raises `Failed` if a confirmed state ever differs from the offline run, or if a peer is not back in
-    step soon after the faults have stopped. `thin` names the guests that are thin clients. Equal arguments
-    give equal reports.
+    step soon after the faults have stopped. `thin` names the guests that are thin clients, and `focus`
+    the peers that predict with one. Equal arguments give equal reports.
     """
     plan = Plan(
         peers=min(4, getattr(game, "max_players", 4)) if peers is None else peers,
@@ -66,6 +67,7 @@ def simulate(
         matches=matches,
         busy_lobby=busy_lobby,
         migrate=migrate,
+        focus=tuple(focus),
     )
     report = VirtualMatch(game, plan).run()
     if not report["ok"]:

@@ -17,7 +17,7 @@ from ..extras import extra
 from ..sim.errors import NetworkError
 from ..sim.game import Game
 from .loading import GameName, explain
-from .plan import Plan, random_plan
+from .plan import Plan, random_plan, with_some_focus
 from .upheavals import random_upheaval
 from .virtual import VirtualMatch
 
@@ -35,7 +35,7 @@ def _loaded(name: GameName) -> Game:
 
 
 def plan_for(game: Game, seed: int, frames: int, migrate: bool) -> Plan:
-    return (random_upheaval if migrate else random_plan)(game, seed, frames)
+    return with_some_focus((random_upheaval if migrate else random_plan)(game, seed, frames))
 
 
 def play(name: GameName, seed: int, frames: int, migrate: bool = False) -> dict[str, Any]:

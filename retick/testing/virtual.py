@@ -10,6 +10,7 @@ from typing import Any
 from ..net.events import HostChanged, Loading, MatchEnded, Phase, Reason
 from ..rollback.effects import Event
 from ..sim.game import Game
+from ..sim.numbers.rng import Random
 from ..sim.origin import origin_of
 from .faults import Corrupt, Fault, Join, Kick, Kill, Leave, Partition, Restart
 from .headless import simulated_faults_of
@@ -83,6 +84,8 @@ class VirtualMatch:
     def _add(self, runner: Runner) -> Runner:
         for other in self.runners.values() if self.plan.migrate else ():
             self.network._hub.route(runner.end, other.end).change(self.plan.link)
+        if runner.number in self.plan.focus:
+            runner.player.wander(Random(self.plan.seed + runner.number))
         self.runners[runner.number] = runner
         self._running = [
             runner for runner in self.runners.values() if runner.end.open and runner.peer.running

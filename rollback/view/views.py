@@ -196,11 +196,12 @@ class PredictedView(View):
         self._spawns: Mark = []
 
     def _scene_at(self, frame: int, share: float) -> Scene | None:
-        history, at = self.engine.history, frame - self.engine.history.start
-        if not 0 <= at < len(history.recent):
+        second = self.engine.at_hand(frame)
+        if second is None:
             return None
-        jumped = self.engine.teleported(frame - 1, frame) if at else ()
-        scene = Scene(history.recent[max(at - 1, 0)], history.recent[at], share, jumped)
+        first = self.engine.at_hand(frame - 1)
+        jumped = self.engine.teleported(frame - 1, frame) if first else ()
+        scene = Scene(first or second, second, share, jumped)
         if self._sight is None:
             return scene
         first, second = (self._through(self._sight, saved) for saved in scene[:2])
@@ -232,7 +233,7 @@ class PredictedView(View):
         if self._sight and again:  # a row that comes into sight must not fade in from where it was blanked
             for earlier in (self._scene.second, again.second):
                 jumped.update(self._sight.jumped(earlier, scene.second, ()))
-        self._frame = frame
+        self._frame = engine.glimpses.drawn = frame
         self._scene = scene
         self._repairs = engine.repairs
         self._open_from = min(engine.settled, max(frame - 1, engine.origin.frame))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from itertools import repeat
 from operator import is_
 from typing import Any
+
+_Assumed = tuple[Any, str, Any]  # an owner, a name, and what was found under it
 
 
 def _contents(container: Any) -> list[Any]:
@@ -25,19 +26,16 @@ class _ClassMethod:
 
 
 class Assumptions:
-    """They are kept in parallel lists, because every call checks them and `map` is quick."""
-
     def __init__(self) -> None:
         self._seen: set[Any] = set()
-        self._globals: tuple[list[Any], list[str], list[Any]] = [], [], []
-        self._attributes: tuple[list[Any], list[str], list[Any]] = [], [], []
+        self._globals: list[_Assumed] = []
+        self._attributes: list[_Assumed] = []
         self._containers: list[tuple[Any, list[Any]]] = []
 
-    def _note(self, lists: Any, owner: Any, name: str, found: Any) -> None:
+    def _note(self, assumed: list[_Assumed], owner: Any, name: str, found: Any) -> None:
         if (id(owner), name) not in self._seen:
             self._seen.add((id(owner), name))
-            for items, item in zip(lists, (owner, name, found), strict=True):
-                items.append(item)
+            assumed.append((owner, name, found))
             self.contents(found)
 
     def name(self, space: dict[str, Any], name: str) -> None:
@@ -69,13 +67,13 @@ class Assumptions:
         return max((container for container, _ in self._containers), key=len, default=())
 
     def hold(self) -> bool:
-        spaces, names, found = self._globals
-        if not all(map(is_, map(dict.get, spaces, names), found)):
-            return False
-        owners, names, found = self._attributes
-        try:
-            if not all(map(is_, map(getattr, owners, names, repeat(None)), found)):
+        for space, name, found in self._globals:
+            if space.get(name) is not found:
                 return False
+        try:
+            for owner, name, found in self._attributes:
+                if getattr(owner, name, None) is not found:
+                    return False
         except ValueError:  # a closure's variable has been deleted
             return False
         for container, before in self._containers:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..context import Context
 from ..errors import CompileError
+from ..storage.state import State
 from .backend import native
 from .backend.memory import ADDRESSES, TRAIL, VALUES, Address, Workspace, address_of
 from .errors import Mismatch, Place, Unsupported
@@ -25,6 +26,9 @@ from .types.classes import type_of
 _REMEMBERED = 256
 _MOST_ITEMS_CHECKED_QUIETLY = 1000
 _idle: list[Workspace] = []
+_Packed = tuple[
+    bytes, Any, Packer
+]  # the words of the arguments, the context among them, and what they point to
 
 
 def refusal(message: str, trace: Sequence[Place]) -> CompileError:
@@ -72,6 +76,19 @@ def _warn_if_slow_to_check(function: Any, constant: Any) -> None:
         )
 
 
+def _are_pads(kind: t.Type) -> bool:
+    return type(kind) is t.Span and hasattr(kind.item.cls, "_code")
+
+
+def _is_step(kinds: Sequence[t.Type]) -> bool:
+    return (
+        len(kinds) == 3
+        and issubclass(kinds[0].cls, State)
+        and _are_pads(kinds[1])
+        and kinds[2].cls is Context
+    )
+
+
 class Variant:
     def __init__(self, function: Any, kinds: Sequence[t.Type]) -> None:
         self._function = function
@@ -91,7 +108,10 @@ class Variant:
         self._addresses_at = address_of(self._addresses)
         self._services = {**self._program.linked_services, self._addresses_at: self._program.services}
         self.is_current = self._program.assumptions.hold
-        self._write = Struct(f"{sum(kind.width for kind in kinds)}q").pack_into
+        self._as_bytes = Struct(f"{sum(kind.width for kind in kinds)}q").pack
+        self._place = slice(8 * VALUES, 8 * (VALUES + sum(kind.width for kind in kinds)))
+        self._is_step = _is_step(kinds)
+        self._frame_at = VALUES + sum(kind.width for kind in kinds[:2])  # if it is a step
         self._pads: dict[int, tuple[list[int], Any, Packer]] = {}
         self._seats: dict[Any, tuple[list[int], Packer]] = {}
 
@@ -119,7 +139,7 @@ class Variant:
                 raise refusal(message, [place_of(self._function)])
 
     def _context(self, kind: Any, context: Context, call: Packer) -> list[int]:
-        key = context.present, context.joined, context.left, context.rng, id(context.profiles)
+        key = context.present, context.joined, context.left, context.focus, context.rng, id(context.profiles)
         if (known := self._seats.get(key)) is None:
             if len(self._seats) >= _REMEMBERED:
                 self._seats.clear()
@@ -129,7 +149,7 @@ class Variant:
         call.kept.append(known)  # another thread may clear the cache during this call
         return [context.frame, *known[0]]
 
-    def _span(self, kind: t.Span, items: Any, call: Packer) -> list[int]:
+    def _span(self, kind: t.Type, items: Any, call: Packer) -> list[int]:
         """The same tuple of pads comes again and again."""
         if (known := self._pads.get(id(items))) is None:
             if len(self._pads) >= _REMEMBERED:
@@ -139,15 +159,17 @@ class Variant:
         call.kept.append(known)
         return known[0]
 
-    def __call__(self, arguments: Sequence[Any]) -> Any:
-        """Run the code. `Mismatch` means that it did not start, as the arguments do not suit it."""
-        packer, context, words = Packer(), None, list[int]()
+    def _pack(self, arguments: Sequence[Any]) -> _Packed:
+        packer = Packer()
+        context = None
+        words: list[int] = []
         for kind, argument in zip(self.kinds, arguments, strict=True):
             if type(kind) is t.Row and type(argument) is kind.cls:
                 words += packer.row(argument)
             elif type(argument) is Context and kind.cls is Context and argument._gate.is_open:
-                words += self._context(kind, context := argument, packer)
-            elif type(kind) is t.Span and type(argument) is tuple and hasattr(kind.item.cls, "_code"):
+                context = argument
+                words += self._context(kind, context, packer)
+            elif type(argument) is tuple and _are_pads(kind):
                 words += self._span(kind, argument, packer)
             else:
                 words += packer.pack(kind, argument)
@@ -155,13 +177,39 @@ class Variant:
             self._check_overridden(packer)
         if packer.frozen and self._program.writes:
             raise Mismatch  # the interpreter refuses the write, if it comes to that
+        return self._as_bytes(*words), context, packer
+
+    def _pack_step(self, world: Any, pads: Any, context: Any) -> _Packed:
+        """On most frames a step is given what it was given before, apart from the frame's number.
+
+        The context keeps those words, so that they go when their match does.
+        """
+        if type(context) is not Context or not context._gate.is_open or context.joined or context.left:
+            return self._pack((world, pads, context))
+        key = self, id(world), id(pads), context.present, context.focus, id(context.profiles)
+        if (known := context._packed.get(key)) is None:
+            known = self._pack((world, pads, context))
+            if world._gate is context._gate:
+                if len(context._packed) >= _REMEMBERED:
+                    context._packed.clear()
+                known[2].kept.append(world)
+                context._packed[key] = known[0], None, known[2]
+        return known[0], context, known[2]
+
+    def __call__(self, arguments: Sequence[Any]) -> Any:
+        """Run the code. `Mismatch` means that it did not start, as the arguments do not suit it."""
+        words, context, _kept = self._pack_step(*arguments) if self._is_step else self._pack(arguments)
         try:
             space = _idle.pop()
         except IndexError:  # asking first would leave another thread time to take the last one
             space = Workspace()
         try:
-            space.services, space.context, cells = self._services, context, space.cells
-            self._write(cells, 8 * VALUES, *words)
+            space.services = self._services
+            space.context = context
+            space.bytes[self._place] = words
+            cells = space.cells
+            if self._is_step:
+                cells[self._frame_at] = context.frame
             cells[TRAIL] = 0
             cells[ADDRESSES] = self._addresses_at
             if self._code(space.address):

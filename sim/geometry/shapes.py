@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar, overload
+from typing import Any, Generic, NamedTuple, TypeAlias, overload
 
 from ..numbers import checked
 from ..numbers.arrays import FixedArray, IntArray, raw_value
+from ..numbers.circle import Circle as Circle
+from ..numbers.circle import V
 from ..numbers.fixed import ONE, Fixed
 from ..numbers.kernels import Raw
 from ..numbers.masks import Mask
@@ -15,15 +17,6 @@ from . import contacts
 from .contacts import Shape
 
 COMPILABLE = True  # compiled code runs this file's source
-
-V = TypeVar("V", Vec2, Vec2Array)
-
-
-class Circle(NamedTuple, Generic[V]):
-    """A circle around `pos`, or one around each of many points."""
-
-    pos: V
-    radius: Fixed | int | FixedArray | IntArray
 
 
 class Box(NamedTuple, Generic[V]):

@@ -9,12 +9,13 @@ import numpy as np
 
 from ..compiler.entry import kernel
 from ..numbers.arrays import IntArray
+from ..numbers.circle import V
 from ..numbers.masks import Mask
 from ..numbers.vec2 import Vec2, Vec2Array
 from ..subset import compiled_as
 from . import contacts
 from .contacts import Shape
-from .shapes import Box, TileMap, V, as_vector, count_of, raw_shape, shape_at, tile_size
+from .shapes import Box, TileMap, as_vector, count_of, raw_shape, shape_at, tile_size
 
 COMPILABLE = True
 

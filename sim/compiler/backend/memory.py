@@ -38,6 +38,7 @@ class Workspace:
     def __init__(self) -> None:
         self.words = np.zeros(VALUES + MAX_VALUES, np.int64)
         self.cells, self.address = self.words.data, address_of(self.words)
+        self.bytes = self.cells.cast("B")
         # Those of each program that the call may run, by where that program's table of addresses is.
         self.services: dict[int, list[Callable[[Workspace], None]]] = {}
         self.error: BaseException | None = None

@@ -33,6 +33,7 @@ _MAX_STACK_BYTES = 1 << 20
 _LARGE = 1 << 15  # a product of such constants may pass 64 bits on the way to a result
 _MAX_NESTED_COPIES = 6  # of one function, inside each other, each for other types or lambdas
 _SMALL = 150  # instructions, most of them checks that cost nothing where they pass
+_SMALL_IN_A_LOOP = 600  # a helper for one row, whose call would cost as much as its work
 _RARE = wide.scaled_ratio, unchecked.grow_list
 Variables = dict[str, Value]
 
@@ -194,7 +195,11 @@ def _invoke(f: Frontend, routine: Routine, key: Any, arguments: list[Value]) -> 
     result = routine.result
     out = f.slot(result.width) if result and result.width else "null"
     parts = [f.depth + 1, *(part for argument in arguments for part in argument.parts)]
-    failed = f.value(f"call i64 {routine.name}(i64 %workspace, ptr {out}, {_operands(parts)})")
+    call = f"call i64 {routine.name}(i64 %workspace, ptr {out}, {_operands(parts)})"
+    if routine.suits_loops and f.stack and f.scope.loops and not f.scope.is_ours:
+        f.size += routine.size
+        call += " alwaysinline"
+    failed = f.value(call)
     if routine.can_fail:
         f.require(f.eq(failed, 0), None)
     if result is None:
@@ -242,5 +247,7 @@ def _define(f: Frontend, key: Any, node: Definition, parameters: dict[str, t.Typ
     hint = "noinline cold" if function in _RARE else "alwaysinline" if is_small else "inlinehint"
     if vars(function).get("_never_inlined"):
         hint = "noinline"
+    routine.size = inner.size
+    routine.suits_loops = hint == "inlinehint" and inner.size < _SMALL_IN_A_LOOP and not routine.recursive
     program.functions.append(f"{head} {hint} {inner.body_text()}")
     return routine

@@ -29,6 +29,8 @@ class Routine:
     result: t.Type | None = None
     can_fail: bool = True
     finished: bool = False
+    size: int = 0  # in instructions
+    suits_loops: bool = False  # whether a call in a loop is worth a copy of it
     recursive: bool = False
 
 

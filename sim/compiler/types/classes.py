@@ -7,7 +7,7 @@ from functools import lru_cache
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from ...context import Context
+from ...context import ANY_FOCUS, Context
 from ...errors import float_refused, is_float
 from ...game import Game
 from ...numbers.arrays import FixedArray, IntArray
@@ -106,6 +106,7 @@ def context_type(settings: type[Form], profile: type[Form]) -> t.Struct:
     members: dict[str, t.Type] = dict.fromkeys(("frame", "fps", "players"), t.INT)
     members |= dict.fromkeys(("present", "joined", "left"), t.Span(t.INT))
     members |= {"settings": form_type(settings), "profiles": t.Span(form_type(profile))}
+    members |= {"focus": t.Maybe(type_of(ANY_FOCUS), t.NONE)}
     members |= {"_past_address": t.INT, "rng": RANDOM}
     return _struct(Context, members)
 
