@@ -142,6 +142,11 @@ class Engine:
         frame = self.machine.finished_at
         return frame if frame and frame <= self.confirmed else None
 
+    @property
+    def may_be_outdated(self) -> bool:
+        """Whether playing to the present frame again could change anything."""
+        return self._full_to < self.frame or bool(self.ledger.changed)
+
     def play_to(self, frame: int) -> None:
         """Resimulate from the first wrong guess, if there is one, and then play on to this frame."""
         ledger = self.ledger
@@ -206,24 +211,20 @@ class Engine:
         self._run_focused(self.frame)
 
     def _run_in_full(self, end: int) -> None:
-        step, save, row = self.machine.step, self.machine.save, self.ledger.row
-        history, recent, emitted = self.history, self.history.recent, self._effects.emitted
-        frame, context = self.reached, self.machine.context
-        teleports = self.teleports.by_frame
-        identities = self.identities
-        counts_in = identities.counts_in if identities.pools else None
+        machine = self.machine
+        history = self.history
+        recent = history.recent
+        frame = self.reached
         try:
             while frame < end:
-                effects = step(frame, row(frame))
-                if effects or frame in emitted:
-                    emitted[frame] = effects
-                if context._teleports or frame in teleports:
-                    self.teleports.note(frame, context._teleports)
+                effects = machine.step(frame, self.ledger.row(frame))
+                if effects or self._effects.emitted or machine.context._teleports or self.teleports.by_frame:
+                    self._note_step(frame, effects)
                 if len(recent) >= history.limit:
                     history.trim(self._effects.closed_to)
-                recent.append(save())
-                if counts_in and counts_in(recent[-1]) != identities.counts:
-                    identities.note(frame, recent[-1])
+                recent.append(machine.save())
+                if self.identities.pools and self._has_spawned():
+                    self.identities.note(frame, recent[-1])
                 frame += 1
         except BaseException as error:
             self._fail(history.start + len(recent) - 1, error)
@@ -254,16 +255,22 @@ class Engine:
 
     def _step_focused(self, frame: int) -> None:
         machine = self.machine
-        effects = machine.step(frame, self.ledger.row(frame))
-        if effects or frame in self._effects.emitted:
-            self._effects.emitted[frame] = effects
-        if machine.context._teleports or frame in self.teleports.by_frame:
-            self.teleports.note(frame, machine.context._teleports)
+        self._note_step(frame, machine.step(frame, self.ledger.row(frame)))
         if self.glimpses.wants(frame + 1, self.frame):
             self.glimpses.keep(frame + 1, machine.save(), self.frame)
-        identities = self.identities
-        if identities.pools and identities.counts_in(machine.memory) != identities.counts:
-            identities.note(frame, machine.save())
+        if self.identities.pools and self._has_spawned():
+            self.identities.note(frame, machine.save())
+
+    def _note_step(self, frame: int, effects: Emitted) -> None:
+        """Keep what this run of a frame has emitted and teleported, in place of what an earlier one did."""
+        if effects or frame in self._effects.emitted:
+            self._effects.emitted[frame] = effects
+        teleported = self.machine.context._teleports
+        if teleported or frame in self.teleports.by_frame:
+            self.teleports.note(frame, teleported)
+
+    def _has_spawned(self) -> bool:
+        return self.identities.counts_in(self.machine.memory) != self.identities.counts
 
     def _fail(self, frame: int, error: BaseException) -> None:
         """Leave the last whole state. An error that may come from a wrong guess waits for the real inputs."""

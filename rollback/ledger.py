@@ -34,22 +34,27 @@ class Ledger:
         if end > self._room:
             self._grow(end)
         final_to = self.final_to
+        codes = self._codes
         start = frame = final_to[seat]
+        at = (frame + self._shift) * self.players + seat
         while frame < end:
-            at = (frame + self._shift) * self.players + seat
-            if self._codes[at] != code:
-                if frame < self.used_to:
-                    self.changed.setdefault(at, self._codes[at])
-                self._codes[at] = code
-            if self._given:
-                self._given.pop(at, None)
+            if frame < self.used_to and codes[at] != code:
+                self.changed.setdefault(at, codes[at])
+            codes[at] = code
+            at += self.players
             frame += 1
-        while self._given and self._given.get(at := (end + self._shift) * self.players + seat):
-            del self._given[at]  # final inputs that came ahead of these now follow on
-            end += 1
-        final_to[seat] = end
+        final_to[seat] = self._take_given(seat, start, end) if self._given else end
         if start == self.frontier:
             self.frontier = min(final_to)
+
+    def _take_given(self, seat: int, start: int, end: int) -> int:
+        """These frames have become final. Final inputs that came ahead of them follow on; gives their end."""
+        for frame in range(start, end):
+            self._given.pop((frame + self._shift) * self.players + seat, None)
+        while self._given.get(at := (end + self._shift) * self.players + seat):
+            del self._given[at]
+            end += 1
+        return end
 
     def is_final(self, seat: int, frame: int) -> bool:
         return frame < self.final_to[seat] or self._given.get(
@@ -61,14 +66,16 @@ class Ledger:
 
     def put(self, seat: int, frame: int, code: int, final: bool) -> None:
         """Set one input that is not final yet, in any order."""
+        if final and frame == self.final_to[seat]:
+            self.extend(seat, code, frame + 1)
+            return
         if frame >= self._room:
             self._grow(frame)
         at = (frame + self._shift) * self.players + seat
         if frame < self.used_to and self._codes[at] != code:
             self.changed.setdefault(at, self._codes[at])
-        self._codes[at], self._given[at] = code, final
-        if final and frame == self.final_to[seat]:
-            self.extend(seat, code, frame + 1)
+        self._codes[at] = code
+        self._given[at] = final
 
     def reopen(self, frame: int) -> None:
         """No input from this frame on is final any more. Those that were known stay, as guesses."""

@@ -65,8 +65,10 @@ class Timeline(Generic[W, P]):
         return Timeline._from(engine.machine.game, replace(engine.origin, frame=frame, state=saved), codes)
 
     def _current(self) -> Engine:
-        self._engine.play_to(self._engine.frame)
-        return self._engine
+        engine = self._engine
+        if engine.may_be_outdated:
+            engine.play_to(engine.frame)
+        return engine
 
     def add_input(self, seat: int, frame: int, pad: P | None, *, final: bool = True) -> None:
         """Give a seat's pad for a frame, or None if the seat is empty then.
@@ -74,11 +76,14 @@ class Timeline(Generic[W, P]):
         An input that is not final may be replaced. Repeating a final input does nothing, and
         contradicting one raises `ValueError`.
         """
-        machine, ledger = self._engine.machine, self._engine.ledger
+        engine = self._engine
+        machine, ledger = engine.machine, engine.ledger
+        is_plain = final and type(seat) is type(frame) is int and 0 <= seat < machine.players
+        if is_plain and frame == ledger.final_to[seat] <= engine.frame:  # the seat's next input, in time
+            ledger.extend(seat, machine.game._coded._encode(pad), frame + 1)
+            return
         seat = whole_number("seat", seat, 0, machine.players - 1)
-        frame = whole_number(
-            "frame", frame, self._engine.origin.frame, self._engine.frame + MAX_FUTURE_FRAMES
-        )
+        frame = whole_number("frame", frame, engine.origin.frame, engine.frame + MAX_FUTURE_FRAMES)
         code = machine.game._coded._encode(pad)
         if not ledger.is_final(seat, frame):
             ledger.put(seat, frame, code, final)

@@ -12,6 +12,7 @@ MAX_TEXT_BYTES = 1024
 MAX_NUMBER_BYTES = 20_000  # one varint: enough for the widest input with its commands
 
 ONE_BYTE = [bytes([n]) for n in range(128)]  # the varints of small numbers
+_LAST_BYTES = bytes(range(128))  # those that end a number
 _SMALL_PAIR = struct.Struct("BB").pack
 _SHORT_BITS = 280  # longer numbers go through numpy, as shifting them byte by byte takes quadratic time
 _NUMBER = re.compile(rb"[\x80-\xff]*[\x00-\x7f]?")
@@ -56,7 +57,8 @@ def varints(data: bytes) -> list[int]:
     """A message that is nothing but varints."""
     numbers = []
     number = shift = 0
-    for byte in data:
+    plain_from = len(data.rstrip(_LAST_BYTES)) + 1  # from here on, each byte is a number
+    for byte in data[:plain_from]:
         if byte < 128:
             if shift:
                 numbers.append(number | byte << shift)
@@ -70,6 +72,7 @@ def varints(data: bytes) -> list[int]:
                 return [_long(token) for token in _NUMBER.findall(data) if token]
     if shift:
         raise Malformed("the message ends inside a number")
+    numbers += data[plain_from:]
     return numbers
 
 

@@ -85,6 +85,10 @@ def clamp(x: IntArray, low: IntLike, high: IntLike) -> IntArray: ...
 def clamp(x: FixedArray | IntArray, low: FixedLike, high: FixedLike) -> FixedArray: ...
 def clamp(x: Any, low: Any, high: Any) -> Any:
     """x held between `low` and `high`; `high` wins if they cross. The result is `Fixed` if any of them is."""
+    if type(x) is type(low) is type(high) and type(x) in (int, Fixed):
+        return min(max(x, low), high)
+    if type(x) is Fixed and type(low) is type(high) is int:
+        return min(max(x, Fixed(low)), Fixed(high))
     if any(isinstance(value, FixedArray | IntArray | np.ndarray) for value in (x, low, high)):
         x = where(x < low, low, x)
         return where(x > high, high, x)

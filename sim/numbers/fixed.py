@@ -30,7 +30,7 @@ def overflow() -> OverflowError:
 
 def make(raw: int) -> Fixed:
     """A `Fixed` from a raw Python int, checked for range only."""
-    if not RAW_MIN <= raw <= RAW_MAX:
+    if raw.bit_length() > 63 and raw != RAW_MIN:  # this is quicker than two comparisons of long ints
         raise overflow()
     out = _new(Fixed)
     out._raw = raw
@@ -110,6 +110,8 @@ class Fixed:
     _raw: int
 
     def __new__(cls, value: int | str | Fixed | Fraction | Decimal = 0) -> Fixed:
+        if type(value) is Fixed:
+            return value
         raw = _operand(value) if type(value) is not str else None
         if raw is not None:
             return make(raw)
@@ -164,7 +166,7 @@ class Fixed:
             ) from None
         return FixedPoint(hex(self._raw % (1 << 64)), signed=True, m=48, n=16, rounding="in")
 
-    # The four commonest operators repeat `make` and `multiply` inline: a call would add half again.
+    # The commonest operators repeat `_operand`, `make` and `multiply` inline: a call would add half again.
 
     def __add__(self, other: Fixed | int) -> Fixed:
         raw = other._raw if type(other) is Fixed else _operand(other)
@@ -172,7 +174,7 @@ class Fixed:
             return NotImplemented
         out = _new(Fixed)
         out._raw = raw = self._raw + raw
-        if RAW_MIN <= raw <= RAW_MAX:
+        if raw.bit_length() < 64 or raw == RAW_MIN:
             return out
         raise overflow()
 
@@ -184,7 +186,7 @@ class Fixed:
             return NotImplemented
         out = _new(Fixed)
         out._raw = raw = self._raw - raw
-        if RAW_MIN <= raw <= RAW_MAX:
+        if raw.bit_length() < 64 or raw == RAW_MIN:
             return out
         raise overflow()
 
@@ -195,7 +197,7 @@ class Fixed:
         raw *= self._raw
         out = _new(Fixed)
         out._raw = raw = raw >> 16 if raw >= 0 else (raw + 65535) >> 16
-        if RAW_MIN <= raw <= RAW_MAX:
+        if raw.bit_length() < 64 or raw == RAW_MIN:
             return out
         raise overflow()
 
@@ -222,7 +224,7 @@ class Fixed:
         return NotImplemented if raw is None else raw // self._raw
 
     def __mod__(self, other: Fixed | int) -> Fixed:
-        raw = _operand(other)
+        raw = other << 16 if type(other) is int else _operand(other)
         return NotImplemented if raw is None else make(self._raw % raw)
 
     def __rmod__(self, other: Fixed | int) -> Fixed:
@@ -255,22 +257,32 @@ class Fixed:
         return self if self._raw >= 0 else make(-self._raw)
 
     def __eq__(self, other: object) -> bool:
+        if type(other) is int:
+            return self._raw == other << 16
         raw = other._raw if type(other) is Fixed else _operand(other)
         return NotImplemented if raw is None else self._raw == raw
 
     def __lt__(self, other: Fixed | int) -> bool:
+        if type(other) is int:
+            return self._raw < other << 16
         raw = other._raw if type(other) is Fixed else _operand(other)
         return NotImplemented if raw is None else self._raw < raw
 
     def __le__(self, other: Fixed | int) -> bool:
+        if type(other) is int:
+            return self._raw <= other << 16
         raw = other._raw if type(other) is Fixed else _operand(other)
         return NotImplemented if raw is None else self._raw <= raw
 
     def __gt__(self, other: Fixed | int) -> bool:
+        if type(other) is int:
+            return self._raw > other << 16
         raw = other._raw if type(other) is Fixed else _operand(other)
         return NotImplemented if raw is None else self._raw > raw
 
     def __ge__(self, other: Fixed | int) -> bool:
+        if type(other) is int:
+            return self._raw >= other << 16
         raw = other._raw if type(other) is Fixed else _operand(other)
         return NotImplemented if raw is None else self._raw >= raw
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
+from math import isqrt
 from typing import Any, Self, final, overload
 
 from ..subset import assemble, compiled_as, declared, inlined, refuse
 from . import kernels
 from .arrays import FixedArray, FixedLike, IntArray
-from .fixed import ONE, RAW_MAX, RAW_MIN, Fixed, divide, multiply, overflow
+from .fixed import ONE, RAW_MAX, RAW_MIN, Fixed, divide, make, overflow
 from .masks import Mask
 from .maths import atan2, cos, hypot, sin
 from .vectorarrays import VectorArray, equally_long, part_property
@@ -21,11 +22,14 @@ _new = object.__new__
 @compiled_as(lambda x, y: assemble(Vec2, Fixed.from_raw(x), Fixed.from_raw(y)))
 def vector(x: int, y: int) -> Vec2:
     """A `Vec2` from two raw Python ints, checked for range only."""
-    if not (RAW_MIN <= x <= RAW_MAX and RAW_MIN <= y <= RAW_MAX):
-        raise overflow()
     out = _new(Vec2)
-    out._x, out._y = x, y
-    return out
+    out._x = x
+    out._y = y
+    if x.bit_length() < 64 and y.bit_length() < 64:  # this is quicker than comparing long ints
+        return out
+    if RAW_MIN <= x <= RAW_MAX and RAW_MIN <= y <= RAW_MAX:
+        return out
+    raise overflow()
 
 
 @compiled_as(lambda x, y: assemble(Vec2Array, x, y))
@@ -163,12 +167,14 @@ class Vec2(_Planar[Fixed]):
     _y: int
 
     def __new__(cls, x: Fixed | int | str = 0, y: Fixed | int | str = 0) -> Vec2:
+        if type(x) is Fixed and type(y) is Fixed:
+            out = _new(Vec2)
+            out._x = x._raw
+            out._y = y._raw
+            return out
         if type(x) is int and type(y) is int:
             return vector(x << 16, y << 16)
-        out = _new(Vec2)
-        out._x = (x if type(x) is Fixed else Fixed(x))._raw
-        out._y = (y if type(y) is Fixed else Fixed(y))._raw
-        return out
+        return vector(Fixed(x)._raw, Fixed(y)._raw)
 
     def _get_x(self) -> Fixed:
         out = _new(Fixed)
@@ -206,6 +212,11 @@ class Vec2(_Planar[Fixed]):
         """The unit vector in this direction, never longer than 1; (0, 0) stays (0, 0)."""
         return vector(*kernels.normalize(self._x, self._y))
 
+    @compiled_as(lambda self: hypot(self.x, self.y))
+    def length(self) -> Fixed:
+        """The exact length, rounded down."""
+        return make(isqrt(self._x * self._x + self._y * self._y))
+
     def to_float(self) -> tuple[float, float]:
         """The nearest floats, for drawing."""
         return self._x / ONE, self._y / ONE
@@ -225,7 +236,11 @@ class Vec2(_Planar[Fixed]):
     @compiled_as(_product)
     def __mul__(self, other: Any) -> Any:
         if type(other) is Fixed:
-            return vector(multiply(self._x, other._raw), multiply(self._y, other._raw))
+            x = self._x * other._raw
+            y = self._y * other._raw
+            return vector((x if x >= 0 else x + 65535) >> 16, (y if y >= 0 else y + 65535) >> 16)
+        if type(other) is int and other.bit_length() < 64:
+            return vector(self._x * other, self._y * other)
         return self._scaled(operator.mul, other)
 
     __rmul__ = __mul__

@@ -17,6 +17,8 @@ MAX_REMEMBERED_FRAMES = 250
 
 def whole_number(name: str, value: object, low: int, high: int) -> int:
     """An option that must be an int in a range, or an error that names it."""
+    if type(value) is int and low <= value <= high:
+        return value
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be an int, not {value!r}")
     number: int = value.__index__()
