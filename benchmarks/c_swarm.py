@@ -4,7 +4,7 @@ import ctypes
 import subprocess
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,4 +24,6 @@ def stepper(columns: list[Any], side: int) -> Callable[[], int]:
     """A function that steps these raw x, y, vx and vy in place."""
     library = _library()
     arguments = library.swarm_new(len(columns[0]), side), *(column.ctypes.data for column in columns)
-    return lambda: library.swarm_step(*arguments)
+    step = partial(library.swarm_step, *arguments)
+    step.columns = columns  # which must last as long as their addresses are used
+    return step

@@ -18,7 +18,7 @@ def _times(entities: int) -> dict[str, float]:
     raw = columns_of(plain)
     discs = [float_swarm.Disc(*parts) for parts in zip(*((c / 65536).tolist() for c in raw), strict=True)]
     slow = {
-        "rows, interpreted": partial(steps["rows"].step, 0, NOBODY),
+        "rows, interpreted": interpreted()(partial(steps["rows"].step, 0, NOBODY)),
         "dataclasses of floats": partial(float_swarm.step, discs, side),
     }
     quick = {

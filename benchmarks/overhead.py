@@ -12,6 +12,7 @@ from time import perf_counter
 
 import retick as rt
 from retick.examples import tag
+from retick.sim.bots import RandomPlayer
 from retick.testing import Network, simulate
 
 from .timing import medians, ratio, row, shown
@@ -71,8 +72,33 @@ def _updates(depth: int) -> list[tuple[float, float]]:
 
 
 def update() -> None:
-    _turns("`Peer.update` of a trivial game, an 8-frame rollback on every frame", _updates(8), 3000)
-    _turns("`Peer.update` of a trivial game, no rollback", _updates(0), 1000)
+    _turns("`Peer.update` of a trivial game, an 8-frame rollback on every frame", _updates(8), 1600)
+    _turns("`Peer.update` of a trivial game, no rollback", _updates(0), 800)
+
+
+def _train(game: rt.Game, frames: list[list[rt.Input]]) -> None:
+    timeline = rt.Timeline(game, players=len(frames[0]))
+    for frame, pads in enumerate(frames):
+        for seat, pad in enumerate(pads):
+            timeline.add_input(seat, frame, pad)
+        timeline.advance()
+        if timeline.state is None:
+            raise SystemExit("a training loop reads every state")
+
+
+def training() -> None:
+    """Both are given the same lists of pads."""
+    for game, players in ((TRIVIAL, 2), (tag.game, 4)):
+        hands = [RandomPlayer(game.input, rt.Random(seat)) for seat in range(players)]
+        frames = [[hand.next() for hand in hands] for _ in range(2000)]
+        times = medians({"ours": partial(_train, game, frames), "run": partial(rt.run, game, frames)})
+        speed = times["run"] / times["ours"]
+        result = (
+            f"{speed:.2f}× the speed ({shown(times['ours'] / 2000)} against {shown(times['run'] / 2000)})"
+        )
+        row(
+            f"a `Timeline` of `{game.name}` on final inputs, against `rt.run`", result, "≥ 0.7×", speed >= 0.7
+        )
 
 
 def _play(timeline: rt.Timeline, frames: int) -> None:
@@ -113,7 +139,7 @@ def virtual() -> None:
     link = rt.Link(rtt_ms=100, jitter_ms=10, loss_percent=1)
     seconds = medians({"": lambda: simulate(tag.game, peers=4, frames=3600, link=link)}, rounds=5)[""]
     result = f"{60 / seconds:.0f}× real time ({shown(seconds)})"
-    row("a simulated minute of `tag`, 4 peers, 100 ms", result, "≥ 10×", seconds <= 6)
+    row("a simulated minute of `tag`, 4 peers, 100 ms", result, "≥ 20×", seconds <= 3)
 
 
 def importing() -> None:

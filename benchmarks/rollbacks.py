@@ -1,91 +1,127 @@
-"""The cost of an 8-frame rollback and the new frame, and how many entities fit one into 1/60 s."""
+"""The cost of a rollback and the new frame, and how many entities fit one into 1/60 s."""
 
-import copy
+import math
 import pickle
 from collections.abc import Callable
-from typing import Any
+from contextlib import nullcontext
 
 import retick as rt
 from retick.examples import swarm
+from retick.sim.compiler.entry import interpreted
 
-from . import float_swarm
-from .steps import columns_of, machine
+from . import c_swarm, float_swarm
+from .steps import SETTLING_FRAMES, SIZES, columns_of, machine, repeated
 from .timing import medians, ratio, row, shown
 
 DEPTH = 8
+REAL_DEPTHS = 10, 24  # the mean and the worst at 200 ms of round trip
 FRAME_S = 1 / 60
+FOCUS_SHARE = 0.05  # of the field
 
 
-def rolling(entities: int, style: str) -> Callable[[], None]:
-    """Each call brings an input that is 8 frames late and was guessed wrong, and then advances."""
+def rolling(
+    entities: int, style: str, depth: int = DEPTH, *, focus: bool = False, drawn: bool = False
+) -> Callable[[], None]:
+    """Each call brings an input that is `depth` frames late and was guessed wrong, and then advances.
+
+    A timeline that is `drawn` keeps the states that a peer's view needs.
+    """
     timeline = rt.Timeline(swarm.game(entities, style), players=1, seed=1)
+    engine = timeline._engine
     pads = swarm.Pad(dx=1), swarm.Pad(dx=-1)
-    for _ in range(DEPTH):
+    if focus:
+        side = timeline.state.side
+        timeline.focus = rt.Circle(
+            rt.Vec2(side, side) / 2, math.ceil(side * math.sqrt(FOCUS_SHARE / math.pi))
+        )
+    for frame in range(SETTLING_FRAMES + depth):
+        if frame < SETTLING_FRAMES:
+            timeline.add_input(0, frame, swarm.Pad())
         timeline.advance()
 
-    def frame() -> None:
-        late, before = timeline.frame - DEPTH, timeline._engine.effort.resimulated_frames
+    def tick() -> None:
+        late = timeline.frame - depth
+        before = engine.effort.resimulated_frames
+        if drawn:
+            engine.glimpses.drawn = timeline.frame
         timeline.add_input(0, late, pads[late % 2])
         timeline.advance()
-        if timeline._engine.effort.resimulated_frames - before != DEPTH:
-            raise SystemExit("the timeline did not roll back 8 frames")
+        if engine.effort.resimulated_frames - before != depth or engine.confirmed != late + 1:
+            raise SystemExit(f"the timeline did not roll back {depth} frames, and confirm one")
 
-    return frame
-
-
-def timeline() -> None:
-    bare = machine(10_000, "compiled")
-    times = medians(
-        {"ours": rolling(10_000, "compiled"), "bare": lambda: [bare.step(0, (1,)) for _ in range(DEPTH + 1)]},
-        rounds=61,
-    )
-    ratio(
-        "8-frame rollback and the new frame against nine bare steps, 10,000 entities", *times.values(), 1.25
-    )
+    return tick
 
 
-def _rolling_floats(save: Callable[[Any], Any], load: Callable[[Any], Any]) -> Callable[[], None]:
-    ours = machine(1000, "columns")
-    discs = [
-        float_swarm.Disc(*parts)
-        for parts in zip(*((c / 65536).tolist() for c in columns_of(ours)), strict=True)
-    ]
-    saved = [save(discs)]
+def against_c() -> None:
+    """C only steps: it saves and loads nothing."""
+    for entities in SIZES:
+        start = machine(entities, "compiled")
+        step = c_swarm.stepper(columns_of(start), start.world.side << 16)
+        cases = {"ours": rolling(entities, "compiled"), "c": repeated(step, DEPTH + 1)}
+        times = medians(cases, rounds=41, burst=max(1, 30_000 // entities))
+        ratio(f"an 8-frame rollback against nine steps of C, {entities:,} entities", *times.values(), 1)
 
-    def frame() -> None:
-        state = load(saved[0])
+
+def focused() -> None:
+    for depth in (DEPTH, *REAL_DEPTHS):
+        cases = {
+            "full": rolling(100_000, "compiled", depth),
+            "": rolling(100_000, "compiled", depth, focus=True),
+            ", keeping what a view needs": rolling(100_000, "compiled", depth, focus=True, drawn=True),
+        }
+        times = medians(cases, rounds=15, burst=3)
+        full = times.pop("full")
+        for case, time in times.items():
+            measure = (
+                f"{depth} frames of 100,000 entities with a focus on 5%{case}, against the full rollback"
+            )
+            ratio(measure, time, full, 0.25)
+
+
+def _rolling_floats(entities: int) -> Callable[[], None]:
+    start = machine(entities, "columns")
+    floats = zip(*((column / 65536).tolist() for column in columns_of(start)), strict=True)
+    saved = [pickle.dumps([float_swarm.Disc(*parts) for parts in floats])]
+
+    def tick() -> None:
+        discs = pickle.loads(saved[0])
         saved.clear()
         for _ in range(DEPTH + 1):
-            float_swarm.step(state, ours.world.side)
-            saved.append(save(state))
+            float_swarm.step(discs, start.world.side)
+            saved.append(pickle.dumps(discs, pickle.HIGHEST_PROTOCOL))
 
-    return frame
+    return tick
 
 
-def today() -> None:
-    times = medians(
-        {
-            "ours": rolling(1000, "compiled"),
-            "deepcopy": _rolling_floats(copy.deepcopy, copy.deepcopy),
-            "pickle": _rolling_floats(
-                lambda state: pickle.dumps(state, pickle.HIGHEST_PROTOCOL), pickle.loads
-            ),
-        }
-    )
-    for name, target in (("deepcopy", 100), ("pickle", 0)):
-        gain = times[name] / times["ours"]
-        result = f"{gain:.0f}× faster ({shown(times['ours'])} against {shown(times[name])})"
-        measure = f"that rollback against dataclasses of floats with {name}, 1,000 entities"
-        row(measure, result, f"≥ {target}×" if target else "", gain >= target)
+def against_floats() -> None:
+    """Nothing is compiled on either side, not even the grid."""
+    for entities in (100, 1000):
+        with interpreted():
+            times = medians({"ours": rolling(entities, "rows"), "pickle": _rolling_floats(entities)})
+        measure = f"an 8-frame rollback of {entities:,} interpreted rows, against floats with pickle"
+        ratio(measure, *times.values(), 1)
+
+
+def _most_that_fit(style: str, depth: int, focus: bool) -> int:
+    """To within 4%, by bisection."""
+    low = 16
+    high = {"rows": 1 << 11, "columns": 1 << 17, "compiled": 1 << 19}[style]
+    while high > 1.04 * low and high > low + 1:
+        middle = round(math.sqrt(low * high))
+        tick = rolling(middle, style, depth, focus=focus, drawn=True)
+        if medians({"": tick}, rounds=21)[""] <= FRAME_S:
+            low = middle
+        else:
+            high = middle
+    return int(float(f"{low:.2g}"))
 
 
 def headline() -> None:
-    """The largest count that fits, to within 4%, by bisection. A miss is tried twice more, for noise."""
-    for style in swarm.STYLES:
-        low, high = 16, 1 << 10 if style == "rows" else 1 << 18
-        while high > 1.04 * low:
-            middle = round((low * high) ** 0.5)
-            case = {"": rolling(middle, style)}
-            fits = any(medians(case, rounds=15)[""] <= FRAME_S for _ in range(3))
-            low, high = (middle, high) if fits else (low, middle)
-        row(f"entities that fit an 8-frame rollback into 16.7 ms, {style}", f"{float(f'{low:.2g}'):,.0f}")
+    """Rows and columns run without the compiler, so their grid is numpy's."""
+    depths = DEPTH, *REAL_DEPTHS
+    for style, focus in [*((style, False) for style in swarm.STYLES), ("compiled", True)]:
+        with nullcontext() if style == "compiled" else interpreted():
+            counts = [_most_that_fit(style, depth, focus) for depth in depths]
+        case = "compiled, with a focus on 5%" if focus else style
+        measure = f"entities that fit a rollback of 8, 10 and 24 frames into {shown(FRAME_S)}, {case}"
+        row(measure, "; ".join(f"{count:,}" for count in counts))

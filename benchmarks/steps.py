@@ -12,13 +12,18 @@ from retick.sim.compiler.entry import interpreted
 from retick.sim.machine import Machine
 
 from . import c_swarm, numpy_swarm
-from .timing import medians, ratio, row
+from .timing import medians, ratio
 
 NOBODY = (0,)
+SIZES = 1000, 10_000, 100_000
+SETTLING_FRAMES = 30  # the discs start at random places, so at first far more of them overlap than later
 
 
 def machine(entities: int, style: str) -> Machine:
-    return Machine.start(swarm.game(entities, style), 1, 1)
+    made = Machine.start(swarm.game(entities, style), 1, 1)
+    for frame in range(SETTLING_FRAMES):
+        made.step(frame, NOBODY)
+    return made
 
 
 def columns_of(ours: Machine) -> list[Any]:
@@ -32,49 +37,38 @@ def require_equal(ours: Machine, theirs: list[Any]) -> None:
         raise SystemExit("the baseline's result differs from retick's")
 
 
+def repeated(step: Callable[[], object], count: int) -> Callable[[], None]:
+    def run() -> None:
+        for _ in range(count):
+            step()
+
+    return run
+
+
 def columns() -> None:
-    ours = machine(10_000, "columns")
-    x, y, vx, vy = raw = columns_of(ours)
-    side = ours.world.side << 16
-    with interpreted():
-        times = medians(
-            {"ours": lambda: ours.step(0, NOBODY), "raw": lambda: numpy_swarm.step(x, y, vx, vy, side)},
-            burst=5,
+    for entities in SIZES:
+        ours = machine(entities, "columns")
+        raw = columns_of(ours)
+        cases = {
+            "ours": partial(ours.step, 0, NOBODY),
+            "raw": partial(numpy_swarm.step, *raw, ours.world.side << 16),
+        }
+        with interpreted():
+            times = medians(cases, burst=max(2, 30_000 // entities))
+        require_equal(ours, raw)
+        ratio(
+            f"a column step without the compiler against raw numpy, {entities:,} entities", *times.values(), 2
         )
-    require_equal(ours, raw)
-    ratio(
-        "column step without the compiler against raw numpy, 10,000 entities", times["ours"], times["raw"], 2
-    )
 
 
 def compiled() -> None:
-    """All three sizes take turns, so that their times can be compared as well."""
-    sizes, cases, pairs = (1000, 10_000, 100_000), {}, []
-    for entities in sizes:
+    for entities in SIZES:
         ours = machine(entities, "compiled")
-        pairs.append((ours, raw := columns_of(ours)))
-        steps = partial(ours.step, 0, NOBODY), c_swarm.stepper(raw, ours.world.side << 16)
-        for name, step in zip(("ours", "c"), steps, strict=True):
-            cases[f"{name} {entities}"] = partial(_repeat, step, 300_000 // entities)
-    times = medians(cases, rounds=41)
-    for pair in pairs:
-        require_equal(*pair)
-    for entities in sizes[1:]:
-        pair = (times[f"{name} {entities}"] * entities / 300_000 for name in ("ours", "c"))
-        ratio(f"compiled step against C, {entities:,} entities", *pair, 1.5)
-    ours, theirs = (times[f"{name} 100000"] / times[f"{name} 1000"] for name in ("ours", "c"))
-    result = f"{ours / theirs:.2f}× ({ours:.2f}× against {theirs:.2f}×)"
-    row(
-        "growth of the time per entity from 1,000 to 100,000, against C's",
-        result,
-        "≤ 1.25×",
-        ours <= 1.25 * theirs,
-    )
-
-
-def _repeat(step: Callable[[], object], count: int) -> None:
-    for _ in range(count):
-        step()
+        raw = columns_of(ours)
+        cases = {"ours": partial(ours.step, 0, NOBODY), "c": c_swarm.stepper(raw, ours.world.side << 16)}
+        times = medians(cases, rounds=61, burst=300_000 // entities)
+        require_equal(ours, raw)
+        ratio(f"a compiled step against C, {entities:,} entities", *times.values(), 1)
 
 
 def saving() -> None:

@@ -2,7 +2,8 @@
  *
  * It uses the tricks of retick's grid: points sorted into cells by counting, in short loops, and half
  * of the neighbourhood. It also knows what retick cannot: the size of the world, that a
- * cell's side is a power of two, and that the order of the pairs does not matter. */
+ * cell's side is a power of two, and that the order of the pairs does not matter. It has no
+ * hand-written vector code, as retick's search for pairs has. */
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -108,10 +108,9 @@ def _spans(points: Sorted, stride: int, place: int) -> tuple[tuple[int, int], tu
     return (place + 1, starts[key + 2]), (starts[key + stride - 1], starts[key + stride + 2])
 
 
-def _close(points: Sorted, place: int, start: int, end: int, square: int) -> int:
-    """A bit for each of the first eight points of a span that seems close to the one at this place."""
-    bits = close_of_eight(points.sketches + 4 * start, halves(points.sketches)[place], square)
-    return bits & ((1 << (min(end - start, _LANES) & 15)) - 1)
+def _close(points: Sorted, place: int, start: int, square: int) -> int:
+    """A bit for each of the eight points from `start` on that seems close to the one at this place."""
+    return close_of_eight(points.sketches + 4 * start, halves(points.sketches)[place], square)
 
 
 def _suspects(points: Sorted, stride: int, count: int, square: int) -> tuple[Any, int]:
@@ -120,7 +119,7 @@ def _suspects(points: Sorted, stride: int, count: int, square: int) -> tuple[Any
     for place in range(count):
         mark = 0
         for start, end in _spans(points, stride, place):
-            mark |= _close(points, place, start, end, square) | (end - start > _LANES)
+            mark |= _close(points, place, start, square) | (end - start > _LANES)
         marks[place] = mark
     used = 0
     for place in range(count):
@@ -143,7 +142,8 @@ def pairs(index: int) -> tuple[Any, Any]:
         a = words(points.labels)[place] & LOW
         for first, end in _spans(points, table.stride, place):
             for start in range(first, end, _LANES):
-                bits = _close(points, place, start, end, blurred * blurred)
+                in_span = (1 << (min(end - start, _LANES) & 15)) - 1
+                bits = _close(points, place, start, blurred * blurred) & in_span
                 while bits:
                     b = words(points.labels)[start + lowest_bit(bits)] & LOW
                     bits &= bits - 1
