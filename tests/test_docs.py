@@ -269,3 +269,25 @@ def test_the_hero_of_the_3d_page_walks_up_the_ramp():
     hero = scope["Hero"](pos=rt.Vec3(0, 2, 0), aim=rt.Quat.from_euler(-rt.PI / 2))
     distances = [scope["walk"](hero) for _ in range(50)]
     assert 2 < hero.pos.y < 2 + rt.Fixed("0.5") and 2 < distances[-1] < distances[0]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_bees_of_the_focus_page_fly_only_where_they_are_watched(compiled):
+    scope = load(blocks("docs/focus.md")[0])
+    fly = really_compiled(scope["fly"]) if compiled else scope["fly"]
+
+    class World(rt.State):
+        bees: rt.Table[scope["Bee"]] = rt.table(2)
+
+    def setup(world, ctx):
+        world.bees[1].pos = rt.Vec2(0, 500)
+
+    def step(world, pads, ctx):
+        fly(world.bees, ctx)
+
+    timeline = rt.Timeline(rt.Game("bees", state=World, input=tag.Pad, setup=setup, step=step), players=1)
+    scope["follow"](timeline, rt.Vec2())
+    timeline.add_input(0, 0, tag.Pad())
+    for _ in range(3):
+        timeline.advance()
+    assert [bee.pos.x for bee in timeline.state.bees] == [3, 1]
