@@ -33,7 +33,7 @@ _MAX_STACK_BYTES = 1 << 20
 _LARGE = 1 << 15  # a product of such constants may pass 64 bits on the way to a result
 _MAX_NESTED_COPIES = 6  # of one function, inside each other, each for other types or lambdas
 _SMALL = 150  # instructions, most of them checks that cost nothing where they pass
-_SMALL_IN_A_LOOP = 600  # a helper for one row, whose call would cost as much as its work
+_SMALL_IN_A_LOOP = 300  # a helper for one row, whose call would cost as much as its work
 _RARE = wide.scaled_ratio, unchecked.grow_list
 Variables = dict[str, Value]
 
