@@ -109,7 +109,13 @@ class Resumed(Event):
 
 @dataclass(frozen=True, slots=True)
 class Lagging(Event):
-    """The inputs of that peer, which may be this one, keep coming too late. `message` says what to change."""
+    """The inputs of that peer, which may be this one, keep coming too late. `message` says what to change.
+
+    Examples:
+        >>> for event in peer.update(Pad()):
+        ...     if isinstance(event, rt.Lagging) and event.peer == peer.number:
+        ...         print(event.message)
+    """
 
     peer: int
     message: str
@@ -129,14 +135,26 @@ class Reconnected(Event):
 
 @dataclass(frozen=True, slots=True)
 class Reachable(Event):
-    """The relay has opened this host's room, so the invite works. It is a new one if the room was taken."""
+    """The relay has opened this host's room, so the invite works. It is a new one if the room was taken.
+
+    Examples:
+        >>> for event in peer.update(Pad()):
+        ...     if isinstance(event, rt.Reachable):
+        ...         print("friends can join with", event.invite)
+    """
 
     invite: str
 
 
 @dataclass(frozen=True, slots=True)
 class Unreachable(Event):
-    """Nobody new can join this host through the relay. `message` says why. The host keeps trying."""
+    """Nobody new can join this host through the relay. `message` says why. The host keeps trying.
+
+    Examples:
+        >>> for event in peer.update(Pad()):
+        ...     if isinstance(event, rt.Unreachable):
+        ...         print(event.message)
+    """
 
     message: str
 
@@ -147,6 +165,11 @@ class HostChanged(Event):
 
     If the match has `forked`, it goes on without a majority: peers that were only cut off may be playing on
     apart from it.
+
+    Examples:
+        >>> for event in peer.update(Pad()):
+        ...     if isinstance(event, rt.HostChanged):
+        ...         print(f"peer {event.peer} is hosting")
     """
 
     peer: int
@@ -155,7 +178,13 @@ class HostChanged(Event):
 
 @dataclass(frozen=True, slots=True)
 class NoHeir(Event):
-    """For a host with `migrate=True`: no guest could take over from it. `message` says why."""
+    """For a host with `migrate=True`: no guest could take over from it. `message` says why.
+
+    Examples:
+        >>> for event in peer.update(Pad()):
+        ...     if isinstance(event, rt.NoHeir):
+        ...         print(event.message)
+    """
 
     message: str
 

@@ -14,6 +14,9 @@ class RemoteStats:
     """The link of another peer, as a lobby or a scoreboard shows it.
 
     For a guest this is its link to the host, whoever asks. For the host it is the asking guest's own link.
+
+    Examples:
+        >>> pings = {number: link.rtt_ms for number, link in peer.stats.remotes.items()}
     """
 
     rtt_ms: float

@@ -276,8 +276,10 @@ def test_the_bees_of_the_focus_page_fly_only_where_they_are_watched(compiled):
     scope = load(blocks("docs/focus.md")[0])
     fly = really_compiled(scope["fly"]) if compiled else scope["fly"]
 
+    bee = scope["Bee"]
+
     class World(rt.State):
-        bees: rt.Table[scope["Bee"]] = rt.table(2)
+        bees: rt.Table[bee] = rt.table(2)
 
     def setup(world, ctx):
         world.bees[1].pos = rt.Vec2(0, 500)

@@ -44,11 +44,23 @@ class Leave(AtFrame):
 
 
 class Kill(AtFrame):
-    """The peer dies on this frame, with no goodbye. So can the host of a match that migrates."""
+    """The peer dies on this frame, with no goodbye. So can the host of a match that migrates.
+
+    Examples:
+        >>> report = testing.simulate(game, peers=3, frames=60, migrate=True, faults=[testing.Kill(0, 20)])
+        >>> report["host_changes"], report["forks"]
+        (1, 0)
+    """
 
 
 class Kick(AtFrame):
-    """The host kicks the guest once it has reached this frame and the guest is there."""
+    """The host kicks the guest once it has reached this frame and the guest is there.
+
+    Examples:
+        >>> report = testing.simulate(game, peers=3, frames=60, faults=[testing.Kick(2, 20)])
+        >>> report["peers"][2]["excused"]
+        True
+    """
 
 
 class Freeze(Lasting):
@@ -77,7 +89,13 @@ class Outage(Lasting):
 
 @dataclass(frozen=True)
 class Partition(Lasting):
-    """Cut a peer off from some `others` for a while, or from all. Up is away from the peer."""
+    """Cut a peer off from some `others` for a while, or from all. Up is away from the peer.
+
+    Examples:
+        >>> cut = testing.Partition(0, 20, 300, others=(1,))
+        >>> testing.simulate(game, peers=3, frames=60, migrate=True, faults=[cut])["ok"]
+        True
+    """
 
     others: tuple[int, ...] = ()
     direction: Literal["both", "up", "down"] = "both"
@@ -98,7 +116,13 @@ class Drift(Fault):
 
 @dataclass(frozen=True)
 class Relink(AtFrame):
-    """From this frame on, the guest's link has another round trip, loss and bandwidth."""
+    """From this frame on, the guest's link has another round trip, loss and bandwidth.
+
+    Examples:
+        >>> worse = testing.Relink(1, 20, rtt_ms=200, loss_percent=5)
+        >>> testing.simulate(game, peers=2, frames=60, faults=[worse])["ok"]
+        True
+    """
 
     rtt_ms: float
     loss_percent: float = 0

@@ -42,13 +42,29 @@ def vectors(low: Fixed | int | None = None, high: Fixed | int | None = None) -> 
 
 
 def vectors3(low: Fixed | int | None = None, high: Fixed | int | None = None) -> SearchStrategy[Vec3]:
-    """`Vec3` values with every part from `low` to `high`."""
+    """`Vec3` values with every part from `low` to `high`.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> @given(testing.vectors3(-10, 10))
+        ... def test_it_is_short(vector):
+        ...     assert vector.length() < 18
+        >>> test_it_is_short()
+    """
     found: SearchStrategy[Vec3] = _st().builds(Vec3, fixeds(low, high), fixeds(low, high), fixeds(low, high))
     return found
 
 
 def quats() -> SearchStrategy[Quat]:
-    """Any rotation, and often one by right angles."""
+    """Any rotation, and often one by right angles.
+
+    Examples:
+        >>> from hypothesis import given
+        >>> @given(testing.quats())
+        ... def test_it_keeps_a_length(turn):
+        ...     assert rt.round((turn * Vec3(5, 0, 0)).length()) == 5
+        >>> test_it_keeps_a_length()
+    """
     parts = _st().tuples(*[fixeds(-1, 1)] * 4).filter(any)
     found: SearchStrategy[Quat] = parts.map(lambda given: Quat(*given))
     return found

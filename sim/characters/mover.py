@@ -59,6 +59,11 @@ def move(
     It walks on slopes up to `max_slope` radians, and up and down ledges of at most `step`. With `snap` it
     stays on the ground until its motion points `up`. With `drop` it falls through what is one-way. With a
     `mass` it pushes a space's dynamic bodies; `mask` and `ignore` choose among those as for a query.
+
+    Examples:
+        >>> wall = rt.Box(Vec2(20, 0), Vec2(5, 50))
+        >>> characters.move(rt.Box(Vec2(0, 0), Vec2(4, 6)), Vec2(30, 0), wall).pos
+        Vec2(11, 0)
     """
     if not isinstance(shape, (Box, Circle, Capsule)):
         raise TypeError("a character is an rt.Box, an rt.Circle or a physics.Capsule")

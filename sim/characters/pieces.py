@@ -41,6 +41,11 @@ class Platform(NamedTuple):
     """An obstacle that moves, or that is a floor only from above.
 
     `shape` is where it is now, and `motion` is how far it has moved in this frame to get there.
+
+    Examples:
+        >>> lift = characters.Platform(rt.Box(Vec2(0, 9), Vec2(20, 2)), Vec2(0, -1))
+        >>> characters.move(rt.Box(Vec2(0, 2), Vec2(4, 6)), Vec2(0, 0), lift).pos
+        Vec2(0, 1)
     """
 
     shape: AnyShape | Box[Vec2Array] | Target

@@ -25,7 +25,14 @@ _SLOPE_ALLOWANCE = 2 * LAST_BIT  # so that a slope of just `max_slope` is a floo
 
 
 class Move(NamedTuple):
-    """Where a character ended, and what it met."""
+    """Where a character ended, and what it met.
+
+    Examples:
+        >>> ground = rt.Box(Vec2(0, 20), Vec2(100, 10))
+        >>> moved = characters.move(rt.Circle(Vec2(0, 0), 4), Vec2(0, 50), ground)
+        >>> moved.floor, moved.normal, moved.motion
+        (True, Vec2(0, -1), Vec2(0, 0))
+    """
 
     pos: Vec2
     motion: Vec2

@@ -42,7 +42,14 @@ _LONGEST = 1024
 
 
 class Move3(NamedTuple):
-    """Where a character ended, and what it met on the way."""
+    """Where a character ended, and what it met on the way.
+
+    Examples:
+        >>> ground = geometry3.Box(Vec3(0, -1, 0), Vec3(9, 1, 9))
+        >>> moved = characters.move3(geometry3.Sphere(Vec3(0, 3, 0), 1), Vec3(0, -5, 0), ground)
+        >>> moved.floor, moved.normal
+        (True, Vec3(0, 1, 0))
+    """
 
     pos: Vec3
     """The shape's new centre."""
@@ -172,7 +179,13 @@ def move3(
     snap: bool = True,
     drop: bool = False,
 ) -> Move3:
-    """`move` in three dimensions, for a capsule or a sphere among the shapes and meshes of `geometry3`."""
+    """`move` in three dimensions, for a capsule or a sphere among the shapes and meshes of `geometry3`.
+
+    Examples:
+        >>> wall = geometry3.Box(Vec3(5, 0, 0), Vec3(1, 9, 9))
+        >>> characters.move3(geometry3.Sphere(Vec3(0, 0, 0), 1), Vec3(9, 0, 0), wall).pos
+        Vec3(3, 0, 0)
+    """
     figure = moving_figure(shape, motion)
     _check_speed(motion)
     if not isinstance(up, Vec3):

@@ -106,6 +106,9 @@ def prepare(game: Game, *, required: bool = False) -> None:
 
     Call it on a thread of its own to compile behind a loading screen. If the compiler is `required`, a
     compiled function of this game raises `CompileError` from now on, where it would have run interpreted.
+
+    Examples:
+        >>> rt.prepare(game, required=True)
     """
     if not isinstance(game, Game):
         raise TypeError(f"expected an rt.Game, not {game!r}")

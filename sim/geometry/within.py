@@ -47,9 +47,13 @@ def _boxed(xs: Any, ys: Any, count: int, left: int, top: int, side: int) -> int:
 
 @kernel(_with_numpy)
 def within(points: Vec2Array, circle: Circle[Vec2]) -> IntArray:
-    """The indices of the points inside a circle, ascending: `rt.within(ships.col(Ship.pos), ctx.focus)`.
+    """The indices of the points inside a circle, ascending.
 
     It reads every point. For many circles, a `Grid` is quicker.
+
+    Examples:
+        >>> rt.within(rt.Vec2Array([0, 9, 2], [0, 0, 0]), rt.Circle(Vec2(0, 0), 5)).tolist()
+        [0, 2]
     """
     x, y, radius = _checked(points, circle)
     xs, ys, count = address_of(points.x), address_of(points.y), len(points)

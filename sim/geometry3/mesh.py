@@ -95,6 +95,11 @@ class Mesh:
 
     `vertices` are `Vec3` values, or rows of three numbers; floats are rounded to the nearest step.
     `triangles` are rows of three indices into those. A triangle with no area is never hit.
+
+    Examples:
+        >>> floor = geometry3.Mesh([[-9, 0, -9], [-9, 0, 9], [9, 0, 0]], [[0, 1, 2]])
+        >>> geometry3.raycast(Vec3(0, 3, 0), Vec3(0, -3, 0), floor).distance
+        Fixed(3)
     """
 
     def __init__(

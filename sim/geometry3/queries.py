@@ -50,7 +50,13 @@ COMPILABLE = True
 
 
 class Hit(NamedTuple):
-    """Where a ray or a cast first touched its target, and the unit vector that points out of that there."""
+    """Where a ray or a cast first touched its target, and the unit vector that points out of that there.
+
+    Examples:
+        >>> hit = geometry3.raycast(Vec3(0, 0, 0), Vec3(8, 0, 0), geometry3.Sphere(Vec3(5, 0, 0), 1))
+        >>> hit.point, hit.normal, hit.fraction
+        (Vec3(4, 0, 0), Vec3(-1, 0, 0), Fixed("0.5"))
+    """
 
     number: int
     """The triangle's index in a mesh, the shape's index among many, or 0 for one shape."""
@@ -162,6 +168,10 @@ def raycast(start: Vec3, end: Vec3, target: Target) -> Hit | None:
 
     A shape that holds the start is passed over, so a shooter does not hit itself. So is one that the
     ray touches only with its end. A tie goes to the lower index.
+
+    Examples:
+        >>> geometry3.raycast(Vec3(0, 0, 0), Vec3(8, 0, 0), geometry3.Sphere(Vec3(5, 0, 0), 1)).distance
+        Fixed(4)
     """
     if not isinstance(start, Vec3) or not isinstance(end, Vec3):
         raise TypeError("raycast takes one ray, from a Vec3 to a Vec3")
@@ -175,17 +185,33 @@ def cast(shape: Round, motion: Vec3, target: Target) -> Hit | None:
     """The first shape or triangle that a sphere or a capsule runs into as it moves, or None.
 
     One that it touches or overlaps at the start is hit, at distance 0, only if it moves deeper.
+
+    Examples:
+        >>> ball = geometry3.Sphere(Vec3(0, 0, 0), 1)
+        >>> geometry3.cast(ball, Vec3(8, 0, 0), geometry3.Box(Vec3(5, 0, 0), Vec3(1, 1, 1))).distance
+        Fixed(3)
     """
     return _cast(moving_figure(shape, motion), motion, figure_of(target))
 
 
 def overlapping(shape: One, target: Target) -> IntArray:
-    """The indices of the triangles or shapes that a shape overlaps, ascending. Touching does not count."""
+    """The indices of the triangles or shapes that a shape overlaps, ascending. Touching does not count.
+
+    Examples:
+        >>> coins = geometry3.Sphere(rt.Vec3Array([0, 5, 1], [0, 0, 0], [0, 0, 0]), 1)
+        >>> geometry3.overlapping(geometry3.Sphere(Vec3(0, 0, 0), 1), coins).tolist()
+        [0, 2]
+    """
     return _overlapped(one_figure(shape), figure_of(target))[0]
 
 
 def overlaps(a: One, b: One | Mesh) -> bool:
-    """Whether a shape overlaps another, or any triangle of a mesh. Touching does not count."""
+    """Whether a shape overlaps another, or any triangle of a mesh. Touching does not count.
+
+    Examples:
+        >>> geometry3.overlaps(geometry3.Sphere(Vec3(0, 0, 0), 2), geometry3.Sphere(Vec3(3, 0, 0), 2))
+        True
+    """
     target = figure_of(b)
     if target.form == MANY:
         raise TypeError("overlaps compares two shapes; for many, use overlapping")
@@ -196,6 +222,10 @@ def separation(a: One, b: Target) -> Vec3:
     """The shortest move of `a` that ends its overlap with `b`, or (0, 0, 0) if there is none.
 
     With a mesh or many shapes, it is the way out of the one that `a` is deepest in.
+
+    Examples:
+        >>> geometry3.separation(geometry3.Sphere(Vec3(0, 0, 0), 2), geometry3.Sphere(Vec3(3, 0, 0), 2))
+        Vec3(-1, 0, 0)
     """
     return _overlapped(one_figure(a), figure_of(b))[1]
 

@@ -20,14 +20,26 @@ _NO_PLACES = Vec3Array()
 
 
 class Sphere(NamedTuple, Generic[V]):
-    """A ball around `pos`, or one around each of many points."""
+    """A ball around `pos`, or one around each of many points.
+
+    Examples:
+        >>> heads = geometry3.Sphere(rt.Vec3Array([0, 5], [2, 2], [0, 0]), Fixed("0.25"))
+        >>> geometry3.raycast(Vec3(9, 2, 0), Vec3(-9, 2, 0), heads).number
+        1
+    """
 
     pos: V
     radius: Fixed | int
 
 
 class Capsule(NamedTuple, Generic[V]):
-    """All within `radius` of the line from `pos - half` to `pos + half`, or the same at many points."""
+    """All within `radius` of the line from `pos - half` to `pos + half`, or the same at many points.
+
+    Examples:
+        >>> soldier = geometry3.Capsule(Vec3(0, 1, 0), Vec3(0, "0.5", 0), Fixed("0.5"))
+        >>> geometry3.raycast(Vec3(0, 9, 0), Vec3(0, 0, 0), soldier).point
+        Vec3(0, 2, 0)
+    """
 
     pos: V
     half: Vec3
@@ -35,7 +47,11 @@ class Capsule(NamedTuple, Generic[V]):
 
 
 class Box(NamedTuple, Generic[V]):
-    """A box that reaches `half` from its centre `pos` and is then turned, or one at each of many points."""
+    """A box that reaches `half` from its centre `pos` and is then turned, or one at each of many points.
+
+    Examples:
+        >>> ramp = geometry3.Box(Vec3(0, 0, 0), Vec3(4, 1, 2), Quat.from_euler(roll=rt.radians(20)))
+    """
 
     pos: V
     half: Vec3

@@ -120,7 +120,12 @@ def sign(x: Fixed | int) -> int: ...
 @overload
 def sign(x: FixedArray | IntArray) -> IntArray: ...
 def sign(x: Any) -> Any:
-    """−1, 0 or 1."""
+    """−1, 0 or 1.
+
+    Examples:
+        >>> rt.sign(-7)
+        -1
+    """
     if isinstance(x, FixedArray | IntArray | np.ndarray):
         return IntArray(np.sign(checked.fitted(operand(x)[0])))  # type: ignore[index]
     raw = raw_of(x)
@@ -143,7 +148,12 @@ def move_toward(x: IntArray, target: IntLike, step: IntLike) -> IntArray: ...
 def move_toward(x: FixedArray | IntArray, target: FixedLike, step: FixedLike) -> FixedArray: ...
 @compiled_as(_moved_toward)
 def move_toward(x: Any, target: Any, step: Any) -> Any:
-    """x moved by `step` toward `target`, and exactly onto it from there on."""
+    """x moved by `step` toward `target`, and exactly onto it from there on.
+
+    Examples:
+        >>> rt.move_toward(0, 10, 3), rt.move_toward(9, 10, 3)
+        (3, 10)
+    """
     if np.any(step < 0):
         raise ValueError("move_toward needs a step that is not negative")
     return clamp(target, x - step, x + step)

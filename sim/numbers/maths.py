@@ -99,7 +99,12 @@ def atan(x: Number) -> Fixed: ...
 @overload
 def atan(x: Numbers) -> FixedArray: ...
 def atan(x: Any) -> Any:
-    """The angle from −π/2 to π/2 with this tangent."""
+    """The angle from −π/2 to π/2 with this tangent.
+
+    Examples:
+        >>> rt.round(rt.degrees(rt.atan(1)))
+        45
+    """
     return _apply(kernels.atan, x)
 
 
@@ -108,7 +113,12 @@ def degrees(x: Number) -> Fixed: ...
 @overload
 def degrees(x: Numbers) -> FixedArray: ...
 def degrees(x: Any) -> Any:
-    """An angle in radians, as degrees."""
+    """An angle in radians, as degrees.
+
+    Examples:
+        >>> rt.round(rt.degrees(rt.PI))
+        180
+    """
     return _apply(kernels.degrees, x)
 
 
@@ -117,7 +127,12 @@ def radians(x: Number) -> Fixed: ...
 @overload
 def radians(x: Numbers) -> FixedArray: ...
 def radians(x: Any) -> Any:
-    """An angle in degrees, as radians."""
+    """An angle in degrees, as radians.
+
+    Examples:
+        >>> rt.sin(rt.radians(90))
+        Fixed(1)
+    """
     return _apply(kernels.radians, x)
 
 
@@ -144,7 +159,12 @@ def log2(x: Number) -> Fixed: ...
 @overload
 def log2(x: Numbers) -> FixedArray: ...
 def log2(x: Any) -> Any:
-    """The logarithm to base 2. It is exact for powers of two."""
+    """The logarithm to base 2. It is exact for powers of two.
+
+    Examples:
+        >>> rt.log2(1024)
+        Fixed(10)
+    """
     return _apply(kernels.log2, x)
 
 

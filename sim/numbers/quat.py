@@ -185,6 +185,10 @@ class Quat:
     """An immutable rotation. `Quat()` turns nothing, and `Quat(w, x, y, z)` is scaled to length 1.
 
     `q * vector` turns a `Vec3` or a `Vec3Array`. `a * b` is the rotation `b` and then `a`.
+
+    Examples:
+        >>> Quat.from_axis_angle(Vec3(0, 0, 1), rt.radians(90)) * Vec3(1, 0, 0)
+        Vec3(0, 1, 0)
     """
 
     __slots__ = ("_w", "_x", "_y", "_z")

@@ -147,7 +147,12 @@ def _quotient(a: Vec3, b: Any) -> Any:
 @compiled_as(_made)
 @declared(_from_parts, x=Fixed, y=Fixed, z=Fixed)
 class Vec3(_Spatial[Fixed]):
-    """An immutable triple of `Fixed` numbers, with `+`, `-`, and `*` or `/` by a number."""
+    """An immutable triple of `Fixed` numbers, with `+`, `-`, and `*` or `/` by a number.
+
+    Examples:
+        >>> Vec3(1, 0, 0).cross(Vec3(0, 2, 0))
+        Vec3(0, 0, 2)
+    """
 
     __slots__ = ("_x", "_y", "_z")
     __match_args__ = ("x", "y", "z")
@@ -277,7 +282,12 @@ def _made_array(x: Any = (), y: Any = None, z: Any = None) -> Vec3Array:
 @compiled_as(_made_array)
 @declared(vectors3, x=FixedArray, y=FixedArray, z=FixedArray, column_of=Vec3)
 class Vec3Array(_Spatial[FixedArray], VectorArray[Vec3, "Vec3Array"]):
-    """Many `Vec3` values at once: `Vec3Array(xs, ys, zs)`, or `Vec3Array(vectors)`."""
+    """Many `Vec3` values at once: `Vec3Array(xs, ys, zs)`, or `Vec3Array(vectors)`.
+
+    Examples:
+        >>> rt.Vec3Array([3, 0], [4, 0], [0, 2]).length().tolist()
+        [Fixed(5), Fixed(2)]
+    """
 
     __slots__ = ("_x", "_y", "_z")
     x: FixedArray = part_property("x")

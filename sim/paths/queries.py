@@ -126,6 +126,11 @@ def find(
     without `diagonal`, and cuts no corner. `costs[row, column]`, from 1 to 255, multiplies the length of
     the part of a path that is in that tile. Of equal ways on, the first of +x, +y, −x and −y is taken,
     and then the first of the diagonals that follow each of those.
+
+    Examples:
+        >>> level = rt.TileMap(rt.IntArray([[0, 1], [0, 0]]), 16)
+        >>> paths.find(level, Vec2(3, 5), Vec2(20, 20)).tolist()
+        [Vec2(8, 8), Vec2(8, 24), Vec2(24, 24)]
     """
     rows, columns, size = _checked_map(tiles, costs)
     if isinstance(start, Vec2Array) or isinstance(goal, Vec2Array):
@@ -147,7 +152,13 @@ def _new_flow(words: IntArray, columns: int, size: Fixed) -> Flow:
 
 @declared(_new_flow, _words=IntArray, _columns=int, _size=Fixed)
 class Flow:
-    """The way on from every tile of a map, as `paths.flow` gives it. Each method takes one place or many."""
+    """The way on from every tile of a map, as `paths.flow` gives it. Each method takes one place or many.
+
+    Examples:
+        >>> flow = paths.flow(rt.TileMap(rt.IntArray([[0, 0, 0]]), 16), Vec2(40, 8))
+        >>> flow.ahead(Vec2(3, 5)), flow.distance(Vec2(3, 5))
+        (Vec2(24, 8), Fixed(32))
+    """
 
     __slots__ = ("_columns", "_size", "_words")
     _words: IntArray
@@ -199,6 +210,11 @@ def flow(
 
     A goal in a wall or off the map is passed over. Call this in each step that needs the field: the process
     keeps recent fields, and finds one again only for another map, other costs or other goals.
+
+    Examples:
+        >>> level = rt.TileMap(rt.IntArray([[0, 1], [0, 0]]), 16)
+        >>> paths.flow(level, Vec2(20, 20)).direction(Vec2(8, 8))
+        Vec2(0, 1)
     """
     rows, columns, size = _checked_map(tiles, costs)
     ends = _tile_at(goals, rows, columns, size)

@@ -17,7 +17,11 @@ _ORIGIN = Vec2(0, 0)
 
 
 class Capsule(NamedTuple):
-    """All that is within `radius` of the line from `pos - half` to `pos + half`."""
+    """All that is within `radius` of the line from `pos - half` to `pos + half`.
+
+    Examples:
+        >>> log = space.add(physics.Capsule(Vec2(0, 5), Vec2(2, 0), Fixed("0.5")))
+    """
 
     pos: Vec2
     half: Vec2
@@ -25,7 +29,13 @@ class Capsule(NamedTuple):
 
 
 class Polygon(NamedTuple):
-    """A convex shape. Its 3 to 8 `points` are relative to `pos`, and go round it either way."""
+    """A convex shape. Its 3 to 8 `points` are relative to `pos`, and go round it either way.
+
+    Examples:
+        >>> wedge = space.add(physics.Polygon(Vec2(0, 5), (Vec2(-1, 0), Vec2(1, 0), Vec2(0, 2))))
+        >>> wedge.mass
+        Fixed(2)
+    """
 
     pos: Vec2
     points: Sequence[Vec2] | Vec2Array
@@ -35,6 +45,10 @@ class Chain(NamedTuple):
     """Segments through `points`, which are relative to `pos`. Bodies slide over its seams without a bump.
 
     One that is `one_way` is solid only from the side of -y where it runs toward +x.
+
+    Examples:
+        >>> valley = physics.Chain(Vec2(0, 0), (Vec2(-9, 3), Vec2(0, 0), Vec2(9, 3)))
+        >>> ground = space.add(valley, kind="static")
     """
 
     pos: Vec2

@@ -21,7 +21,14 @@ TRUSTED = True
 
 
 class Hit(NamedTuple):
-    """Where a ray or a cast shape first touches a shape, and the unit vector that points out of that."""
+    """Where a ray or a cast shape first touches a shape, and the unit vector that points out of that.
+
+    Examples:
+        >>> wall = space.add(rt.Box(Vec2(5, 0), Vec2(1, 9)), kind="static")
+        >>> hit = space.raycast(Vec2(0, 0), Vec2(8, 0))
+        >>> hit.point, hit.normal, hit.fraction
+        (Vec2(4, 0), Vec2(-1, 0), Fixed("0.5"))
+    """
 
     body: Handle[Body]
     shape: Handle[Shape]
@@ -34,7 +41,13 @@ class Hit(NamedTuple):
 
 
 class Overlap(NamedTuple):
-    """A shape that a probe overlaps. Moving the probe by `normal * depth` frees it."""
+    """A shape that a probe overlaps. Moving the probe by `normal * depth` frees it.
+
+    Examples:
+        >>> wall = space.add(rt.Box(Vec2(5, 0), Vec2(1, 9)), kind="static")
+        >>> [overlap.normal * overlap.depth for overlap in space.overlapping(rt.Circle(Vec2(3, 0), 2))]
+        [Vec2(-1, 0)]
+    """
 
     body: Handle[Body]
     shape: Handle[Shape]

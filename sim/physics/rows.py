@@ -22,7 +22,12 @@ NORMAL_BITS = 2  # a stored normal has this many fewer than the engine's, so tha
 
 
 class Kind(IntEnum):
-    """What moves a body: nothing, only its own velocity, or also forces and contacts."""
+    """What moves a body: nothing, only its own velocity, or also forces and contacts.
+
+    Examples:
+        >>> space.add(rt.Circle(Vec2(0, 0), 1), kind="static").kind is physics.Kind.STATIC
+        True
+    """
 
     DYNAMIC = 0
     KINEMATIC = 1
@@ -30,7 +35,13 @@ class Kind(IntEnum):
 
 
 class JointKind(IntEnum):
-    """Which of the five joints a `Joint` is."""
+    """Which of the five joints a `Joint` is.
+
+    Examples:
+        >>> a, b = space.add(rt.Circle(Vec2(0, 0), 1)), space.add(rt.Circle(Vec2(3, 0), 1))
+        >>> space.join(a, b, physics.Weld(a.pos)).kind is physics.JointKind.WELD
+        True
+    """
 
     DISTANCE = 0
     REVOLUTE = 1
@@ -60,6 +71,12 @@ class Body(Record):
     """A rigid body, which `Space.add` makes. Write its fields freely: the next step wakes it if need be.
 
     `vel` is that of its centre of mass, in lengths a second, and `spin` is in radians a second.
+
+    Examples:
+        >>> crate = space.add(rt.Box(Vec2(0, 0), Vec2(1, 1)))
+        >>> crate.apply_impulse(Vec2(8, 0))
+        >>> crate.mass, crate.vel
+        (Fixed(4), Vec2(2, 0))
     """
 
     pos: Vec2
@@ -160,6 +177,13 @@ class Shape(Record):
     """One convex shape of a body, or one segment of a chain or a tile map.
 
     Two shapes meet if each has a bit of its `layer` in the other's `mask`.
+
+    Examples:
+        >>> cart = space.add(rt.Box(Vec2(0, 0), Vec2(2, 1)))
+        >>> bumper = space.attach(cart, rt.Circle(Vec2(2, 0), 1))
+        >>> bumper.bounce = Fixed("0.9")
+        >>> bumper.body == cart.handle
+        True
     """
 
     body: Handle[Body]
@@ -206,6 +230,11 @@ class Joint(Record):
 
     `position` is the length, the angle or the travel that those act on, and `force` is what holds the
     anchors together. The step writes both.
+
+    Examples:
+        >>> a, b = space.add(rt.Circle(Vec2(0, 0), 1)), space.add(rt.Circle(Vec2(3, 0), 1))
+        >>> hinge = space.join(a, b, physics.Revolute(a.pos), motor_force=100)
+        >>> hinge.motor_speed = Fixed(2)
     """
 
     a: Handle[Body]

@@ -69,7 +69,7 @@ def _listed(space: Space, first: Phase, last: Phase) -> tuple[Touch, ...]:
 
 
 def _hit(found: Finding) -> Hit:
-    fraction = Fixed.from_raw(found.fraction >> 16)
+    fraction = Fixed.from_raw((found.fraction + (1 << 15)) >> 16)
     return Hit(found.body, found.shape, found.point, found.normal, found.distance, fraction)
 
 
@@ -85,6 +85,14 @@ class Space(SpaceState):
     """Rigid bodies and all that their solver remembers, as a field of the state. See `physics.space`.
 
     `gravity` starts as (0, 0). `bodies`, `shapes` and `joints` are pools, in the order of adding.
+
+    Examples:
+        >>> space.gravity = Vec2(0, -10)
+        >>> ball = space.add(rt.Circle(Vec2(0, 100), 1))
+        >>> for _ in range(ctx.fps):
+        ...     space.step(ctx)
+        >>> rt.round(ball.vel.y)
+        -10
     """
 
     _kernels: ClassVar[Any] = _step, _add, _remove, _join, _search, _corners, _listed
@@ -301,6 +309,10 @@ def space(
 
     By default it has two shapes a body and 256 more, a joint a body, contacts enough for a dense pile, and
     substeps to suit its gravity. With `sleep`, bodies at rest cost next to nothing.
+
+    Examples:
+        >>> class World(rt.State):
+        ...     space: physics.Space = physics.space(bodies=500, unit=32)
     """
     bodies = whole_number("the bodies of a space", bodies, 1, MAX_ROWS // 8)
     given = {

@@ -22,7 +22,15 @@ TRUSTED = True
 
 
 class Touch(NamedTuple):
-    """Two shapes that touch, with the handles of their bodies. A chain or a tile map counts as one shape."""
+    """Two shapes that touch, with the handles of their bodies. A chain or a tile map counts as one shape.
+
+    Examples:
+        >>> goal = space.add(rt.Box(Vec2(0, 0), Vec2(2, 2)), kind="static", sensor=True)
+        >>> ball = space.add(rt.Circle(Vec2(0, 0), 1))
+        >>> space.step(ctx)
+        >>> [touch.sensor and ball.handle in (touch.a, touch.b) for touch in space.began]
+        [True]
+    """
 
     a: Handle[Body]
     b: Handle[Body]

@@ -95,6 +95,10 @@ def remembered(declared: Any = MISSING, /, *, frames: int = 30) -> Any:
     """Declare a field whose values on the last `frames` frames the state keeps, for `ctx.seen`.
 
     It wraps the field's default or any other declaration, as in `rt.remembered(rt.blend("angle"))`.
+
+    Examples:
+        >>> class Soldier(rt.Record):
+        ...     pos: Vec3 = rt.remembered(frames=30)
     """
     if isinstance(declared, Rows | Remembered):
         raise TypeError("rt.remembered goes once on a field of a record, and not on a table or pool")

@@ -27,6 +27,14 @@ class List(MutableSequence[T]):
 
     It has the methods and operators of a Python list. `copy`, slices, `+` and `*` give plain lists.
     A change that would pass the capacity raises `OverflowError`, and changes nothing.
+
+    Examples:
+        >>> class Player(rt.Record):
+        ...     hand: rt.List[int] = rt.many(7)
+        >>> player = Player(hand=[9, 2])
+        >>> player.hand.append(5)
+        >>> sorted(player.hand)
+        [2, 5, 9]
     """
 
     __slots__ = ("_field", "_row")

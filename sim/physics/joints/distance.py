@@ -12,7 +12,12 @@ TRUSTED = True
 
 
 class Distance(NamedTuple):
-    """A rod between a point of each body. With limits it is a rope, and with a spring or a motor it gives."""
+    """A rod between a point of each body. With limits it is a rope, and with a spring or a motor it gives.
+
+    Examples:
+        >>> a, b = space.add(rt.Circle(Vec2(0, 0), 1)), space.add(rt.Circle(Vec2(3, 0), 1))
+        >>> rope = space.join(a, b, physics.Distance(a.pos, b.pos), limits=(0, 5))
+    """
 
     at_a: Vec2
     at_b: Vec2

@@ -11,7 +11,13 @@ TRUSTED = True
 
 
 class Prismatic(NamedTuple):
-    """A rail on `a`, along which `b` slides without turning. Limits, spring and motor act on the travel."""
+    """A rail on `a`, along which `b` slides without turning. Limits, spring and motor act on the travel.
+
+    Examples:
+        >>> shaft = space.add(rt.Circle(Vec2(0, 0), 1), kind="static")
+        >>> lift = space.add(rt.Box(Vec2(0, 2), Vec2(2, 1)))
+        >>> rail = space.join(shaft, lift, physics.Prismatic(lift.pos, Vec2(0, 1)), limits=(0, 10))
+    """
 
     at: Vec2
     axis: Vec2

@@ -12,7 +12,13 @@ TRUSTED = True
 
 
 class Revolute(NamedTuple):
-    """A hinge at a point. Its limits, spring and motor act on the angle."""
+    """A hinge at a point. Its limits, spring and motor act on the angle.
+
+    Examples:
+        >>> post = space.add(rt.Circle(Vec2(0, 0), 1), kind="static")
+        >>> door = space.add(rt.Box(Vec2(3, 0), Vec2(2, Fixed("0.1"))))
+        >>> hinge = space.join(post, door, physics.Revolute(post.pos), limits=(0, rt.radians(90)))
+    """
 
     at: Vec2
 

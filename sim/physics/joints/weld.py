@@ -12,7 +12,12 @@ TRUSTED = True
 
 
 class Weld(NamedTuple):
-    """Two bodies made one at a point. With a spring, it bends there."""
+    """Two bodies made one at a point. With a spring, it bends there.
+
+    Examples:
+        >>> a, b = space.add(rt.Circle(Vec2(0, 0), 1)), space.add(rt.Circle(Vec2(3, 0), 1))
+        >>> weld = space.join(a, b, physics.Weld(b.pos))
+    """
 
     at: Vec2
 

@@ -14,6 +14,11 @@ class Wheel(NamedTuple):
     """The wheel `b` spins on an axle, which a spring or limits let move along an axis of the chassis `a`.
 
     The motor acts on the spin.
+
+    Examples:
+        >>> chassis = space.add(rt.Box(Vec2(0, 2), Vec2(2, Fixed("0.5"))))
+        >>> wheel = space.add(rt.Circle(Vec2(1, 1), Fixed("0.5")))
+        >>> axle = space.join(chassis, wheel, physics.Wheel(wheel.pos, Vec2(0, 1)), hertz=5, damping=1)
     """
 
     at: Vec2
