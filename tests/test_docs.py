@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack
 from ctypes.util import find_library
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,7 +23,8 @@ from netkit import Table
 from thinkit import Rig
 
 import retick as rt
-from retick.examples import swarm, tag
+from retick.examples import duel, swarm, tag
+from retick.testing import Network
 
 ROOT = Path(__file__).parents[1]
 DUMMY = {"SDL_VIDEODRIVER": "dummy", "PYGAME_HIDE_SUPPORT_PROMPT": "1"}
@@ -111,7 +113,7 @@ def test_the_ball_and_the_car_of_the_physics_page_move():
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
             path = page.parent / target if target else page
             assert path.exists(), f"{page.name}: {target}"
@@ -141,6 +143,42 @@ def test_the_tutorial_works_from_its_rules_to_a_match_between_two_processes(tmp_
             assert host.communicate(timeout=60)[0].count("a coin for seat 1") == 5
         finally:
             host.kill()
+
+
+def test_the_friend_of_the_tutorial_joins_by_a_code(tmp_path):
+    for name, text in zip(("coins.py", "main.py"), blocks("docs/tutorial.md"), strict=True):
+        (tmp_path / name).write_text(text.replace("players=2", "players=2, frames=30"))
+    options = {"cwd": tmp_path, "env": os.environ | DUMMY, "stdout": subprocess.PIPE, "text": True}
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            process = stack.enter_context(subprocess.Popen([sys.executable, *arguments], **options))
+            stack.callback(process.kill)
+            return process
+
+        relay = start("-m", "retick", "relay", "--address", "127.0.0.1:0")
+        address = re.search(r"127\.0\.0\.1:\d+", relay.stdout.readline())[0]
+        host = start("main.py", "--relay", address)
+        friend = start("main.py", "--relay", address, host.stdout.readline().split("/")[1])
+        for player in (friend, host):
+            assert "finished on frame 30" in player.communicate(timeout=60)[0]
+
+
+@pytest.mark.filterwarnings("ignore:The old environment creation API")  # PettingZoo's test imports its games
+def test_the_environment_of_the_training_page_passes_pettingzoos_test_and_rewards_a_blow():
+    from pettingzoo.test import parallel_api_test
+
+    scope = load(blocks("docs/training.md")[0])
+    parallel_api_test(scope["DuelEnv"](), num_cycles=300)
+    env = scope["DuelEnv"]()
+    env.reset(seed=1)
+    rng = rt.Random(1)
+    total = 0
+    while env.agents:
+        pad = duel.bot(env.timeline.state, 0, rng)
+        _, rewards, finished, _, _ = env.step({"left": scope["PADS"].index(pad), "right": 4})
+        total += rewards["left"]
+    assert finished["left"] and total == 2 * duel.HEALTH
 
 
 @pytest.mark.parametrize(
@@ -293,3 +331,63 @@ def test_the_bees_of_the_focus_page_fly_only_where_they_are_watched(compiled):
     for _ in range(3):
         timeline.advance()
     assert [bee.pos.x for bee in timeline.state.bees] == [3, 1]
+
+
+def test_the_sprites_of_the_embedding_page_stay_with_their_rows():
+    scope = load(blocks("docs/embedding.md")[3].replace("view.mines", "view.bullets"))
+    table = Table(link=rt.Link(rtt_ms=100))
+    table.run(seconds=2)
+    first = scope["draw_mines"](table.host, {}, lambda row: SimpleNamespace())
+    again = scope["draw_mines"](table.host, first, None)
+    assert len(first) == len(table.host.view.bullets) > 0
+    assert all(again[key] is sprite for key, sprite in first.items())
+
+
+def test_each_way_to_start_on_the_networking_page_gives_a_peer_and_its_loop_plays():
+    starts, loop, _ = blocks("docs/networking.md")
+    relayed = Internet()
+
+    def host(game, address=None, *, relay=None, **options):
+        if relay:
+            return relayed.host(game, relay="relay.test", **options)
+        return rt.host(game, "127.0.0.1:0", **options)
+
+    scope = {"rt": SimpleNamespace(host=host, join=rt.join, local=rt.local), "game": tag.game}
+    phases = []
+    with ExitStack() as stack:
+        for line in starts.splitlines():
+            exec(line, scope)
+            phases.append(stack.enter_context(scope["peer"]).phase)
+            scope.setdefault("invite", scope["peer"].invite)
+    assert phases == ["lobby", "lobby", "connecting", "playing"]
+    peer = rt.local(tag.game, players=1, frames=10)
+    exec(loop, {"peer": peer, "pad": tag.Pad(dx=1), "draw": id})
+    assert peer.confirmed_frame == 10
+
+
+def test_the_snippet_of_the_migration_page_names_the_new_host(capsys):
+    hosting, loop = blocks("docs/migration.md")[0].split("\n\n")
+    network = Network(seed=1)
+    scope = {"rt": network, "game": tag.game}
+    exec(hosting, scope)
+    host = scope["peer"]
+    guests = [network.join(tag.game) for _ in range(3)]
+    while guests[0].frame < 120:
+        for peer in (host, *guests) if host.running else guests:
+            exec(loop, {"rt": rt, "peer": peer, "pad": tag.Pad()})
+        if host.frame == 60:
+            host.close()
+        network.advance(1 / 60)
+    assert capsys.readouterr().out == f"peer {guests[0].host} is hosting\n" * 3 and guests[0].host
+
+
+def test_the_client_of_the_thin_clients_page_gets_states_from_its_server():
+    text = blocks("docs/thin-clients.md")[0].replace("game, players", 'game, "127.0.0.1:0", players')
+    scope = {"rt": rt, "game": tag.game}
+    exec(text, scope)
+    with scope["server"] as server, scope["client"] as client:
+        while client.running and client.stats.states_received < 3:
+            server.update()
+            client.update(tag.Pad())
+            client.wait()
+        assert client.stats.states_received >= 3 and server.seats == ()

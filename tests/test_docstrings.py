@@ -28,7 +28,13 @@ class Empty(rt.State):
 def test_its_example_gives_what_it_shows(thing):
     names = {module.__name__.removeprefix("retick."): module for module in MODULES}
     names |= {name: getattr(rt, name) for name in ("Fixed", "Vec2", "Vec3", "Quat")}
-    names |= {"__name__": __name__, "rt": rt, "game": tag.game, "Pad": tag.Pad, "ctx": SimpleNamespace(fps=60)}
+    names |= {
+        "__name__": __name__,
+        "rt": rt,
+        "game": tag.game,
+        "Pad": tag.Pad,
+        "ctx": SimpleNamespace(fps=60),
+    }
     names["space"] = rt.run(rt.Game("empty", state=Empty, input=Pad, step=print), []).space
     with rt.local(tag.game, players=1) as names["peer"]:
         example = doctest.DocTestParser().get_doctest(inspect.getdoc(thing), names, thing.__name__, None, 0)
