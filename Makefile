@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN = $(VENV)/bin
+BIN = $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test mutants lint bench portability netlab installs fuzz
+.PHONY: demo test mutants lint docs bench portability netlab installs fuzz
 
 demo: $(VENV)/.base
 	$(BIN)/retick match
@@ -18,6 +18,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/.dev
+	$(BIN)/pip install --quiet zensical mkdocstrings-python
+	$(BIN)/zensical build --strict --clean
 
 bench: $(VENV)/.dev
 	$(BIN)/pip install --quiet pymunk pyb2d3
