@@ -131,13 +131,12 @@ class Output:
         else:
             yield show
 
-    def _table(self, peers: list[dict[str, Any]]) -> Table:
+    def _table(self, peers: list[dict[str, Any]], host: int) -> Table:
         table = Table(box=box.SIMPLE_HEAD, padding=0, pad_edge=False, show_edge=False)
         table.add_column("", no_wrap=True)
         for peer in peers:
-            table.add_column(
-                f"peer {peer['peer']}" + " (host)" * (peer["peer"] == 0), justify="right", min_width=16
-            )
+            role = " (host)" if peer["peer"] == host else ""
+            table.add_column(f"peer {peer['peer']}{role}", justify="right", min_width=16)
         for label, key in _ROWS.items():
             if key != "pid" or peers[0]["pid"]:
                 table.add_row(
@@ -154,7 +153,8 @@ class Output:
             peers, results = report["peers"], self.results
             fitting = max(1, min(_PEERS_PER_TABLE, (results.width - 11) // 17))
             for start in range(0, len(peers), fitting):
-                results.print(self._table(peers[start : start + fitting]), "", soft_wrap=False)
+                table = self._table(peers[start : start + fitting], report.get("host", 0))
+                results.print(table, "", soft_wrap=False)
             results.print(
                 f"offline run {report['offline_checksum']}, {report['frames']} frames, seed {report['seed']}"
             )

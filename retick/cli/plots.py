@@ -84,7 +84,7 @@ def _lanes(axes: Any, traces: list[Trace], span: tuple[float, float]) -> None:
         if times:
             x, y = np.array(times).T
             axes.scatter(x, y + (0, -0.1, 0.1, 0.2, -0.24, -0.24)[at], label=kind, zorder=3, **style)
-    axes.set_yticks(range(len(peers)), [f"peer {peer}" + " (host)" * (not peer) for peer in peers])
+    axes.set_yticks(range(len(peers)), [f"peer {peer}" if peer else "peer 0 (host)" for peer in peers])
     axes.set_ylim(len(peers) - 0.5, -0.5)
     shown = "each input" if every == 1 else f"one input in {every}"
     axes.set_title(

@@ -220,8 +220,11 @@ def diff(
         to = frame if to is None else to
         found: list[Difference] = diff_saved(first.machine, first.saved_at(frame), second.saved_at(to))
     sides = (f"in {file}", f"in {other}") if other else (f"in state {frame}", f"in state {to}")
-    lines = [f"the inputs first differ on frame {inputs}"] * (inputs is not None)
-    lines += [f"state {frame} differs:" if found else f"state {frame} is the same"] * (frame == to)
+    lines = []
+    if inputs is not None:
+        lines.append(f"the inputs first differ on frame {inputs}")
+    if frame == to:
+        lines.append(f"state {frame} differs:" if found else f"state {frame} is the same")
     report = {
         "frame": frame,
         "to": to,

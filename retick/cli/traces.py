@@ -83,7 +83,8 @@ def _read(path: Path, warnings: list[str]) -> list[Trace]:
                 warnings.append(f"{path} is cut short or damaged at line {number}; what comes before is used")
                 break
     played = {seed: rows for seed, rows in matches.items() if clock and rows["step"]}
-    warnings += [f"{path} holds no frames"] * (not played)
+    if not played:
+        warnings.append(f"{path} holds no frames")
     return [replace(blank, seed=seed, events=_on_host_clock(rows)) for seed, rows in played.items()]
 
 

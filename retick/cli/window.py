@@ -123,7 +123,7 @@ class Window:
                     mark for mark, has in (("host", member.peer == peer.host), ("ready", member.ready)) if has
                 ]
                 lines.append(", ".join([f"peer {member.peer}: {names}", *marks]))
-            lines.append("press Enter when you are ready" * bool(peer.seats))
+            lines.append("press Enter when you are ready" if peer.seats else "")
         top = self._field.height / 2 - 17 * len(lines)
         self._field.fill(PAPER, (0, top - 30, self._field.width, 34 * len(lines) + 26))
         for at, line in enumerate(lines):

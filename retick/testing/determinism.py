@@ -145,11 +145,14 @@ class _Check:
         else:
             lines = str(second).splitlines()
             head = f"{self.game.name} raised on the way to state {finding.frame}, in {trial.name}"
-        lines += [f"likely cause: {trial.cause}"] * bool(trial.cause) + [f"  {cause}" for cause in causes]
+        if trial.cause:
+            lines.append(f"likely cause: {trial.cause}")
+        lines += [f"  {cause}" for cause in causes]
         pressed = sum(code != 1 for code in log._codes)
-        lines.append(f"first seen in state {first_seen} with seed {log.seed}")
-        lines[-1] += (
-            f"; the inputs shrink to {len(log)} frame{'s' * (len(log) != 1)}, with {pressed} not neutral"
+        length = "1 frame" if len(log) == 1 else f"{len(log)} frames"
+        lines.append(
+            f"first seen in state {first_seen} with seed {log.seed}; "
+            f"the inputs shrink to {length}, with {pressed} not neutral"
         )
         path = save and _save(log, Path(save), lines)
         return {
@@ -207,7 +210,8 @@ def _crash(outcomes: Sequence[Outcome]) -> _Finding | None:
 
 def _save(log: Log[Any], folder: Path, lines: list[str]) -> str | None:
     stem = "".join(char if char.isalnum() else "-" for char in log._game.name)[:40]
-    paths = (folder / f"{stem}-failure{f'-{number}' * (number > 1)}.replay" for number in count(1))
+    suffixes = (f"-{number}" if number > 1 else "" for number in count(1))
+    paths = (folder / f"{stem}-failure{suffix}.replay" for suffix in suffixes)
     path = next(path for path in paths if not os.path.lexists(path))
     try:
         with suppress(OSError):

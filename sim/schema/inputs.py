@@ -255,7 +255,8 @@ class Input:
             else:
                 found.append(write(body))
         fields = code & ((1 << cls._bits) - 1)
-        if cls._with_extras(fields, [profile_extra(profile or b"")] * (profile is not None) + found) != code:
+        extras = found if profile is None else [profile_extra(profile), *found]
+        if cls._with_extras(fields, extras) != code:
             raise Malformed("an input has malformed commands")
         return fields, profile, found
 

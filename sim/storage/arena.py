@@ -167,7 +167,8 @@ class Layout(Generic[W]):
                 words = column.leaf.describe()
                 if column.leaf.remembered:  # how it blends then matters to the step
                     words += f", {column.leaf.blend}, remembered for {column.leaf.remembered} frames"
-                yield f"state {block.name}{'.' * bool(block.name)}{column.leaf.path}", words
+                path = f"{block.name}.{column.leaf.path}" if block.name else column.leaf.path
+                yield f"state {path}", words
 
     def restore(self, saved: bytes) -> W:
         """A state of its own with these bytes."""

@@ -34,6 +34,13 @@ def test_the_report_names_the_host_and_excuses_the_dead():
     assert simulate(tally(), peers=2, frames=60, migrate=True, faults=[Kill(0, 20)])["forks"] == 1
 
 
+def test_the_table_marks_the_last_host():
+    flags = "--peers=3", "--frames=60", "--seed=1", "--migrate", "--kill=0@20"
+    host = report("simulate", mutants.TALLY.text, *flags)["host"]
+    table = retick("simulate", mutants.TALLY.text, *flags)[1]
+    assert host and f"peer {host} (host)" in table and table.count("(host)") == 1
+
+
 def test_a_fork_in_spite_of_a_majority_fails(monkeypatch):
     monkeypatch.setattr(Succession, "_campaign", lambda *arguments: None)
     with pytest.raises(Failed, match="forked, though it could reach peer"):
