@@ -26,9 +26,8 @@ from .types.classes import type_of
 _REMEMBERED = 256
 _MOST_ITEMS_CHECKED_QUIETLY = 1000
 _idle: list[Workspace] = []
-_Packed = tuple[
-    bytes, Any, Packer
-]  # the words of the arguments, the context among them, and what they point to
+# The words of a call's arguments, the context if it is among them, and what keeps their memory alive.
+_Packed = tuple[bytes, Any, Packer]
 
 
 def refusal(message: str, trace: Sequence[Place]) -> CompileError:
