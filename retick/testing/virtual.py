@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from ..net.authority.door import MATCH_IS_OVER
 from ..net.events import HostChanged, Loading, MatchEnded, Phase, Reason
 from ..rollback.effects import Event
 from ..sim.game import Game
@@ -14,7 +15,7 @@ from ..sim.numbers.rng import Random
 from ..sim.origin import origin_of
 from .faults import Corrupt, Fault, Join, Kick, Kill, Leave, Partition, Restart
 from .headless import simulated_faults_of
-from .lineage import branch_of
+from .lineage import branch_of, term_of
 from .lobby import Lobby
 from .network import Network
 from .plan import Plan
@@ -292,11 +293,19 @@ class VirtualMatch:
             peer.close()
             if runner.ending and runner.ending.reason is Reason.UNREACHABLE and self._host_was_frozen():
                 self._restart(runner.number, self.network.time)  # as a player would try again
-            elif self.plan.migrate and runner.ending and runner.ending.reason in _GIVING_UP:
+            elif self.plan.migrate and runner.ending and self._has_given_up(runner.ending):
                 self._on_giving_up(runner)
         else:
             return
         self._running.remove(runner)
+
+    def _has_given_up(self, ending: MatchEnded) -> bool:
+        """A host that leaves with no heir ends the match, and rightly tells a guest that calls just then."""
+        if ending.reason is not Reason.REFUSED:
+            return ending.reason in _GIVING_UP
+        term = term_of(self._host)
+        has_no_heir = term is not None and not term.heirs
+        return ending.message.endswith(MATCH_IS_OVER) and has_no_heir and not self._host.is_alive
 
     def _on_giving_up(self, runner: Runner) -> None:
         """A player who has lost every voter tries the invite again, if anyone is left to answer it."""

@@ -5,9 +5,12 @@ import pytest
 from clikit import report, retick
 from games import tally
 
+import retick as rt
 from retick.cli.options import flags_of
+from retick.net.authority.door import MATCH_IS_OVER
+from retick.net.authority.inheritance import Reception
 from retick.net.succession.succession import Succession
-from retick.testing import Failed, Kill, Leave, Partition, simulate, soak
+from retick.testing import Failed, Join, Kill, Leave, Partition, simulate, soak
 from retick.testing.loading import GameName
 from retick.testing.upheavals import random_upheaval
 
@@ -70,3 +73,28 @@ def test_real_processes_outlive_a_killed_host():
 def test_a_thin_client_that_gets_each_state_before_its_own_tick_still_takes_its_seat():
     result = soak.play(GameName(mutants.TALLY.text, ("fps=10",)), 4423, 50, migrate=True)
     assert result["failures"] == [] and result["frames"] == 50
+
+
+@pytest.mark.parametrize("seed", [4748, 4953])
+def test_a_guest_that_calls_a_host_as_it_leaves_with_no_heir_is_stranded(seed):
+    result = soak.play(mutants.TALLY, seed, 120, migrate=True)
+    assert result["failures"] == [] and result["stranded"] == 2
+
+
+def test_a_host_that_has_an_heir_must_not_tell_a_caller_that_the_match_is_over(monkeypatch):
+    def play():
+        faults = [Leave(0, 40), Join(3, 40)]
+        return simulate(tally(), peers=4, frames=150, link=rt.Link(rtt_ms=200), migrate=True, faults=faults)
+
+    assert not play()["peers"][3]["excused"]
+    greet = Reception.greet
+
+    def refuse(self, now, guest, hello, play):
+        if self._local.session.ending:
+            self._door.dismiss(guest, rt.Reason.REFUSED, MATCH_IS_OVER)
+        else:
+            greet(self, now, guest, hello, play)
+
+    monkeypatch.setattr(Reception, "greet", refuse)
+    with pytest.raises(Failed, match="the match is over"):
+        play()
