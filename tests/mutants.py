@@ -118,7 +118,7 @@ MUTANTS = {
     ),
     "a rollback starts a frame late": Mutant(Engine, "_roll_back", "rewind(wrong)", "rewind(wrong + 1)"),
     "a focused state is confirmed": Mutant(
-        Engine, "_run_in_full", "    try:", "    context.focus = self.focus\n    try:"
+        Engine, "_run_in_full", "    try:", "    machine.context.focus = self.focus\n    try:"
     ),
     "migration: the successor keeps its own log": without_a_vote("self._rank == 1"),
     "migration: the longest log, with no vote": without_a_vote(
@@ -194,6 +194,8 @@ def hunt(name):
     for seed in seeds:
         with planted(MUTANTS[name]):
             failures = soak.play(game, seed, frames, migrate)["failures"]
+        if failures and failures[0].startswith(("NameError", "AttributeError")):
+            return False, f"{name}: its text no longer fits the method: {failures[0].splitlines()[0]}"
         if failures and soak.play(game, seed, frames, migrate)["failures"]:
             return False, f"{name}: seed {seed} fails without it too"
         if failures:

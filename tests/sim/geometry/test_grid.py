@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import retick as rt
 from retick import Fixed, Vec2, Vec2Array
+from retick.sim.compiler.backend import native
 from retick.sim.compiler.entry import interpreted
 
 
@@ -95,6 +96,18 @@ def test_pairs_at_the_very_reach_and_in_crowded_cells_equal_brute_force(seed):
     found = rt.Grid(points, Fixed.from_raw(reach)).pairs()
     assert [list(pair) for pair in zip(*found, strict=True)] == expected
     assert expected or reach == 1
+
+
+def test_a_processor_with_no_optional_instructions_finds_the_same_pairs(monkeypatch):
+    rng = rt.Random(1)
+    points = Vec2Array(*(rng.uniform(0, 300, size=500) for _ in "xy"))
+    with interpreted():
+        expected = [part.tolist() for part in rt.Grid(points, 16).pairs()]
+    assert not native.missing()
+    triple = native._processor()[0]
+    monkeypatch.setattr(native, "_processor", lambda: (triple, "", ""))
+    found = really_compiled(lambda points: rt.Grid(points, 16).pairs())(points)
+    assert [part.tolist() for part in found] == expected and len(expected[0]) > 500
 
 
 def test_limits_are_explained():
