@@ -98,12 +98,12 @@ def test_pairs_at_the_very_reach_and_in_crowded_cells_equal_brute_force(seed):
     assert expected or reach == 1
 
 
+@pytest.mark.skipif(bool(native.missing()), reason="needs the compiler")
 def test_a_processor_with_no_optional_instructions_finds_the_same_pairs(monkeypatch):
     rng = rt.Random(1)
     points = Vec2Array(*(rng.uniform(0, 300, size=500) for _ in "xy"))
     with interpreted():
         expected = [part.tolist() for part in rt.Grid(points, 16).pairs()]
-    assert not native.missing()
     triple = native._processor()[0]
     monkeypatch.setattr(native, "_processor", lambda: (triple, "", ""))
     found = really_compiled(lambda points: rt.Grid(points, 16).pairs())(points)
