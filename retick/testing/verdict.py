@@ -21,6 +21,11 @@ _MISSED = Reason.UNREACHABLE, Reason.HOST_LOST, Reason.HOST_LEFT, Reason.TIMED_O
 _NO_FAULT_OF_THE_HOST = Reason.LEFT, Reason.TIMED_OUT, Reason.REFUSED, Reason.HOST_LEFT, Reason.HOST_LOST
 
 
+def came_too_late(ending: MatchEnded) -> bool:
+    """Whether a guest was refused because the match was over."""
+    return ending.reason is Reason.REFUSED and ending.message.endswith(MATCH_IS_OVER)
+
+
 class Verdict:
     host: Runner  # of the main line. It may be dead
 
@@ -79,7 +84,7 @@ class Verdict:
         ending = runner.ending
         if ending is None or ending.reason in (Reason.FINISHED, *_MISSED):
             return True
-        return ending.reason is Reason.REFUSED and ending.message.endswith(MATCH_IS_OVER)
+        return came_too_late(ending)
 
     def _game_finished(self) -> bool:
         """Whether the game itself ended the last match, which therefore cannot run on."""

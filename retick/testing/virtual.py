@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..net.authority.door import MATCH_IS_OVER
 from ..net.events import HostChanged, Loading, MatchEnded, Phase, Reason
 from ..rollback.effects import Event
 from ..sim.game import Game
@@ -22,7 +21,7 @@ from .plan import Plan
 from .referee import Referee
 from .rollcall import RollCall
 from .runner import Runner
-from .verdict import Verdict
+from .verdict import Verdict, came_too_late
 
 _ROLL_CALL_S = 0.1
 _FIRST_RUN_ON_S = 3.0
@@ -301,11 +300,10 @@ class VirtualMatch:
 
     def _has_given_up(self, ending: MatchEnded) -> bool:
         """A host that leaves with no heir ends the match, and rightly tells a guest that calls just then."""
-        if ending.reason is not Reason.REFUSED:
+        if not came_too_late(ending):
             return ending.reason in _GIVING_UP
         term = term_of(self._host)
-        has_no_heir = term is not None and not term.heirs
-        return ending.message.endswith(MATCH_IS_OVER) and has_no_heir and not self._host.is_alive
+        return term is not None and not term.heirs and not self._host.is_alive
 
     def _on_giving_up(self, runner: Runner) -> None:
         """A player who has lost every voter tries the invite again, if anyone is left to answer it."""

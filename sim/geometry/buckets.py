@@ -7,7 +7,7 @@ rows are repeated after the last, so that cells side by side are always one span
 
 from typing import Any
 
-from ..compiler.runtime.primitives import allocate, halves, high_product, move_bytes, words, zero_bytes
+from ..compiler.runtime.primitives import allocate, halves, high_product, move_bytes, words
 from ..subset import never_inlined
 from .found import Found, add, nothing, split
 from .points import (
@@ -23,6 +23,7 @@ from .points import (
     WIDTH,
     capped_square,
     end_of,
+    places_by_cell,
     xs_of,
     ys_of,
 )
@@ -86,18 +87,11 @@ def _sort(index: int) -> None:
     keys = halves(allocate(4 * count))
     wraps = table[ROWS] + 2 >= size // stride or table[COLUMNS] >= stride
     used = size if wraps else (table[ROWS] + 2) * stride
-    zero_bytes(_starts(index), 4 * (used + 1))
     for at in range(count):
         keys[at] = (_cell(y[at] - top, scale) * stride + _cell(x[at] - left, scale)) & (size - 1)
-    for at in range(count):  # each loop is short, so that its loads need not wait for its stores
-        starts[keys[at]] += 1
-    total = 0
-    for key in range(used + 1):
-        starts[key] = total = total + starts[key]
+    places = places_by_cell(keys, count, _starts(index), used)
     for at in range(count):
-        starts[keys[at]] = keys[at] = starts[keys[at]] - 1  # the key becomes the point's place
-    for at in range(count):
-        place = keys[at]
+        place = places[at]
         points[3 * place], points[3 * place + 1], points[3 * place + 2] = x[at], y[at], at
     if wraps:
         for key in range(stride + 3):

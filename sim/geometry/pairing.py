@@ -7,17 +7,9 @@ misses a pair, and the exact test of distance turns down what it lets through wr
 
 from typing import Any, NamedTuple
 
-from ..compiler.runtime.primitives import (
-    allocate,
-    close_of_eight,
-    halves,
-    lowest_bit,
-    move_bytes,
-    words,
-    zero_bytes,
-)
+from ..compiler.runtime.primitives import allocate, close_of_eight, halves, lowest_bit, move_bytes, words
 from .found import LOW, add, nothing, split
-from .points import COUNT, HEIGHT, LEFT, REACH, TOP, WIDTH, capped_square, xs_of, ys_of
+from .points import COUNT, HEIGHT, LEFT, REACH, TOP, WIDTH, capped_square, places_by_cell, xs_of, ys_of
 
 TRUSTED = True
 _LANES = 8
@@ -67,11 +59,8 @@ def _sort(index: int, table: Table) -> Sorted:
     x, y = words(xs_of(index)), words(ys_of(index))
     shift = _sketch_shift(head[REACH]) & 63
     last = table.cells - 1 if table.wraps else LOW
-    keys, drawn, places = (
-        halves(allocate(4 * count)),
-        halves(allocate(4 * count)),
-        halves(allocate(4 * count)),
-    )
+    keys = halves(allocate(4 * count))
+    drawn = halves(allocate(4 * count))
     for at in range(count):
         across = (x[at] - left) & ((1 << 62) - 1)  # knowing it has no sign, LLVM shifts four at once
         down = (y[at] - top) & ((1 << 62) - 1)
@@ -81,14 +70,7 @@ def _sort(index: int, table: Table) -> Sorted:
     room = (2 * count if table.wraps else count) + _LANES
     out = Sorted(allocate(4 * room), allocate(8 * room), allocate(4 * (table.cells + table.stride + 3)))
     starts = halves(out.starts)
-    zero_bytes(out.starts, 4 * (table.cells + 1))
-    for at in range(count):  # each loop is short, so that its loads need not wait for its stores
-        starts[keys[at]] += 1
-    total = 0
-    for key in range(table.cells + 1):
-        starts[key] = total = total + starts[key]
-    for at in range(count):
-        starts[keys[at]] = places[at] = starts[keys[at]] - 1
+    places = places_by_cell(keys, count, out.starts, table.cells)
     for at in range(count):
         words(out.labels)[places[at]] = keys[at] << 32 | at
     for at in range(count):

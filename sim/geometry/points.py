@@ -1,6 +1,8 @@
 """A grid's own copy of its points, in machine code. `pairing.py` and `buckets.py` search it."""
 
-from ..compiler.runtime.primitives import words
+from typing import Any
+
+from ..compiler.runtime.primitives import allocate, halves, words, zero_bytes
 
 TRUSTED = True
 MAX_COORDINATE = 1 << 61
@@ -42,6 +44,21 @@ def copy_points(index: int, xs: int, ys: int, count: int, reach: int) -> None:
     head[HAS_BUCKETS] = 0
     head[LEFT], head[WIDTH] = _copy_axis(xs_of(index), xs, count)
     head[TOP], head[HEIGHT] = _copy_axis(ys_of(index), ys, count)
+
+
+def places_by_cell(keys: Any, count: int, starts_at: int, cells: int) -> Any:
+    """A counting sort: each point's place in the order of the cells. It writes where each cell starts."""
+    starts = halves(starts_at)
+    places = halves(allocate(4 * count))
+    zero_bytes(starts_at, 4 * (cells + 1))
+    for at in range(count):  # each loop is short, so that its loads need not wait for its stores
+        starts[keys[at]] += 1
+    total = 0
+    for key in range(cells + 1):
+        starts[key] = total = total + starts[key]
+    for at in range(count):
+        starts[keys[at]] = places[at] = starts[keys[at]] - 1
+    return places
 
 
 def capped_square(dx: int, dy: int, radius: int) -> int:

@@ -235,7 +235,7 @@ class Vec2(_Planar[Fixed]):
     def __mul__(self, other: FixedArray | IntArray) -> Vec2Array: ...
     @compiled_as(_product)
     def __mul__(self, other: Any) -> Any:
-        if type(other) is Fixed:
+        if type(other) is Fixed:  # `multiply` twice, without its calls: both are truncated toward zero
             x = self._x * other._raw
             y = self._y * other._raw
             return vector((x if x >= 0 else x + 65535) >> 16, (y if y >= 0 else y + 65535) >> 16)
