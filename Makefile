@@ -35,12 +35,9 @@ installs:
 
 fuzz: $(VENV)/.dev
 	$(BIN)/pip install --quiet atheris
-	$(BIN)/python tests/fuzz.py decoders
-	$(BIN)/python tests/fuzz.py wire
-	$(BIN)/python tests/fuzz.py replay
-	$(BIN)/python tests/fuzz.py relay
-	$(BIN)/python tests/fuzz.py quic
-	$(BIN)/python tests/fuzz.py migration
+	for target in $(or $(ONLY),decoders replay save trace identity rerun wire migration relay quic); do \
+		$(BIN)/python tests/fuzz.py $$target || exit; \
+	done
 
 portability:
 	$(PYTHON) tests/portability/everywhere.py $(ONLY)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from random import Random
 
-import fuzz
 import pytest
+from fuzzing import peers
 from migratekit import Court
 
 import retick as rt
@@ -13,15 +13,15 @@ from retick.sim.codec import Malformed
 
 
 def test_damaged_messages_never_raise(monkeypatch):
-    monkeypatch.setattr(fuzz, "_uses", 0)
+    monkeypatch.setattr(peers, "_uses", 0)
     rng = Random(1)
-    corpus = fuzz.migration_corpus()
+    corpus = peers.migration_corpus()
     assert {data[1] for data in corpus} >= {8, 16, *range(27, 33)}
     for _ in range(600):
         data = bytearray(rng.choice(corpus))
         for _ in range(rng.randrange(3)):
             data[rng.randrange(1, len(data))] = rng.choice((0, 1, 127, 255, rng.randrange(256)))
-        fuzz.migration(bytes(data))
+        peers.migration(bytes(data))
 
 
 def test_a_guest_without_a_vote_cannot_name_itself_the_host():
