@@ -4,10 +4,15 @@ import retick as rt
 from retick import Fixed, Vec2
 
 WIDTH, HEIGHT = 960, 600
-SHIP_RADIUS, ENEMY_RADIUS = 12, 10
-SHIP_SPEED, ENEMY_SPEED, BULLET_SPEED = Fixed("3.5"), Fixed("1.6"), 6
+SHIP_RADIUS = 12
+ENEMY_RADIUS = 10
+SHIP_SPEED = Fixed("3.5")
+ENEMY_SPEED = Fixed("1.6")
+BULLET_SPEED = 6
 SPREAD = rt.FixedArray(["-0.24", "-0.12", "0", "0.12", "0.24"])
-RELOAD_FRAMES, RAIL_FRAMES, SAFE_FRAMES = 7, 60, 120
+RELOAD_FRAMES = 7
+RAIL_FRAMES = 60
+SAFE_FRAMES = 120
 
 
 class Pad(rt.Input):
@@ -70,10 +75,8 @@ def setup(world: World, ctx: rt.Context[Rules]) -> None:
 
 
 def respawn(ship: Ship, ctx: rt.Context) -> None:
-    ship.pos, ship.safe = (
-        Vec2(ctx.rng.between(300, WIDTH - 300), ctx.rng.between(200, HEIGHT - 200)),
-        SAFE_FRAMES,
-    )
+    ship.pos = Vec2(ctx.rng.between(300, WIDTH - 300), ctx.rng.between(200, HEIGHT - 200))
+    ship.safe = SAFE_FRAMES
     ctx.teleport(ship)
 
 
@@ -90,8 +93,11 @@ def fire_rail(world: World, ship: Ship, ctx: rt.Context) -> None:
 def fly(world: World, seat: int, pad: Pad, ctx: rt.Context) -> None:
     ship = world.ships[seat]
     pos = ship.pos + Vec2(pad.dx, pad.dy).normalized() * SHIP_SPEED
-    ship.pos, ship.aim = Vec2(rt.clamp(pos.x, 0, WIDTH), rt.clamp(pos.y, 0, HEIGHT)), rt.TAU * pad.aim / 256
-    ship.reload, ship.rail, ship.safe = max(ship.reload - 1, 0), max(ship.rail - 1, 0), max(ship.safe - 1, 0)
+    ship.pos = Vec2(rt.clamp(pos.x, 0, WIDTH), rt.clamp(pos.y, 0, HEIGHT))
+    ship.aim = rt.TAU * pad.aim / 256
+    ship.reload = max(ship.reload - 1, 0)
+    ship.rail = max(ship.rail - 1, 0)
+    ship.safe = max(ship.safe - 1, 0)
     if pad.fire and not ship.reload and world.bullets.free >= len(SPREAD):
         ways = rt.Vec2Array(rt.cos(SPREAD + ship.aim), rt.sin(SPREAD + ship.aim))
         world.bullets.spawn_many(len(SPREAD), pos=ship.pos, vel=ways * BULLET_SPEED, seat=seat)
@@ -102,7 +108,8 @@ def fly(world: World, seat: int, pad: Pad, ctx: rt.Context) -> None:
 
 def chase(world: World, ctx: rt.Context) -> None:
     """Each enemy follows one ship, and picks another when that player leaves."""
-    ships, enemies = world.ships, world.enemies
+    ships = world.ships
+    enemies = world.enemies
     if ctx.frame % max(2, 16 // len(ctx.present)) == 0 and enemies.free:
         enemies.spawn(pos=Vec2(WIDTH // 2, HEIGHT // 2) + Vec2(580, 0).rotated(ctx.rng.uniform(0, rt.TAU)))
     targets = enemies.col(Enemy.target)
@@ -114,8 +121,10 @@ def chase(world: World, ctx: rt.Context) -> None:
 
 
 def collide(world: World, ctx: rt.Context) -> None:
-    bullets, enemies = world.bullets, world.enemies
-    pos, health = bullets.col(Bullet.pos), enemies.col(Enemy.health)
+    bullets = world.bullets
+    enemies = world.enemies
+    pos = bullets.col(Bullet.pos)
+    health = enemies.col(Enemy.health)
     pos += bullets.col(Bullet.vel)
     grid = rt.Grid(enemies.col(Enemy.pos), SHIP_RADIUS + ENEMY_RADIUS)
     struck = grid.nearest(pos, ENEMY_RADIUS)
@@ -154,7 +163,8 @@ def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
 
 def bot(world: World, seat: int, rng: rt.Random) -> Pad:
     """It shoots at the nearest enemy, backs away from a close one, and otherwise keeps to a post."""
-    pos, gaps = world.ships[seat].pos, world.enemies.col(Enemy.pos) - world.ships[seat].pos
+    pos = world.ships[seat].pos
+    gaps = world.enemies.col(Enemy.pos) - world.ships[seat].pos
     gap = gaps[gaps.length_squared().argmin()] if len(gaps) else Vec2(500, 0)
     way = -gap if gap.length() < 110 else Vec2(WIDTH // 2, HEIGHT // 2) + Vec2(150, 0).rotated(seat) - pos
     dx, dy = ((axis > 20) - (axis < -20) for axis in way)

@@ -9,9 +9,14 @@ import math
 import retick as rt
 from retick import Fixed, Vec2, paths
 
-TILE, COLUMNS, ROWS = 20, 48, 30
+TILE = 20
+COLUMNS = 48
+ROWS = 30
 WIDTH, HEIGHT = TILE * COLUMNS, TILE * ROWS
-UNITS, SPACING, REACH, SPEED = 5000, 4, 4, Fixed("0.9")
+UNITS = 5000
+SPACING = 4
+REACH = 4
+SPEED = Fixed("0.9")
 MAX_SELECTED = 1000  # in one command
 SIGHT = 4  # in tiles
 
@@ -46,7 +51,8 @@ class Clash(rt.Effect):
 
 def rocky(seed: int) -> Rules:
     """A map with some rocks in the middle third, the same from both sides."""
-    rng, rocks = rt.Random(seed), Rules().rocks.copy()
+    rng = rt.Random(seed)
+    rocks = Rules().rocks.copy()
     for _ in range(9):
         row, column = rng.below(ROWS), rng.between(COLUMNS // 3, COLUMNS // 2)
         rocks[row, column] = rocks[ROWS - 1 - row, COLUMNS - 1 - column] = 1
@@ -66,7 +72,8 @@ WALLS = rt.TileMap(long_walls(), TILE)
 
 def formation(count: int, centre: Vec2) -> rt.Vec2Array:
     """The places of a square block, which is kept on the map."""
-    side, places = math.isqrt(count) + 1, rt.IntArray(range(count))
+    side = math.isqrt(count) + 1
+    places = rt.IntArray(range(count))
     half = side * SPACING // 2 + 1
     corner = Vec2(
         rt.clamp(centre.x, half, WIDTH - half) - half, rt.clamp(centre.y, half, HEIGHT - half) - half
@@ -92,7 +99,8 @@ def march(world: World, rocks: rt.IntArray) -> None:
     pos = world.units.col(Unit.pos)
     gap = world.units.col(Unit.goal) - pos
     walking = (gap.x != 0) | (gap.y != 0)
-    here, gap = pos[walking], gap[walking]
+    here = pos[walking]
+    gap = gap[walking]
     stride = rt.where(gap.length_squared() < SPEED * SPEED, gap, gap.normalized() * SPEED)
     there = here
     for way in (rt.Vec2Array(-stride.y, stride.x), stride):  # straight on, or else sideways around a rock
@@ -103,9 +111,11 @@ def march(world: World, rocks: rt.IntArray) -> None:
 
 def walk_around(world: World) -> None:
     """Units that are bound for the same tile share one flow field, which retick finds only once."""
-    pos, goals = world.units.col(Unit.pos), world.units.col(Unit.goal)
+    pos = world.units.col(Unit.pos)
+    goals = world.units.col(Unit.goal)
     walking = rt.IntArray(range(len(pos)))[(pos.x != goals.x) | (pos.y != goals.y)]
-    here, ends = pos[walking], goals[walking]
+    here = pos[walking]
+    ends = goals[walking]
     tiles = ends.y // TILE * COLUMNS + ends.x // TILE
     order = tiles.argsort()
     ahead = here.copy()
@@ -138,8 +148,11 @@ def is_wall(spot: Vec2) -> bool:
 
 def fight(world: World, ctx: rt.Context) -> None:
     """Each unit strikes the nearest foe in reach."""
-    pos, seats, health = world.units.col(Unit.pos), world.units.col(Unit.seat), world.units.col(Unit.health)
-    attacker, rows = ctx.frame % ctx.players, rt.IntArray(range(len(world.units)))
+    pos = world.units.col(Unit.pos)
+    seats = world.units.col(Unit.seat)
+    health = world.units.col(Unit.health)
+    attacker = ctx.frame % ctx.players
+    rows = rt.IntArray(range(len(world.units)))
     foes = rows[seats != attacker]
     struck = rt.Grid(pos[foes], REACH).nearest(pos[seats == attacker], REACH)
     health.add_at(foes[struck[struck >= 0]], -ctx.players)
@@ -180,7 +193,8 @@ def bot(world: World, seat: int, rng: rt.Random) -> Orders:
     ours = world.units.col(Unit.seat) == seat
     if not rng.chance(Fixed("1/90")) or ours.all() or not ours.any():
         return Orders()
-    handles, foes = world.units.handles[ours], world.units.col(Unit.pos)[~ours]
+    handles = world.units.handles[ours]
+    foes = world.units.col(Unit.pos)[~ours]
     start = rng.below(len(handles)) // 600 * 600
     chosen = tuple(map(rt.Handle[Unit], handles[start : start + 600]))
     return Orders(orders=(Move(units=chosen, to=foes[rng.below(len(foes))]),))

@@ -6,14 +6,29 @@ Lengths are in metres, and y points up. Even seats attack to the right, and odd 
 import retick as rt
 from retick import Fixed, Vec2, physics
 
-GOAL_LINE, GOAL_DEPTH, GOAL_HEIGHT, ROOF = 17, 3, 7, 19
-BALL_RADIUS, WHEEL_RADIUS, CRATE_HALF, STACK_ROWS = Fixed("1.1"), Fixed("0.45"), Fixed("0.4"), 4
+GOAL_LINE = 17
+GOAL_DEPTH = 3
+GOAL_HEIGHT = 7
+ROOF = 19
+BALL_RADIUS = Fixed("1.1")
+WHEEL_RADIUS = Fixed("0.45")
+CRATE_HALF = Fixed("0.4")
+STACK_ROWS = 4
 HULL = tuple(Vec2(x, y) / 100 for x, y in ((-145, -25), (145, -25), (150, 0), (45, 62), (-45, 62), (-150, 0)))
 AXLES = Vec2("-0.9", "-0.35"), Vec2("0.9", "-0.35")
-TOP_SPEED, TORQUE, BRAKE, JUMP_SPEED = 13, 55, 14, 10
-BOOST, BOOSTED_SPEED, DRIFT = 30, 21, 12  # the first and the last are accelerations
-FULL_TANK, COUNTDOWN_FRAMES, CHEER_FRAMES, STALEMATE_FRAMES = 150, 90, 100, 180
-SCENERY, TEAM_LAYERS = 1, (2, 4)  # a car passes through its own wheels, and through its team
+TOP_SPEED = 13
+TORQUE = 55
+BRAKE = 14
+JUMP_SPEED = 10
+BOOST = 30  # an acceleration
+BOOSTED_SPEED = 21
+DRIFT = 12  # an acceleration
+FULL_TANK = 150
+COUNTDOWN_FRAMES = 90
+CHEER_FRAMES = 100
+STALEMATE_FRAMES = 180
+SCENERY = 1
+TEAM_LAYERS = 2, 4  # a car passes through its own wheels, and through its team
 
 
 class Pad(rt.Input):
@@ -117,7 +132,8 @@ def kick_off(world: World, ctx: rt.Context) -> None:
 
 
 def build(space: physics.Space, car: Car, team: int) -> None:
-    layer, mask = TEAM_LAYERS[team], SCENERY | TEAM_LAYERS[1 - team]
+    layer = TEAM_LAYERS[team]
+    mask = SCENERY | TEAM_LAYERS[1 - team]
     hull = space.add(physics.Polygon(Vec2(), HULL), density=4, friction=Fixed("0.2"), layer=layer, mask=mask)
     car.body = hull.handle
     for wheel, at in zip((car.left, car.right), AXLES, strict=True):
@@ -235,8 +251,10 @@ def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
 
 def bot(world: World, seat: int, rng: rt.Random) -> Pad:
     """It gets behind the ball, over it if it must, and then charges. A team's second car does not defend."""
-    car, attack = world.cars[seat], attack_of(seat)
-    hull, ball = body_of(world, car.body), body_of(world, world.ball)
+    car = world.cars[seat]
+    attack = attack_of(seat)
+    hull = body_of(world, car.body)
+    ball = body_of(world, world.ball)
     gap = ball.pos + (ball.vel - hull.vel) / 5 - hull.pos
     ahead = gap.x * attack
     behind = Fixed("0.5")  # where it wants to be, from the ball toward its own goal

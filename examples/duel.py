@@ -17,10 +17,17 @@ PLAN = """
 ####################
 """
 LEVEL = rt.TileMap(rt.IntArray([[tile == "#" for tile in row] for row in PLAN.split()]), 48)
-BODY, FIST = Vec2(16, 30), Vec2(20, 12)
-RUN, JUMP, GRAVITY, GRIP = Fixed(5), Fixed(16), Fixed("0.8"), Fixed("0.3")
-HEALTH, STUN_FRAMES, BREAK_FRAMES = 8, 22, 90
-PUNCH_FRAMES, PUNCH_LANDS = 20, 15  # a punch counts down, and lands on this count
+BODY = Vec2(16, 30)
+FIST = Vec2(20, 12)
+RUN = Fixed(5)
+JUMP = Fixed(16)
+GRAVITY = Fixed("0.8")
+GRIP = Fixed("0.3")
+HEALTH = 8
+STUN_FRAMES = 22
+BREAK_FRAMES = 90
+PUNCH_FRAMES = 20
+PUNCH_LANDS = 15  # a punch counts down, and lands on this count
 
 
 class Pad(rt.Input):
@@ -60,8 +67,12 @@ class Struck(rt.Effect):
 
 def new_round(world: World, ctx: rt.Context) -> None:
     for seat, fighter in enumerate(world.fighters):
-        fighter.pos, fighter.vel, fighter.facing = Vec2(240 + 480 * seat, 450), Vec2(), 1 - 2 * seat
-        fighter.health, fighter.stun, fighter.punch = HEALTH, 0, 0
+        fighter.pos = Vec2(240 + 480 * seat, 450)
+        fighter.vel = Vec2()
+        fighter.facing = 1 - 2 * seat
+        fighter.health = HEALTH
+        fighter.stun = 0
+        fighter.punch = 0
         ctx.teleport(fighter)
 
 
@@ -70,8 +81,10 @@ def fist_of(fighter: Fighter) -> rt.Box[Vec2]:
 
 
 def move(fighter: Fighter, pad: Pad, ctx: rt.Context) -> None:
-    fighter.stun, fighter.punch = max(fighter.stun - 1, 0), max(fighter.punch - 1, 0)
-    speed, fall = fighter.vel.x, fighter.vel.y + GRAVITY
+    fighter.stun = max(fighter.stun - 1, 0)
+    fighter.punch = max(fighter.punch - 1, 0)
+    speed = fighter.vel.x
+    fall = fighter.vel.y + GRAVITY
     if not fighter.stun:
         speed = rt.lerp(speed, RUN * pad.dx, GRIP)
         fighter.facing = pad.dx if pad.dx and not fighter.punch else fighter.facing
@@ -81,7 +94,8 @@ def move(fighter: Fighter, pad: Pad, ctx: rt.Context) -> None:
         if pad.punch and not fighter.punch:
             fighter.punch = PUNCH_FRAMES
     slide = rt.move_and_slide(rt.Box(fighter.pos, BODY), Vec2(speed, fall), LEVEL)
-    fighter.pos, fighter.grounded = slide.pos.with_x(rt.clamp(slide.pos.x, 64, 896)), slide.floor
+    fighter.pos = slide.pos.with_x(rt.clamp(slide.pos.x, 64, 896))
+    fighter.grounded = slide.floor
     fighter.vel = Vec2(0 if slide.wall else speed, 0 if slide.floor or slide.ceiling else fall)
 
 
@@ -103,11 +117,14 @@ def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context[Rules]) -> None:
             new_round(world, ctx)
         return
     for striker, target in blows:
-        target.health, target.stun, target.punch = target.health - 1, STUN_FRAMES, 0
+        target.health = target.health - 1
+        target.stun = STUN_FRAMES
+        target.punch = 0
         target.vel = Vec2(6 * striker.facing, -7)
         ctx.emit(Struck(pos=fist_of(striker).pos, knockout=not target.health), key=target.handle)
         if not target.health:
-            striker.wins, world.break_left = striker.wins + 1, BREAK_FRAMES
+            striker.wins = striker.wins + 1
+            world.break_left = BREAK_FRAMES
 
 
 def bot(world: World, seat: int, rng: rt.Random) -> Pad:

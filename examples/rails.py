@@ -10,14 +10,21 @@ from retick import Fixed, Quat, Vec3, characters, geometry3
 from .levels import yard
 
 UP = Vec3(0, 1, 0)
-RADIUS, HALF = Fixed("0.4"), Vec3(0, "0.5", 0)
+RADIUS = Fixed("0.4")
+HALF = Vec3(0, "0.5", 0)
 CENTRE = HALF + UP * RADIUS  # from the feet
 EYE = Vec3(0, "0.65", 0)  # from the centre
-STEP_HEIGHT, RANGE = Fixed("0.3"), 100
+STEP_HEIGHT = Fixed("0.3")
+RANGE = 100
 # In metres and frames.
-SPEED, GRIP, AIR_GRIP = Fixed("0.14"), Fixed("0.022"), Fixed("0.003")
-GRAVITY, JUMP = Fixed("0.0055"), Fixed("0.118")
-RELOAD_FRAMES, DEAD_FRAMES, SAFE_FRAMES = 66, 120, 60
+SPEED = Fixed("0.14")
+GRIP = Fixed("0.022")
+AIR_GRIP = Fixed("0.003")
+GRAVITY = Fixed("0.0055")
+JUMP = Fixed("0.118")
+RELOAD_FRAMES = 66
+DEAD_FRAMES = 120
+SAFE_FRAMES = 60
 MAX_PITCH = Fixed("1.55")
 
 
@@ -238,7 +245,8 @@ def way_to_enemy(world: World, seat: int) -> Vec3 | None:
 def bot(world: World, seat: int, rng: rt.Random) -> Pad:
     """It runs its route, and turns on whoever it sees: slowly, and with a hand that wanders."""
     soldier = world.soldiers[seat]
-    way, enemy = way_on(soldier, seat), way_to_enemy(world, seat)
+    way = way_on(soldier, seat)
+    enemy = way_to_enemy(world, seat)
     look = way if enemy is None else enemy
     wander = rt.sin(Fixed(world.frames_left) / 13 + seat) / 14
     turn = short_way(yaw_toward(look) + wander - soldier.yaw)

@@ -35,7 +35,8 @@ class World(rt.State):
 def setup(world: World, ctx: rt.Context) -> None:
     count = len(world.discs)
     world.side = 16 * math.isqrt(4 * count)
-    pos, vel = world.discs.col(Disc.pos), world.discs.col(Disc.vel)
+    pos = world.discs.col(Disc.pos)
+    vel = world.discs.col(Disc.vel)
     for axis in (pos.x, pos.y):
         axis[:] = ctx.rng.uniform(RADIUS, world.side - RADIUS, size=count)
     for axis in (vel.x, vel.y):
@@ -45,7 +46,8 @@ def setup(world: World, ctx: rt.Context) -> None:
 def steer(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     for seat in ctx.present:
         if seat < len(world.discs):
-            disc, pad = world.discs[seat], pads[seat]
+            disc = world.discs[seat]
+            pad = pads[seat]
             vel = disc.vel + Vec2(pad.dx, pad.dy) * THRUST
             disc.vel = Vec2(rt.clamp(vel.x, -TOP_SPEED, TOP_SPEED), rt.clamp(vel.y, -TOP_SPEED, TOP_SPEED))
 
@@ -58,7 +60,8 @@ def move_columns(world: World, pos: rt.Vec2Array, vel: rt.Vec2Array) -> None:
 
     a, b = rt.Grid(pos, 2 * RADIUS).pairs()
     gap = pos[b] - pos[a]
-    approach, square = (vel[b] - vel[a]).dot(gap), gap.length_squared()
+    approach = (vel[b] - vel[a]).dot(gap)
+    square = gap.length_squared()
     hit = (approach < 0) & (square > 0)
     impulse = gap[hit] * (approach[hit] / square[hit])
     vel.add_at(a[hit], impulse)
@@ -69,12 +72,14 @@ def move_columns(world: World, pos: rt.Vec2Array, vel: rt.Vec2Array) -> None:
 def step_columns(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     """Every disc at once, through numpy."""
     steer(world, pads, ctx)
-    pos, vel = world.discs.col(Disc.pos), world.discs.col(Disc.vel)
+    pos = world.discs.col(Disc.pos)
+    vel = world.discs.col(Disc.vel)
     if ctx.focus is None:
         move_columns(world, pos, vel)
     else:
         near = rt.within(pos, ctx.focus)
-        places, speeds = pos[near], vel[near]
+        places = pos[near]
+        speeds = vel[near]
         move_columns(world, places, speeds)
         pos[near] = places
         vel[near] = speeds
@@ -96,7 +101,8 @@ def collide(world: World, rows: range | rt.IntArray, pos: rt.Vec2Array, vel: rt.
     first, second = rt.Grid(pos, 2 * RADIUS).pairs()
     for a, b in zip(first, second, strict=True):
         gap = pos[b] - pos[a]
-        approach, square = (vel[b] - vel[a]).dot(gap), gap.length_squared()
+        approach = (vel[b] - vel[a]).dot(gap)
+        square = gap.length_squared()
         if approach < 0 and square > 0:
             impulse = gap * (approach / square)
             world.discs[rows[a]].vel += impulse
@@ -107,8 +113,10 @@ def collide(world: World, rows: range | rt.IntArray, pos: rt.Vec2Array, vel: rt.
 def step_rows(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     """One disc at a time, in plain Python."""
     steer(world, pads, ctx)
-    discs, side = world.discs, world.side
-    pos, vel = discs.col(Disc.pos), discs.col(Disc.vel)
+    discs = world.discs
+    side = world.side
+    pos = discs.col(Disc.pos)
+    vel = discs.col(Disc.vel)
     if ctx.focus is None:
         for disc in discs:
             fly(disc, side)

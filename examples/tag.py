@@ -33,14 +33,16 @@ def setup(world: World, ctx: rt.Context) -> None:
 
 def step(world: World, pads: rt.Inputs[Pad], ctx: rt.Context) -> None:
     for seat in ctx.present:
-        pad, runner = pads[seat], world.runners[seat]
+        pad = pads[seat]
+        runner = world.runners[seat]
         pos = runner.pos + Vec2(pad.dx, pad.dy) * (SPEED * 8 if pad.dash else SPEED)
         runner.pos = Vec2(pos.x % 200, pos.y % 200)
         if runner.pos != pos:
             ctx.teleport(runner)  # it has wrapped around, and must not be drawn crossing the field
         near = (runner.pos - world.runners[world.it].pos).length() < 20
         if near and seat != world.it and ctx.frame >= world.safe_until:
-            world.it, world.safe_until = seat, ctx.frame + 60
+            world.it = seat
+            world.safe_until = ctx.frame + 60
             ctx.emit(Tagged(seat=seat))
 
 

@@ -14,11 +14,11 @@ from .net.options import MatchOptions, Options, WhenEmpty
 from .net.transports.link import Link
 from .resuming import Resumption, resumption
 from .sim.compiler.prepare import prepare
+from .sim.disk import FilePath
 from .sim.errors import no_such
 from .sim.game import Game
 from .sim.log import Log
 from .sim.origin import Origin, encoded, origin_of
-from .sim.replayfile import FilePath
 from .sim.schema.declare import whole_number
 from .sim.schema.forms import Profile, Settings
 
@@ -79,18 +79,17 @@ def options_of(
         raise TypeError(f"expected an rt.Game, not {game!r}")
     for name in given.keys() - allowed.__annotations__.keys():
         raise TypeError(no_such("this call", name, allowed.__annotations__, "option"))
-    seats, profile, link = (
-        whole_number("seats", seats, 0, game.max_players),
-        given.get("profile"),
-        given.get("link"),
-    )
+    seats = whole_number("seats", seats, 0, game.max_players)
+    profile = given.get("profile")
+    link = given.get("link")
     profiles = list(profile) if isinstance(profile, Sequence) else [profile] * seats
     if len(profiles) != seats:
         raise ValueError(f"profile needs one for all of the {seats} seats, or one for each")
     if not isinstance(link, Link | None):
         raise TypeError(f"link must be an rt.Link, as in rt.Link(rtt_ms=100), not {link!r}")
     timeout_s = _seconds("timeout_s", given.get("timeout_s", DEFAULT_TIMEOUT_S))
-    reconnect_s, send_hz = given.get("reconnect_s"), given.get("send_hz")
+    reconnect_s = given.get("reconnect_s")
+    send_hz = given.get("send_hz")
     if (policy := given.get("on_desync", "repair")) not in ("repair", "stop"):
         raise ValueError(f"on_desync must be 'repair' or 'stop', not {policy!r}")
     thin = bool(given.get("thin") or (game.hide and allowed is GuestArguments))

@@ -16,9 +16,9 @@ from .net.match.replicas import Rollback
 from .net.node import Node
 from .reporting import Reporter
 from .rollback.replay.recording import Recorder
-from .sim.disk import refuse_same
+from .sim.disk import FilePath, refuse_same
 from .sim.errors import ReplayError
-from .sim.replayfile import FilePath, create
+from .sim.replayfile import create
 from .tracing import Tracer
 
 DEFAULT_REPORTS = "desyncs"
@@ -46,7 +46,8 @@ class Files:
     def __init__(
         self, options: Mapping[str, Any], reports: FilePath | None, identity: FilePath | None = None
     ) -> None:
-        record, trace = options.get("record"), options.get("trace")
+        record = options.get("record")
+        trace = options.get("trace")
         folder = options.get("desync_reports", reports)
         place = None if folder is None else lambda name: unused(folder_at(folder) / name)
         self._reporter = Reporter(place, self._failed)

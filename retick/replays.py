@@ -17,9 +17,9 @@ from .rollback.effects import Event
 from .rollback.replay.reel import Reel
 from .rollback.timeline import Timeline
 from .sim.compiler.entry import PLAYING
+from .sim.disk import FilePath
 from .sim.game import F_co, Game, P, S_co, W
 from .sim.log import Log
-from .sim.replayfile import FilePath
 from .sim.schema.declare import whole_number
 
 

@@ -17,8 +17,8 @@ from .net.transports.invite import Invite
 from .net.transports.offline import Offline
 from .net.transports.transport import Transport
 from .peer import Peer
+from .sim.disk import FilePath
 from .sim.game import F_co, Game, P, S_co, W
-from .sim.replayfile import FilePath
 
 
 def _peer(
@@ -55,7 +55,8 @@ def host(
     `relay_token` is for a relay that asks for one. An `address` that begins with `udp://` uses QUIC too,
     with no relay. Both need the `internet` extra. docs/networking.md lists the other options.
     """
-    match, own = match_of(game, players, seats, options), options_of(game, seats, options, HostArguments)
+    match = match_of(game, players, seats, options)
+    own = options_of(game, seats, options, HostArguments)
     listening = Listening.of(address, advertise, relay, relay_token)
     private = None if identity is None else identity_at(identity)
     own = replace(own, key=key_of(private) if private else b"", lossy=listening.quic)
@@ -102,10 +103,10 @@ def local(
 
     This peer plays every seat, unless `seats` says fewer: the others are then empty, or have `bots`.
     """
-    seats, given = (
-        players if seats is None else seats,
-        dict[str, Any]({"delay": 0, "min_players": 0, **options}),
-    )
-    match, own = match_of(game, players, seats, given), options_of(game, seats, given, HostArguments)
+    if seats is None:
+        seats = players
+    given = dict[str, Any]({"delay": 0, "min_players": 0, **options})
+    match = match_of(game, players, seats, given)
+    own = options_of(game, seats, given, HostArguments)
     own = replace(own, seat=0)  # whoever had the first seats in a save
     return _peer(Node.hosting(game, own, match, Offline.now()), Offline(), options)

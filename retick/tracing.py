@@ -13,7 +13,8 @@ from .rollback.effects import Event
 from .rollback.engine import Engine
 from .rollback.view.motion import Comparer
 
-FORMAT, VERSION = "retick trace", 1
+FORMAT = "retick trace"
+VERSION = 1
 _CLOCK_S = 0.1
 _COUNTERS = {
     "stalled_ticks": "stall",

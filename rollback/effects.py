@@ -119,7 +119,8 @@ class EffectTracker:
 
     def continue_from(self, before: EffectTracker, present: int) -> None:
         """Nobody will learn what became of the other's open effects, so they count as cancelled."""
-        self._issued, self.owed = before._issued, before.owed
+        self._issued = before._issued
+        self.owed = before.owed
         for frame, told in sorted(before._told.items()):
             self.owed += [
                 Cancelled(entry.effect, frame, present - 1 - frame, entry.id) for entry in told.values()
@@ -132,7 +133,8 @@ class EffectTracker:
 
     def collect(self, present: int, confirmed: int) -> list[Event]:
         """The events that are due, now that these many frames are played and confirmed."""
-        events, self.owed = self.owed, []
+        events = self.owed
+        self.owed = []
         while self.final and self.final[0][0] < self.closed_to - _KEPT_FRAMES:
             self.final.popleft()
         for frame in sorted(self.emitted):

@@ -279,7 +279,8 @@ class Engine:
         if frame < self.ledger.frontier or not isinstance(error, Exception):
             self.frame = frame
             raise error
-        self._stuck, self.ledger.used_to = True, frame + 1
+        self._stuck = True
+        self.ledger.used_to = frame + 1
 
     def settle(self) -> tuple[int, list[Event]]:
         """The confirmed frame, and what has become of the effects since the last call."""

@@ -30,8 +30,12 @@ class History:
             budget_bytes = max(DEFAULT_BYTES, 64 * _cost(first))
         name = f"history_bytes (for a state of {len(first):,} bytes)"
         self._half = whole_number(name, budget_bytes, 4 * _cost(first), 1 << 62) // 2
-        self.recent, self.start, self.limit = [first], start, 2
-        self._keyframes, self._keyframe_bytes, self._spacing = [(start, first)], _cost(first), _FIRST_SPACING
+        self.recent = [first]
+        self.start = start
+        self.limit = 2
+        self._keyframes = [(start, first)]
+        self._keyframe_bytes = _cost(first)
+        self._spacing = _FIRST_SPACING
 
     @property
     def bytes_used(self) -> int:
@@ -80,4 +84,5 @@ class History:
         while len(self._keyframes) > 1 and self._keyframes[-1][0] > keep_to:
             self._keyframe_bytes -= _cost(self._keyframes.pop()[1])
         self.recent[:] = [saved]
-        self.start, self.limit = frame, 2
+        self.start = frame
+        self.limit = 2

@@ -77,7 +77,8 @@ class Identities:
 
     def note(self, frame: int, saved: bytes) -> None:
         """The step of this frame has spawned rows, and left this state."""
-        before, self.counts = self.counts, self.counts_in(saved)
+        before = self.counts
+        self.counts = self.counts_in(saved)
         if frame < self._closed_to:
             return
         self._outdated = True

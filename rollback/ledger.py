@@ -13,7 +13,9 @@ class Ledger:
     """Codes by frame and seat. It notices when one changes after a step has used it."""
 
     def __init__(self, game: Game, players: int, start: int) -> None:
-        self.players, self._held, self._shift = players, game._coded._held, 1 - start
+        self.players = players
+        self._held = game._coded._held
+        self._shift = 1 - start
         self.final_to = [start] * players  # for each seat, the first frame that is not final
         self.frontier = start  # the first frame on which some seat is not final
         self.used_to = start  # steps have used the frames before this one
@@ -102,7 +104,8 @@ class Ledger:
         """A frame's codes. An unknown one is guessed: the held part of the one before it."""
         if frame >= self._room:
             self._grow(frame)
-        players, codes = self.players, self._codes
+        players = self.players
+        codes = self._codes
         at = start = (frame + self._shift) * players
         if frame >= self.frontier:
             for open_from in self.final_to:

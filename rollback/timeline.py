@@ -50,7 +50,8 @@ class Timeline(Generic[W, P]):
     def _from(game: Game[W, P], origin: Origin, codes: Sequence[int]) -> Timeline[W, P]:
         """A timeline at an origin's state, with inputs that may still be replaced."""
         timeline: Timeline[W, P] = object.__new__(Timeline)
-        timeline._window, timeline._engine = None, Engine(game, origin)
+        timeline._window = None
+        timeline._engine = Engine(game, origin)
         for at, code in enumerate(codes):
             timeline._engine.ledger.put(at % origin.players, origin.frame + at // origin.players, code, False)
         return timeline
@@ -60,7 +61,8 @@ class Timeline(Generic[W, P]):
 
         Replace some with `add_input`, `advance`, and compare the two with `rt.diff`.
         """
-        saved, engine = self._saved(frame), self._engine
+        saved = self._saved(frame)
+        engine = self._engine
         codes = engine.ledger.span(frame, max(engine.reached, engine.ledger.frontier))
         return Timeline._from(engine.machine.game, replace(engine.origin, frame=frame, state=saved), codes)
 
@@ -77,7 +79,8 @@ class Timeline(Generic[W, P]):
         contradicting one raises `ValueError`.
         """
         engine = self._engine
-        machine, ledger = engine.machine, engine.ledger
+        machine = engine.machine
+        ledger = engine.ledger
         is_plain = final and type(seat) is type(frame) is int and 0 <= seat < machine.players
         if is_plain and frame == ledger.final_to[seat] <= engine.frame:  # the seat's next input, in time
             ledger.extend(seat, machine.game._coded._encode(pad), frame + 1)

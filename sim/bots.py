@@ -62,7 +62,9 @@ class RandomPlayer(Generic[P]):
     """Changes its pad about every ten frames. A tap lasts one frame."""
 
     def __init__(self, pad: type[P], rng: Random) -> None:
-        self._kind, self._rng, self._held = pad, rng, pad()
+        self._kind = pad
+        self._rng = rng
+        self._held = pad()
 
     def next(self) -> P:
         if self._rng.below(CHANGE_FRAMES):
@@ -76,7 +78,8 @@ class Driver(Generic[P]):
     """Plays one seat."""
 
     def __init__(self, game: Game[Any, P], seat: int, seed: int) -> None:
-        self._game, self._seat = game, seat
+        self._game = game
+        self._seat = seat
         self._rng = Random(Random(seed).below(1 << 64) + Random(seat).below(1 << 64))
         self._random = RandomPlayer(game.input, self._rng)
 

@@ -96,7 +96,8 @@ class Reader:
     """Reads what `write` wrote."""
 
     def __init__(self, data: bytes) -> None:
-        self._data, self._at = data, 0
+        self._data = data
+        self._at = 0
 
     def _take(self, count: int) -> bytes:
         self._at += count

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 else:
     from typing import TypeVar
 
-    S_co, F_co = TypeVar("S_co", covariant=True), TypeVar("F_co", covariant=True)
+    S_co = TypeVar("S_co", covariant=True)
+    F_co = TypeVar("F_co", covariant=True)
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True)
@@ -95,23 +96,31 @@ class Context(Generic[S_co, F_co]):
         self, header: memoryview, players: int, fps: int, settings: Any, profile: Any, gate: Gate
     ) -> None:
         self._gate = gate
-        self._header, self._seats = header[:HEADER_BYTES].cast("Q"), header[HEADER_BYTES:]
-        self.settings, self._profile = settings, profile
-        self._read, self._picks = bytes(len(self._seats)), (profile(),) * players
+        self._header = header[:HEADER_BYTES].cast("Q")
+        self._seats = header[HEADER_BYTES:]
+        self.settings = settings
+        self._profile = profile
+        self._read = bytes(len(self._seats))
+        self._picks = (profile(),) * players
         self.focus = None
         self._packed: dict[tuple[Any, ...], Any] = {}  # a compiled step's recent arguments
         self._teleports: list[int] = []
         self._past: Past | None = None  # if the game remembers any field
         self._effects: list[tuple[Effect, Hashable, Audience]] = []
-        self.frame, self.fps, self.players = 0, fps, players
-        self.present, self.joined, self.left = tuple(range(players)), (), ()
+        self.frame = 0
+        self.fps = fps
+        self.players = players
+        self.present = tuple(range(players))
+        self.joined = ()
+        self.left = ()
         self.rng = Random._over(header[8 * RNG : 8 * RNG + 8], gate)
 
     @property
     def profiles(self) -> tuple[F_co, ...]:
         """Each seat's profile. It changes on the frame on which another player takes the seat."""
         if self._seats.nbytes and (now := self._seats.tobytes()) != self._read:
-            self._read, self._picks = now, self._profiles_in(now)
+            self._read = now
+            self._picks = self._profiles_in(now)
         return self._picks
 
     def _profiles_in(self, seats: bytes) -> tuple[Any, ...]:

@@ -29,7 +29,8 @@ else:
     from typing import TypeVar
 
     W, P = TypeVar("W"), TypeVar("P")
-    S_co, F_co = TypeVar("S_co", covariant=True), TypeVar("F_co", covariant=True)
+    S_co = TypeVar("S_co", covariant=True)
+    F_co = TypeVar("F_co", covariant=True)
 
 MAX_PLAYERS = 64
 MAX_NAME = 100
@@ -97,10 +98,16 @@ class Game(Generic[W, P, S_co, F_co]):
                 raise TypeError("predict= and hide= need a declared state, and not simulation=")
         elif not (isinstance(state, type) and issubclass(state, State)) or step is None:
             raise TypeError("a game needs state= (a subclass of rt.State) and step=, or else simulation=")
-        self.name, self.version = name, version
-        self.state, self.input, self.simulation = state, input, simulation
-        self.step, self.setup, self.bot = step, setup, bot
-        self.settings, self.profile = settings, profile
+        self.name = name
+        self.version = version
+        self.state = state
+        self.input = input
+        self.simulation = simulation
+        self.step = step
+        self.setup = setup
+        self.bot = bot
+        self.settings = settings
+        self.profile = profile
         self._has_extras = bool(input._commands or profile._fields)
         self._profile_bytes = (
             (profile._max_bytes + 9) // 8 * 8 * bool(profile._fields)

@@ -14,12 +14,12 @@ from xxhash import xxh3_64_intdigest
 
 from .checksums import SPACING_FRAMES, Checksums
 from .codec import Malformed
-from .disk import whole_file
+from .disk import FilePath, whole_file
 from .errors import ReplayError
 from .game import Game, P, W
 from .machine import Machine
 from .origin import Origin, origin_of
-from .replayfile import Block, FilePath, Record, ReplayFile
+from .replayfile import Block, Record, ReplayFile
 from .replaywriter import Writer
 from .schema.forms import Profile, Settings
 from .schema.inputs import Input
@@ -50,7 +50,8 @@ class Log(Generic[P]):
         profiles: Sequence[Profile | None] | None = None,
     ) -> None:
         self._origin = origin_of(game, players, seed, settings, profiles)
-        self._game, self._codes = game, packed_codes(game)
+        self._game = game
+        self._codes = packed_codes(game)
         self._checksums = Checksums(0)
         self._recorded_to = 0  # the frames before this one were played once; later ones were appended
         # The inputs that followed a head, as far as the first checksum that depends on all of it.
@@ -317,7 +318,8 @@ def run(
     defaults to 0, and `players` is needed only when there are no frames (it defaults to the most).
     """
     log = as_log(game, inputs, seed, players, settings=settings, profiles=profiles)
-    machine, start = Machine.at(game, log._origin), log.start
+    machine = Machine.at(game, log._origin)
+    start = log.start
     for item in range(len(log)):
         machine.step(start + item, log._frame(item))
     world: W = machine.world

@@ -47,8 +47,11 @@ class Machine(ABC):
     def __init__(self, game: Game, origin: Origin, header: memoryview, gate: Gate) -> None:
         self._gate = gate
         self._open_between_steps = True
-        self.game, self.origin, self.players = game, origin, origin.players
-        settings, self.head_bytes = game.settings._decode(origin.settings), len(header)
+        self.game = game
+        self.origin = origin
+        self.players = origin.players
+        settings = game.settings._decode(origin.settings)
+        self.head_bytes = len(header)
         self.context: Context = Context(header, origin.players, game.fps, settings, game.profile, gate)
         for seat, profile in enumerate(origin.profiles):
             self.context._set_profile(seat, game.profile._decode(profile)._encode())
@@ -108,14 +111,16 @@ class Machine(ABC):
 
     def step(self, frame: int, codes: tuple[int, ...]) -> Emitted:
         """Run one frame, and return its effects. If this raises, the state is torn: load another."""
-        header, context = self.header, self.context
+        header = self.header
+        context = self.context
         if header[FINISHED]:
             context._teleports = []
             return ()
         pads, context.present, now, arriving = self._frames.get(codes) or self._decode(codes)
         for seat, profile in arriving:
             context._set_profile(seat, profile)
-        context.frame, before = frame, header[PRESENT]
+        context.frame = frame
+        before = header[PRESENT]
         if now != before:
             header[PRESENT] = now
             context.joined = tuple(seat for seat in context.present if not before >> seat & 1)
@@ -192,8 +197,10 @@ class _Declared(Machine):
     def __init__(self, game: Game, origin: Origin, layout: Layout[Any], set_up: bool) -> None:
         self._arena = Arena(layout)
         super().__init__(game, origin, self._arena.view[: layout.head_bytes], self._arena.gate)
-        self.world, self.state = self._arena.world(), self._arena.world(frozen=True)
-        self.max_bytes, self.layout = layout.size, layout
+        self.world = self._arena.world()
+        self.state = self._arena.world(frozen=True)
+        self.max_bytes = layout.size
+        self.layout = layout
         self.memory = self._arena.view
         self._rules: Any = game.step
         if layout.remembers:

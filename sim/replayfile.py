@@ -9,20 +9,20 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple
 
 from xxhash import xxh32_intdigest
 
 from .codec import Malformed, varints
+from .disk import FilePath
 from .errors import ReplayError
 from .game import MAX_PLAYERS, Game, first_difference
 from .origin import Origin
 from .patches import apply_patch
 from .storage.arena import MAX_STATE_BYTES
 
-FilePath: TypeAlias = str | os.PathLike[str]
-
-MAGIC, VERSION = b"\x89retick\n", 2
+MAGIC = b"\x89retick\n"
+VERSION = 2
 HEADER, INPUTS, KEYFRAME, END, EVIDENCE = range(1, 6)
 DEFLATED, PATCH = 1, 2  # the bits of the first byte of a state's payload
 MAX_BLOCK_FRAMES = 1024
@@ -142,7 +142,8 @@ class ReplayFile:
         return kind == END and file.read() == CHECK.pack(xxh32_intdigest(HEAD.pack(END, 0, frame)))
 
     def _records(self, file: BinaryIO) -> Iterator[Record]:
-        offset, length = START.size, os.fstat(file.fileno()).st_size
+        offset = START.size
+        length = os.fstat(file.fileno()).st_size
         while offset + HEAD.size + CHECK.size <= length:
             file.seek(offset)
             kind, size, frame = HEAD.unpack(file.read(HEAD.size))
@@ -154,7 +155,8 @@ class ReplayFile:
     @staticmethod
     def _payload(file: BinaryIO, record: Record) -> bytes | None:
         file.seek(record.offset)
-        body, check = file.read(HEAD.size + record.size), file.read(CHECK.size)
+        body = file.read(HEAD.size + record.size)
+        check = file.read(CHECK.size)
         return body[HEAD.size :] if check == CHECK.pack(xxh32_intdigest(body)) else None
 
     @staticmethod
@@ -171,12 +173,11 @@ class ReplayFile:
         try:
             header = json.loads(payload)
             self.terms = [(name + "", words + "") for name, words in header["terms"]]
-            self.notes, self.resumed = dict(header["notes"]), bool(header["resumed"])
-            players, seed, profiles = (
-                header["players"],
-                header["seed"],
-                tuple(map(bytes.fromhex, header["profiles"])),
-            )
+            self.notes = dict(header["notes"])
+            self.resumed = bool(header["resumed"])
+            players = header["players"]
+            seed = header["seed"]
+            profiles = tuple(map(bytes.fromhex, header["profiles"]))
             whole = type(players) is type(seed) is int and 0 <= seed < 1 << 64 and 1 <= players <= MAX_PLAYERS
             if not (record and record.kind == HEADER and whole and len(profiles) in (0, players)):
                 raise ValueError
@@ -235,7 +236,8 @@ class ReplayFile:
     def _body(self, payload: bytes, max_bytes: int) -> bytes:
         """A state or a patch, from its record's payload."""
         if self.version == 1:
-            form, body = DEFLATED, payload
+            form = DEFLATED
+            body = payload
         elif not payload or payload[0] > DEFLATED | PATCH:
             raise Malformed("an unknown form of state")
         else:

@@ -23,7 +23,8 @@ class Screen(base.Screen):
         return arena.Pilot(name=name)
 
     def pad(self, controls: Controls, world: arena.World, seat: int) -> arena.Pad:
-        (dx, dy), (x, y) = controls.axes(), world.ships[seat].pos.to_float()
+        dx, dy = controls.axes()
+        x, y = world.ships[seat].pos.to_float()
         aim = round(math.atan2(controls.mouse[1] - y, controls.mouse[0] - x) / math.tau * 256) % 256
         fire = pygame.mouse.get_pressed()[0] or controls.keys[pygame.K_SPACE]
         return arena.Pad(dx=dx, dy=dy, aim=aim, fire=fire, rail=controls.clicked(pygame.BUTTON_RIGHT))
@@ -37,7 +38,8 @@ class Screen(base.Screen):
             pygame.draw.circle(surface, "#c1121f", place, arena.ENEMY_RADIUS)
         ships = [(seat, ship) for seat, ship in enumerate(world.ships) if ship.here]
         for seat, ship in ships:
-            centre, turn = pygame.Vector2(ship.pos.to_float()), float(ship.aim)
+            centre = pygame.Vector2(ship.pos.to_float())
+            turn = float(ship.aim)
             corners = [
                 centre + pygame.Vector2(x, y).rotate_rad(turn) for x, y in ((17, 0), (-10, 11), (-10, -11))
             ]

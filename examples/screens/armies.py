@@ -22,7 +22,8 @@ class Screen(base.Screen):
 
     def __init__(self, game: rt.Game) -> None:
         super().__init__(game)
-        self._selected, self._moves = rt.IntArray(), deque[Move]()
+        self._selected = rt.IntArray()
+        self._moves = deque[Move]()
         self._corner: tuple[int, int] | None = None
 
     def hosting(self) -> dict[str, Any]:
@@ -39,17 +40,16 @@ class Screen(base.Screen):
             if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
                 self._corner = event.pos
             elif event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT:
-                area, pos = self._dragged(event.pos), world.units.col(Unit.pos)
+                area = self._dragged(event.pos)
+                pos = world.units.col(Unit.pos)
                 inside = (
                     (pos.x >= area.left)
                     & (pos.x <= area.right)
                     & (pos.y >= area.top)
                     & (pos.y <= area.bottom)
                 )
-                self._selected, self._corner = (
-                    world.units.handles[inside & (world.units.col(Unit.seat) == seat)],
-                    None,
-                )
+                self._selected = world.units.handles[inside & (world.units.col(Unit.seat) == seat)]
+                self._corner = None
             elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_RIGHT:
                 handles = list(map(rt.Handle[Unit], self._selected))
                 for start in range(

@@ -18,7 +18,10 @@ from retick import physics
 from .spaces import Camera, Follower, draw_contacts, draw_shape, draw_space
 
 COLOURS = "#4cc9f0", "#f77f00", "#80ed99", "#f15bb5", "#fee440", "#b388eb", "#ff595e", "#e0e1dd"
-INK, DIM, PAPER, STONE = "#e0e1dd", "#8d99ae", "#11151c", "#364156"
+INK = "#e0e1dd"
+DIM = "#8d99ae"
+PAPER = "#11151c"
+STONE = "#364156"
 
 
 class Controls(NamedTuple):
@@ -96,7 +99,8 @@ class Screen:
     thin = False
 
     def __init__(self, game: rt.Game) -> None:
-        self.game, self.scale = game, 1.0
+        self.game = game
+        self.scale = 1.0
         self.camera: Camera | None = None  # for a game with a space; other games are only scaled
         self._follower = Follower(self.size)
 

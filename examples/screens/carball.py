@@ -16,7 +16,9 @@ from .base import COLOURS, DIM, INK, PAPER, STONE, Controls, Tone, write
 from .spaces import Camera, draw_shape
 
 TEAMS = "Blue", "Orange"
-SKY, CRATE, FLAME = "#1b2433", "#b08968", "#ffba08"
+SKY = "#1b2433"
+CRATE = "#b08968"
+FLAME = "#ffba08"
 
 
 def _shade(colour: str, amount: float) -> pygame.Color:
@@ -56,7 +58,8 @@ class Screen(base.Screen):
         self._draw_score(surface, world)
 
     def _draw_pitch(self, surface: pygame.Surface, ball: physics.Body) -> None:
-        pixel, outline = self.camera.pixel, carball.outline()
+        pixel = self.camera.pixel
+        outline = carball.outline()
         pygame.draw.polygon(surface, SKY, [pixel(point) for point in outline])
         for team, side in enumerate((-1, 1)):
             front, back = side * GOAL_LINE, side * (GOAL_LINE + GOAL_DEPTH)
@@ -70,7 +73,8 @@ class Screen(base.Screen):
 
     def _on_car(self, hull: physics.Body, car: Car, *points: tuple[float, float]) -> list[Vector2]:
         """The pixels of points whose x runs toward a car's nose."""
-        centre, angle = Vector2(hull.pos.to_float()), float(hull.angle)
+        centre = Vector2(hull.pos.to_float())
+        angle = float(hull.angle)
         return [self.camera.pixel(centre + Vector2(x * car.facing, y).rotate_rad(angle)) for x, y in points]
 
     def _draw_flame(self, surface: pygame.Surface, hull: physics.Body, car: Car, frame: int) -> None:

@@ -14,7 +14,9 @@ DECK = pygame.Rect((380, 210), CARD_SIZE)
 PILE = pygame.Rect((504, 210), CARD_SIZE)
 CHOICES = {suit: pygame.Rect(364 + 60 * suit, 350, 52, 52) for suit in Suit}
 RANKS = {1: "A", 11: "J", 12: "Q", 13: "K"}
-RED, BLACK, GREY = "#d62828", "#11151c", "#9aa0a8"
+RED = "#d62828"
+BLACK = "#11151c"
+GREY = "#9aa0a8"
 # Where the other hands lie, by the number of other hands.
 ACROSS = {1: (480,), 2: (280, 680), 3: (170, 480, 790)}
 

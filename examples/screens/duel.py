@@ -19,11 +19,13 @@ class Screen(base.Screen):
     keys = "left and right run, up jumps, space punches"
 
     def pad(self, controls: Controls, world: duel.World, seat: int) -> duel.Pad:
-        jump, punch = controls.pressed(pygame.K_UP, pygame.K_w), controls.pressed(pygame.K_SPACE)
+        jump = controls.pressed(pygame.K_UP, pygame.K_w)
+        punch = controls.pressed(pygame.K_SPACE)
         return duel.Pad(dx=controls.axes()[0], jump=jump, punch=punch)
 
     def draw(self, surface: pygame.Surface, peer: rt.Peer[duel.World, duel.Pad]) -> None:
-        world, size = peer.view, int(duel.LEVEL.size)
+        world = peer.view
+        size = int(duel.LEVEL.size)
         for y, row in enumerate(duel.PLAN.split()):
             for x in (x for x, tile in enumerate(row) if tile == "#"):
                 pygame.draw.rect(surface, base.STONE, (x * size, y * size, size - 1, size - 1))

@@ -12,7 +12,10 @@ import retick as rt
 from retick import physics
 
 _KINDS = {physics.Kind.STATIC: "#8d99ae", physics.Kind.KINEMATIC: "#b388eb", physics.Kind.DYNAMIC: "#4cc9f0"}
-_ASLEEP, _SENSOR, _JOINT, _CONTACT = "#52708a", "#80ed99", "#fee440", "#ff595e"
+_ASLEEP = "#52708a"
+_SENSOR = "#80ed99"
+_JOINT = "#fee440"
+_CONTACT = "#ff595e"
 _NORMAL_PIXELS = 12
 _LEAST_VIEW_METRES = 12
 _FARTHEST_PIXELS = 30_000  # pygame fills a shape row by row, also far off the surface
@@ -108,7 +111,8 @@ def draw_contacts(surface: pygame.Surface, camera: Camera, space: physics.Space)
                 pygame.draw.circle(surface, _JOINT, end, 3, 1)
     for touch in space.touches:
         if not touch.sensor:
-            point, (x, y) = camera.pixel(touch.point), touch.normal.to_float()
+            point = camera.pixel(touch.point)
+            x, y = touch.normal.to_float()
             pygame.draw.circle(surface, _CONTACT, point, 3)
             pygame.draw.aaline(
                 surface, _CONTACT, point, point + Vector2(x, -y if camera.y_up else y) * _NORMAL_PIXELS

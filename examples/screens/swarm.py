@@ -14,10 +14,8 @@ class Screen(base.Screen):
 
     def draw(self, surface: pygame.Surface, peer: rt.Peer[swarm.World, swarm.Pad]) -> None:
         self.scale = self.size[0] / peer.view.side
-        places, radius = (
-            (peer.view.discs.col(swarm.Disc.pos).to_float() * self.scale).tolist(),
-            swarm.RADIUS * self.scale,
-        )
+        places = (peer.view.discs.col(swarm.Disc.pos).to_float() * self.scale).tolist()
+        radius = swarm.RADIUS * self.scale
         for place in places:
             pygame.draw.circle(surface, base.STONE, place, max(radius, 1))
         for seat, place in enumerate(places[: len(peer.profiles)]):

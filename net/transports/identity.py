@@ -7,7 +7,7 @@ import re
 import secrets
 from pathlib import Path
 
-from ...sim.replayfile import FilePath
+from ...sim.disk import FilePath
 
 
 def identity_at(path: FilePath) -> bytes:

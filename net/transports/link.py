@@ -15,7 +15,8 @@ from .transport import PathKind, Transport
 
 LANES = 4  # the connections that take a guest's input messages in turn
 _MIN_RTO_S = 0.2  # Linux's
-_NOTICE, _BURST = 1.125, 3  # round trips until a resend, and the losses in a row that one window makes good
+_NOTICE = 1.125  # round trips until a resend
+_BURST = 3  # the losses in a row that one window makes good
 _DUPLICATE_SHARE = 0.25  # of the loss rate, on a datagram link
 _HEADER_BYTES = 100  # what encryption and the packet's headers add to a message
 _PACKET_HEADER_BYTES = 42  # Ethernet, IP and UDP
@@ -276,7 +277,9 @@ class Drifting:
     """A transport whose clock runs fast, or slow."""
 
     def __init__(self, inner: Transport, percent: float) -> None:
-        self._inner, self._speed, self._start = inner, 1 + percent / 100, inner.now()
+        self._inner = inner
+        self._speed = 1 + percent / 100
+        self._start = inner.now()
 
     def now(self) -> float:
         return self._start + (self._inner.now() - self._start) * self._speed

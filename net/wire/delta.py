@@ -34,7 +34,8 @@ def encode_delta(state: bytes, base: bytes) -> bytes:
 
 def decode_delta(delta: bytes, base: bytes, size: int) -> bytes:
     """The state of this size. No more than that is ever decompressed."""
-    inflater, padded = zlib.decompressobj(), size + -size % 8
+    inflater = zlib.decompressobj()
+    padded = size + -size % 8
     try:
         planes = inflater.decompress(delta, padded + 1)
     except zlib.error:

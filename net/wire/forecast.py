@@ -67,7 +67,8 @@ def _rearranged(pool: Block, last: Words, before: Words, handles: Words) -> tupl
 
 def _forecasts(bases: Bases, frame: int, size: int, pools: list[tuple[Block, Words]]) -> tuple[Words, Words]:
     """The words if they are held, and if they carry on. `pools` has the handles that each pool has now."""
-    (first, before_bytes), (second, last_bytes) = bases[0], bases[-1]
+    first, before_bytes = bases[0]
+    second, last_bytes = bases[-1]
     last = _words(last_bytes, size)
     steady = first != second and len(before_bytes) == len(last_bytes)
     before = _words(before_bytes, size) if steady else last

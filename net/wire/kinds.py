@@ -6,7 +6,8 @@ from __future__ import annotations
 CHUNK, LAST_CHUNK, RECEIPT, INPUTS, PING, PONG, OTHER_INPUTS, KINDS = range(1, 9)
 EPOCHS = 16
 # These pass between any two peers of a match that can migrate, outside their connection.
-VOTE, HINT = KINDS, 2 * KINDS
+VOTE = KINDS
+HINT = 2 * KINDS
 
 
 # By a message's first byte, as `data[:1]`. Any that is not here is malformed.

@@ -14,7 +14,8 @@ from ..rollback.effects import Cancelled, Event, Started
 from ..sim.context import Effect
 
 RATE = 22_050
-_FLASH_S, _FADE_MS = 0.3, 60
+_FLASH_S = 0.3
+_FADE_MS = 60
 
 
 @cache
@@ -37,11 +38,9 @@ class Effects:
 
     def take(self, event: Event, now: float) -> None:
         if isinstance(event, Started):
-            late_s, tone, sound = (
-                event.late_frames / self._screen.game.fps,
-                self._screen.tone(event.effect),
-                None,
-            )
+            late_s = event.late_frames / self._screen.game.fps
+            tone = self._screen.tone(event.effect)
+            sound = None
             if tone and pygame.mixer.get_init() and len(rest := _samples(tone)[round(late_s * RATE) :]):
                 sound = pygame.mixer.Sound(buffer=rest)
                 sound.play()

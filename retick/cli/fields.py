@@ -82,7 +82,8 @@ def sampled(reel: Reel, start: int, end: int) -> Iterator[tuple[int, Machine, bo
 
     It stops with an error at a checksum that does not hold.
     """
-    machine, frame = reel.machine, start
+    machine = reel.machine
+    frame = start
     machine.load(reel.saved_at(start))
     yield frame, machine, frame >= reel.checked_to
     while frame < end:
@@ -110,12 +111,14 @@ def _cell(store: Store, at: int, row: int, cell: tuple[int, ...], length_at: int
 
 def _in_row(record: type[Record], store: Store, row: int, prefix: str, text: str | None) -> Columns:
     """The values of one row that a path such as `hand[2].rank` names. With no path, all of them."""
-    wanted, cell = "", None
+    wanted = ""
+    cell = None
     if text is not None:
         found = _FIELD.fullmatch(text)
         if not found:
             return
-        wanted, cell = f"{found[1]}{found[3] or ''}.", found[2]
+        wanted = f"{found[1]}{found[3] or ''}."
+        cell = found[2]
     for _, field, first in record._plain_fields():
         for at in range(first, first + len(field.leaves)):
             leaf = record._leaves[at]

@@ -65,7 +65,9 @@ def match(
 
     With no arguments at all this is the demo, which adds 100 ms of round trip and corrupts one guest.
     """
-    out, name, demo = Output(json), GameName(game, tuple(settings or ())), sys.argv[1:] == ["match"]
+    out = Output(json)
+    name = GameName(game, tuple(settings or ()))
+    demo = sys.argv[1:] == ["match"]
     with out.guarded(BAD_INPUT):
         loaded = name.load()
         plan = o.plan_of(context.params | (_DEMO if demo else {}), loaded.max_players)
@@ -77,9 +79,9 @@ def match(
     out.notes.print(
         f"{loaded.name}: {plan.peers} processes, {plan.frames} frames at {loaded.fps} Hz, "
         f"{plan.link.rtt_ms:g} ms of added round trip, seed {plan.seed}"
-        + "\npeer 2's state will be corrupted on frame 300"
-        * demo
     )
+    if demo:
+        out.notes.print("peer 2's state will be corrupted on frame 300")
     with out.guarded(FAILED), o.replacing_traces(files), out.progress(plan.frames, "frame") as show:
         report = run_processes(loaded, name, plan, transport, files, show, out.notes.print)
     out.report(report)

@@ -34,7 +34,9 @@ from ..testing.plan import Plan
 _GAME_HELP = "An example's name, module:attr or file.py:attr."
 TOKEN_VARIABLE = "RETICK_RELAY_TOKEN"
 _FILES = "Files"
-_LINK, _PACING, _FAULTS = "Each guest's link", "Pacing", "Faults (repeatable)"
+_LINK = "Each guest's link"
+_PACING = "Pacing"
+_FAULTS = "Faults (repeatable)"
 
 GameArgument = Annotated[str, Argument(metavar="GAME", help=_GAME_HELP, show_default=False)]
 OptionalGame = Annotated[str, Argument(metavar="[GAME]", help=_GAME_HELP)]
@@ -109,10 +111,8 @@ Bandwidth = Annotated[
 ]
 
 _NUMBER = r"(\d*\.?\d+)"
-_AT, _LASTING = (
-    (r"(\d+)@(\d+)", "PEER@FRAME, as in 2@300"),
-    (r"(\d+)@(\d+)\+(\d+)(?:ms)?", "PEER@FRAME+MS, as in 1@300+250"),
-)
+_AT = (r"(\d+)@(\d+)", "PEER@FRAME, as in 2@300")
+_LASTING = (r"(\d+)@(\d+)\+(\d+)(?:ms)?", "PEER@FRAME+MS, as in 1@300+250")
 _FAULT_FORMS: dict[Any, tuple[str, str]] = {
     Corrupt: _AT,
     Join: _AT,
@@ -227,7 +227,9 @@ def spare_the_game(flags: dict[str, Any]) -> None:
 
 def files_of(flags: dict[str, Any]) -> list[dict[str, Any]]:
     """The host's options about files in a whole match, and each guest's."""
-    record, trace, overwrite = flags["record"], flags["trace"], flags["overwrite"]
+    record = flags["record"]
+    trace = flags["trace"]
+    overwrite = flags["overwrite"]
     spare_the_game(flags)
     old = list(folder_at(trace).glob("peer-*.trace")) if trace else []
     if old and not overwrite:
@@ -263,7 +265,8 @@ def replacing_traces(files: list[dict[str, Any]]) -> Iterator[None]:
 
 def flags_of(plan: Plan) -> list[str]:
     """The flags that describe a plan."""
-    link, late = plan.link, {"late": plan.late} if plan.late else {}
+    link = plan.link
+    late = {"late": plan.late} if plan.late else {}
     values: dict[str, Any] = {
         "seed": plan.seed,
         "peers": plan.peers,

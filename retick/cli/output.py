@@ -21,7 +21,9 @@ from ..sim.errors import CompileError, NetworkError, ReplayError
 from ..testing.loading import explain
 from .stdout import OutputLost
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED = 1
+BAD_INPUT = 2
+INTERRUPTED = 130
 _PLAIN_PROGRESS_S = 2.0
 _ROWS = {
     "process": "pid",
@@ -65,7 +67,8 @@ class Output:
     """Results go to standard output, and all else to standard error, a game's own prints included."""
 
     def __init__(self, as_json: bool) -> None:
-        self.as_json, self._stdout = as_json, sys.stdout
+        self.as_json = as_json
+        self._stdout = sys.stdout
         self.results = Console(file=sys.stdout, markup=False, highlight=False, emoji=False, soft_wrap=True)
         self.notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         signal.signal(signal.SIGTERM, _interrupt)
@@ -112,7 +115,8 @@ class Output:
             transient=True,
             disable=not live,
         )
-        tasks, printed_at = dict[str, Any](), time.perf_counter()
+        tasks = dict[str, Any]()
+        printed_at = time.perf_counter()
 
         def show(label: str, done: int, detail: str, total: int | None = total) -> None:
             nonlocal printed_at
@@ -150,7 +154,8 @@ class Output:
     def report(self, report: dict[str, Any]) -> NoReturn:
         """End with a match's report."""
         if not self.as_json:
-            peers, results = report["peers"], self.results
+            peers = report["peers"]
+            results = self.results
             fitting = max(1, min(_PEERS_PER_TABLE, (results.width - 11) // 17))
             for start in range(0, len(peers), fitting):
                 table = self._table(peers[start : start + fitting], report.get("host", 0))

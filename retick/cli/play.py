@@ -28,13 +28,21 @@ from .worker import describe
 
 _SCREENS = "retick.examples.screens"
 _MAX_SLICES = 8
+_BOT_RTT_MS = 120
+
+
+def _nothing() -> None:
+    pass
 
 
 def _screen_for(game: Game) -> Any:
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     package, _, name = getattr(game.state, "__module__", "").rpartition(".")
     is_example = package == "retick.examples"
-    extra(*(("panda3d", "play3d") if is_example and name == "rails" else ("pygame", "play")))
+    if is_example and name == "rails":
+        extra("panda3d", "play3d")
+    else:
+        extra("pygame", "play")
     own = is_example and importlib.util.find_spec(f"{_SCREENS}.{name}")
     return importlib.import_module(f"{_SCREENS}.{name if own else 'base'}").Screen(game)
 
@@ -110,7 +118,9 @@ def play(
     ] = True,
 ) -> None:
     """Play in a window: against a bot over a simulated laggy link, unless a flag says otherwise."""
-    out, invite, each_turn = Output(False), join or watch, lambda: None
+    out = Output(False)
+    invite = join or watch
+    each_turn: Callable[[], None] = _nothing
     with ExitStack() as stack:
         with out.guarded(BAD_INPUT):
             if sum(map(bool, (host, join, watch, replay))) > 1 or (thin and not invite):
@@ -123,10 +133,10 @@ def play(
                 raise ValueError("--relay goes with --host, --join or --watch")
             o.spare_the_game(context.params)
             loaded = GameName(game, tuple(settings or ())).load()
-            screen, added = (
-                _screen_for(loaded),
-                o.link_of(context.params | {"rtt": 120 * (not invite) if rtt is None else rtt}),
-            )
+            screen = _screen_for(loaded)
+            if rtt is None:
+                rtt = 0 if invite else _BOT_RTT_MS
+            added = o.link_of(context.params | {"rtt": rtt})
             own: dict[str, Any] = {
                 "record": record,
                 "trace": trace,

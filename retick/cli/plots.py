@@ -148,7 +148,8 @@ def plot(
     json: o.Json = False,
 ) -> None:
     """Draw the traces of a match on the host's clock."""
-    out, kind = Output(json), Path(path).suffix.lower().lstrip(".")
+    out = Output(json)
+    kind = Path(path).suffix.lower().lstrip(".")
     with out.guarded(BAD_INPUT):
         if kind not in _FORMATS:
             raise ValueError(f"--out must end in .{', .'.join(_FORMATS)}, and is {path!r}")

@@ -21,7 +21,8 @@ from .output import Failure
 from .relay import own_relay
 from .worker import work
 
-_START_S, _STUCK_S = 180.0, 30.0
+_START_S = 180.0
+_STUCK_S = 30.0
 
 
 def checked_transport(transport: str) -> str:
@@ -45,7 +46,8 @@ def _listening(transport: str) -> Iterator[dict[str, str]]:
 @contextmanager
 def _children(name: GameName, plan: Plan, files: list[Any]) -> Iterator[dict[Any, Any]]:
     """The processes by their pipes, the host first. None outlives this block."""
-    context, children = multiprocessing.get_context("spawn"), {}
+    context = multiprocessing.get_context("spawn")
+    children = {}
     try:
         for number in range(plan.peers):
             ours, theirs = context.Pipe()
@@ -80,11 +82,14 @@ def run_processes(
     log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
     faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
     faults_s += 2 * plan.timeout_s * len(plan.of(Kill))
-    reports, furthest, give_up = [], 0, time.perf_counter() + _START_S
+    reports = []
+    furthest = 0
+    give_up = time.perf_counter() + _START_S
     warnings: list[str] = []
     migration = {"host": 0, "host_changes": 0, "forks": 0}
     with _listening(transport) as where, _children(name, plan, [files[0] | where, files[1]]) as children:
-        waiting, uninvited = list(children), list(children)[1:]
+        waiting = list(children)
+        uninvited = list(children)[1:]
         while waiting:
             if time.perf_counter() > give_up:
                 raise Failure(f"the match made no progress past frame {furthest}")
@@ -115,5 +120,6 @@ def run_processes(
                 elif body[0] is not None:
                     show(f"peer {body[0]}", *body[1:])
                     if body[1] > furthest:
-                        furthest, give_up = body[1], time.perf_counter() + _STUCK_S + faults_s
+                        furthest = body[1]
+                        give_up = time.perf_counter() + _STUCK_S + faults_s
     return match_report(log, reports, plan) | {"warnings": warnings} | (migration if plan.migrate else {})

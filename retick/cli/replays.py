@@ -27,7 +27,8 @@ from .output import BAD_INPUT, FAILED, Output, output_file
 
 app = typer.Typer(help="Read a replay file or a desync report.", no_args_is_help=True)
 # What follows from whether the guest's rerun, and this one, gave the host's result.
-_SAME, _OTHER = "This machine gives the host's result", "This machine does not give the host's result"
+_SAME = "This machine gives the host's result"
+_OTHER = "This machine does not give the host's result"
 _RERUNS = {
     (True, True): f"{_SAME} too. The guest's state was wrong in:",
     (False, True): f"{_SAME}, so the guest's code or platform is the odd one, in:",
@@ -69,7 +70,8 @@ def info(file: File, json: o.Json = False) -> None:
     out = Output(json)
     with out.guarded(BAD_INPUT):
         found = ReplayFile(file)
-    terms, desync = dict(found.terms), found.notes.get("desync")
+    terms = dict(found.terms)
+    desync = found.notes.get("desync")
     report: dict[str, Any] = {key: terms.get(key, "") for key in ("game", "version", "fps")}
     report |= {"format": found.version, "players": found.origin.players, "seed": found.origin.seed}
     report |= {
@@ -127,7 +129,8 @@ def verify(game: o.GameArgument, file: File, settings: o.Settings = None, json: 
     """Run a replay's inputs, and compare every checksum. For a desync report, run it again and explain."""
     out = Output(json)
     with _opened(out, game, settings, file) as (reel,):
-        loaded, found = reel.machine.game, reel.file
+        loaded = reel.machine.game
+        found = reel.file
         evidence = load_report(loaded, found) if "desync" in found.notes else None
     with out.guarded(FAILED):
         if evidence:
@@ -163,7 +166,8 @@ def show(
     """Print one state, and the inputs of the step that follows it."""
     out = Output(json)
     with _opened(out, game, settings, file, rerun=rerun) as (reel,):
-        frame, machine = reel.file.end if frame is None else frame, reel.machine
+        frame = reel.file.end if frame is None else frame
+        machine = reel.machine
         saved = reel.saved_at(frame)
         pads = [
             repr(machine.pad(code)) if code else None
@@ -211,7 +215,8 @@ def diff(
     rerun: Rerun = False,
 ) -> None:
     """Compare two files, or two states of one. The exit status is 0 whether or not they differ."""
-    out, inputs = Output(json), None
+    out = Output(json)
+    inputs = None
     with _opened(out, game, settings, file, other or file, rerun=rerun) as (first, second):
         if other is None and None in (frame, to):
             raise ValueError("give a second file, or both --frame and --to")
@@ -264,7 +269,8 @@ def export(
     rerun: Rerun = False,
 ) -> None:
     """Write chosen fields over time as CSV."""
-    out, stdout = Output(False), sys.stdout
+    out = Output(False)
+    stdout = sys.stdout
     with _opened(out, game, settings, file, rerun=rerun) as (reel,):
         columns = fields.columns(reel.machine.state, field)
         whole_number("every", every, 1, 1 << 40)

@@ -33,7 +33,8 @@ def check(
     json: o.Json = False,
 ) -> None:
     """Find out whether a game is deterministic, and if not, where and why."""
-    out, name = Output(json), GameName(game, tuple(settings or ()))
+    out = Output(json)
+    name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
         loaded = name.load()
         origin_of(loaded, 1 if players is None else players, seed)
@@ -134,9 +135,11 @@ def soak(
     ] = False,
 ) -> None:
     """Simulate many matches with random links and faults."""
-    out, name = Output(json), GameName(game, tuple(settings or ()))
+    out = Output(json)
+    name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
-        loaded, first = name.load(), secrets.randbits(32) if seed is None else seed_of(seed)
+        loaded = name.load()
+        first = secrets.randbits(32) if seed is None else seed_of(seed)
         seeds = range(first, seed_of(first + whole_number("matches", matches, 1, 10**7) - 1) + 1)
         soaking.plan_for(loaded, first, whole_number("frames", frames, 1, 1 << 40), migrate).check(loaded)
         count = None if workers is None else whole_number("workers", workers, 1, 1024)

@@ -16,7 +16,9 @@ from ..replays import Replay
 from ..rollback.effects import Event
 from .effects import Effects
 
-_MAX_HZ, _FOOTER, _MAX_MARKS = 240, 26, 300
+_MAX_HZ = 240
+_FOOTER = 26
+_MAX_MARKS = 300
 _NEWS_S = 4.0
 
 
@@ -25,17 +27,21 @@ class Window:
         pygame.display.init()
         pygame.font.init()
         pygame.display.set_caption(f"retick: {screen.game.name}")
-        self._screen, self._peer, self._effects = screen, peer, Effects(screen)
+        self._screen = screen
+        self._peer = peer
+        self._effects = Effects(screen)
         self._surface = pygame.display.set_mode((screen.size[0], screen.size[1] + _FOOTER), depth=32)
         self._field = self._surface.subsurface((0, 0), screen.size)
         self._bar = pygame.Rect(0, screen.size[1] - 14, screen.size[0], 14)
-        self._overlay, self._result = False, ""
+        self._overlay = False
+        self._result = ""
         self._relay_trouble = ""
         self._news = "", 0.0  # a line about the host, and until when it is shown
 
     def run(self, each_turn: Callable[[], object], note: Callable[[Event], object]) -> None:
         """Play until the window is closed."""
-        peer, clock = self._peer, pygame.Clock()
+        peer = self._peer
+        clock = pygame.Clock()
         while True:
             events = pygame.event.get()
             controls = Controls(pygame.key.get_pressed(), events, pygame.mouse.get_pos())
@@ -57,7 +63,8 @@ class Window:
             clock.tick(_MAX_HZ)
 
     def _command(self, controls: Controls) -> None:
-        peer, replaying = self._peer, isinstance(self._peer, Replay)
+        peer = self._peer
+        replaying = isinstance(self._peer, Replay)
         self._overlay ^= controls.pressed(pygame.K_TAB)
         if controls.pressed(pygame.K_RETURN) and peer.phase is Phase.LOBBY:
             peer.ready()
@@ -79,7 +86,9 @@ class Window:
             )
 
     def _draw(self) -> None:
-        peer, field, keys = self._peer, self._field, f"{self._screen.keys}; P pauses"
+        peer = self._peer
+        field = self._field
+        keys = f"{self._screen.keys}; P pauses"
         self._surface.fill(PAPER)
         self._screen.draw(field, peer)
         for effect, age in self._effects.flashes(time.perf_counter()):
@@ -134,7 +143,8 @@ class Window:
         return textwrap.wrap(text, self._field.width // 11, break_on_hyphens=False)
 
     def _how_to_join(self) -> list[str]:
-        invite, code = self._peer.invite, self._peer.code
+        invite = self._peer.invite
+        code = self._peer.code
         if not invite or not code:
             return [f"invite: {invite}"] if invite else []
         relay = invite.rpartition("/")[0]

@@ -113,7 +113,8 @@ def _die(pipe: Connection, peer: Peer[Any, Any]) -> None:
 
 
 def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any) -> None:
-    game, hosting = name.load(), number == 0
+    game = name.load()
+    hosting = number == 0
     if hosting:
         peer = start.host(game, **plan.host_options(), **files)
         pipe.send(("invite", peer.invite))
@@ -130,7 +131,8 @@ def _play(pipe: Connection, name: GameName, plan: Plan, number: int, files: Any)
     if drift := plan.drift(number):
         peer._transport = Drifting(peer._transport, drift)
     with peer:
-        player, ticks = Headless(peer, faults_of(plan, number)), 0
+        player = Headless(peer, faults_of(plan, number))
+        ticks = 0
         while peer.running:
             for event in player.tick():
                 if isinstance(event, WriteFailed if hosting else Desynced | Repaired | WriteFailed):

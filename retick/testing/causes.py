@@ -22,7 +22,10 @@ from ..sim.numbers.vectors import Vectors
 from .loading import is_library
 from .runs import Job
 
-_OUTSIDE, _ADDRESS, _HASH, _CPU = "outside", "address", "hash", "cpu"
+_OUTSIDE = "outside"
+_ADDRESS = "address"
+_HASH = "hash"
+_CPU = "cpu"
 _SORTS = "which orders ties differently on each processor; use .argsort() of a retick array"
 _CALLS = {
     "random": (_OUTSIDE, "which is not rolled back; use ctx.rng"),
@@ -35,7 +38,8 @@ _CALLS = {
     "argsort": (_CPU, _SORTS),
     "argpartition": (_CPU, _SORTS),
 }
-_MAX_EVENTS, _MAX_ITEMS = 300_000, 200
+_MAX_EVENTS = 300_000
+_MAX_ITEMS = 200
 
 
 def _fingerprint(value: Any, depth: int = 3) -> Any:
@@ -71,7 +75,8 @@ class _Watcher:
         return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
 
     def _look(self, frame: FrameType) -> None:
-        code, file = frame.f_code, Path(frame.f_code.co_filename).name
+        code = frame.f_code
+        file = Path(frame.f_code.co_filename).name
         named = {
             name: frame.f_globals[name] for name in (*code.co_names, code.co_name) if name in frame.f_globals
         }
@@ -95,13 +100,12 @@ class _Watcher:
                 self._look(frame)
         elif event in ("call", "c_call") and caller and not is_library(caller.f_code.co_filename):
             if event == "call":
-                module, name = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+                module = frame.f_globals.get("__name__", "")
+                name = frame.f_code.co_name
             else:
                 owner = getattr(function, "__self__", None)
-                module, name = (
-                    function.__module__ or (owner if isinstance(owner, type) else type(owner)).__module__,
-                    function.__name__,
-                )
+                module = function.__module__ or (owner if isinstance(owner, type) else type(owner)).__module__
+                name = function.__name__
             rule = _CALLS.get(module.lstrip("_")) or _CALLS.get(name)
             if rule and not module.startswith("retick"):
                 self.found[f"{self._place(caller)} calls {name}(), {rule[1]}"] = rule[0]
@@ -109,7 +113,8 @@ class _Watcher:
 
 def suspects(job: Job, game: Game) -> dict[str, str]:
     """What a run did that a deterministic step does not, each with its kind."""
-    watcher, before = _Watcher(), sys.getprofile()
+    watcher = _Watcher()
+    before = sys.getprofile()
     with interpreted():
         sys.setprofile(watcher)
         try:

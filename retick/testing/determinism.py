@@ -16,12 +16,12 @@ from typing import Any
 from ..rollback.diagnose.diffs import diff_saved
 from ..sim.compiler.entry import interpreted
 from ..sim.compiler.prepare import prepare
+from ..sim.disk import FilePath
 from ..sim.errors import ReplayError
 from ..sim.game import Game
 from ..sim.log import Log
 from ..sim.machine import Machine
 from ..sim.origin import origin_of
-from ..sim.replayfile import FilePath
 from ..sim.schema.declare import whole_number
 from ..sim.schema.forms import Settings
 from . import trials
@@ -38,7 +38,9 @@ from .trials import BASE, COLD_FRAMES, Trial
 DEFAULT_FRAMES = 900
 _MAX_KEPT_BYTES = 512 << 20
 _MIN_FRAMES = 16
-_SHRINK_FRAMES, _SHRINK_ATTEMPTS, _FRESH_SHRINK_ATTEMPTS = 20_000, 300, 5
+_SHRINK_FRAMES = 20_000
+_SHRINK_ATTEMPTS = 300
+_FRESH_SHRINK_ATTEMPTS = 5
 _MATHS = "the platform's maths library"
 _MAX_SUSPECTS = 5
 
@@ -132,10 +134,13 @@ class _Check:
         return [text for text, kind in found.items() if kind in trial.suspects][:_MAX_SUSPECTS]
 
     def explained(self, finding: _Finding, log: Log[Any], save: FilePath | None) -> dict[str, Any]:
-        trial, causes = finding.trial, self.causes(finding.trial, log.head(finding.frame + COLD_FRAMES))
+        trial = finding.trial
+        causes = self.causes(finding.trial, log.head(finding.frame + COLD_FRAMES))
         first_seen = finding.frame
         finding, log = self.shrunk(finding, log)
-        first, second, differences = finding.expected, finding.got, []
+        first = finding.expected
+        second = finding.got
+        differences = []
         if isinstance(first, bytes) and isinstance(second, bytes):
             differences = diff_saved(Machine.at(self.game, log._origin), first, second, 10)
             lines = [
@@ -252,7 +257,8 @@ def examine(
     """The report of `check`."""
     origin = origin_of(game, min(game.max_players, 3) if players is None else players, seed, settings)
     prepare(game)
-    layout, frames = game._layout(origin.players), whole_number("frames", frames, 1, 1 << 20)
+    layout = game._layout(origin.players)
+    frames = whole_number("frames", frames, 1, 1 << 20)
     frames = min(frames, max(_MIN_FRAMES, _MAX_KEPT_BYTES // (2 * layout.size))) if layout else frames
     progress(0, 1, "the first run")
     log, first = generate(game, origin, frames)

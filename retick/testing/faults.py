@@ -84,7 +84,8 @@ class Outage(Lasting):
     """Cut a guest's link, or every link for peer 0, for a while. Up is toward the host."""
 
     direction: Literal["both", "up", "down"] = "both"
-    _form, _for_host = "{}@{}+{}:{}", True
+    _form = "{}@{}+{}:{}"
+    _for_host = True
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,8 @@ class Drift(Fault):
     """The peer's clock runs fast by this much, or slow."""
 
     percent: float
-    _form, _for_host = "{}:{}", True
+    _form = "{}:{}"
+    _for_host = True
 
 
 @dataclass(frozen=True)

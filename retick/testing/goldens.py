@@ -10,11 +10,11 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 from ..rollback.replay.recording import KEYFRAME_FRAMES, verify
-from ..sim.disk import whole_file
+from ..sim.disk import FilePath, whole_file
 from ..sim.errors import ReplayError
 from ..sim.game import Game, W
 from ..sim.origin import origin_of
-from ..sim.replayfile import KEYFRAME, FilePath, ReplayFile
+from ..sim.replayfile import KEYFRAME, ReplayFile
 from ..sim.replaywriter import Writer
 from ..sim.schema.forms import Settings
 from .failed import Failed
@@ -55,7 +55,8 @@ def golden(
     file is recorded too, but that run fails, so that a file which was never committed is noticed.
     """
     origin = origin_of(game, min(game.max_players, 2) if players is None else players, seed, settings)
-    file, asked = Path(path), os.environ.get("RETICK_RECORD", "0") not in ("", "0")
+    file = Path(path)
+    asked = os.environ.get("RETICK_RECORD", "0") not in ("", "0")
     if asked or not file.exists():
         _record(game, file, origin, frames)
         if not asked:

@@ -127,7 +127,8 @@ def _value(name: str, text: str, parameter: inspect.Parameter | None) -> Any:
 
 
 def _call(name: str, factory: Callable[..., Any], settings: tuple[str, ...]) -> Any:
-    parameters, values = inspect.signature(factory).parameters, {}
+    parameters = inspect.signature(factory).parameters
+    values = {}
     open_ended = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     for setting in settings:
         key, equals, text = (part.strip() for part in setting.partition("="))
@@ -150,7 +151,8 @@ class GameName:
     def load(self) -> Game:
         where, colon, attribute = self.text.strip().rpartition(":")
         if not colon or not attribute.isidentifier():
-            where, attribute = self.text.strip().removesuffix(":"), "game"
+            where = self.text.strip().removesuffix(":")
+            attribute = "game"
         module = _import(where)
         if not hasattr(module, attribute):
             games = [name for name, value in vars(module).items() if isinstance(value, Game)]

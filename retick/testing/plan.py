@@ -134,9 +134,12 @@ class Plan:
 
 
 def _random_fault(rng: Random, peers: int, everyone: int, frames: int) -> Fault:
-    guest, anyone = rng.between(1, everyone - 1), rng.below(everyone)
-    frame, early = rng.below(frames + 1), rng.below(frames // 2 + 1)
-    ms, direction = rng.choice((50, 250, 700, 2000, 5000)), rng.choice(("both", "up", "down"))
+    guest = rng.between(1, everyone - 1)
+    anyone = rng.below(everyone)
+    frame = rng.below(frames + 1)
+    early = rng.below(frames // 2 + 1)
+    ms = rng.choice((50, 250, 700, 2000, 5000))
+    direction = rng.choice(("both", "up", "down"))
     kinds: list[Fault] = [
         Corrupt(guest, frame),
         Outage(anyone, frame, ms, direction),  # type: ignore[arg-type]
@@ -195,7 +198,8 @@ def with_some_focus(plan: Plan) -> Plan:
 def random_plan(game: Game, seed: int, frames: int) -> Plan:
     """A soak's match. Some of its faults outlast the timeout, so that guests reconnect."""
     rng = Random(seed)
-    peers, spectators = min(rng.choice((2, 2, 3, 4, 4, 6, 8)), game.max_players), rng.choice((0, 0, 1, 2))
+    peers = min(rng.choice((2, 2, 3, 4, 4, 6, 8)), game.max_players)
+    spectators = rng.choice((0, 0, 1, 2))
     window = rng.choice((0, 2, 8, 16, DEFAULT_WINDOW, DEFAULT_WINDOW))
     rtt_ms = _random_rtt_ms(rng)
     link = Link(

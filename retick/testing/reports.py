@@ -56,7 +56,8 @@ def match_report(
 
     A peer fails unless it has one of the `endings`. With None, the caller judges those.
     """
-    last, failures = log.start + len(log), []
+    last = log.start + len(log)
+    failures = []
     wanted = {last, *(peer["confirmed_frame"] for peer in peers)}
     offline = {}
     expected = {}  # of each peer, by its place in the list
@@ -69,7 +70,9 @@ def match_report(
                     if peer["thin"] and len(log):  # or else the log is the thin client's own
                         expected[at] = f"{checksum(as_shown(log._game, state, tuple(peer['seats']))):016x}"
     for at, peer in enumerate(peers):
-        name, frame, ended = f"peer {peer['peer']}", peer["confirmed_frame"], peer["ended"]
+        name = f"peer {peer['peer']}"
+        frame = peer["confirmed_frame"]
+        ended = peer["ended"]
         injected = len(plan.of(Corrupt, peer["peer"])) if plan else 0
         first, end = ((peer[key] - log.start) * log.players for key in ("first_frame", "confirmed_frame"))
         if endings is not None and ended not in endings and not peer.get("excused"):

@@ -41,7 +41,8 @@ def generate(game: Game, origin: Origin, frames: int) -> tuple[Log[Any], list[Ou
     The last seat plays at random even if there is a bot, and is empty for a while near the end.
     """
     log: Log[Any] = Log._of(game, origin)
-    last, outcomes = origin.players - 1, list[Outcome]()
+    last = origin.players - 1
+    outcomes = list[Outcome]()
     drivers = [Driver(game, seat, origin.seed) for seat in range(origin.players)]
     wild = RandomPlayer(game.input, Random(~origin.seed))
     try:
@@ -85,7 +86,8 @@ class Job:
         frame = start = log.start
         try:
             machine = Machine.at(game, self.origin)
-            recent, rng = [machine.save()], Random(log.seed)
+            recent = [machine.save()]
+            rng = Random(log.seed)
             yield frame, recent[0]
             for item in range(len(log)):
                 # The first run; then a bare rollback; then a deeper one, after a wrong guess.

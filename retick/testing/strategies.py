@@ -72,7 +72,8 @@ def quats() -> SearchStrategy[Quat]:
 
 def _raws(leaves: tuple[Leaf, ...]) -> Any:
     """Each shrinks toward its default."""
-    st, parts = _st(), []
+    st = _st()
+    parts = []
     for leaf in leaves:
         if leaf.kind is Kind.FLAGS:
             bits = st.integers(0, (1 << leaf.high.bit_length()) - 1)
@@ -87,7 +88,8 @@ def _raws(leaves: tuple[Leaf, ...]) -> Any:
 
 
 def _command_values(field: FormField) -> Any:
-    st, plain = _st(), field.plain
+    st = _st()
+    plain = field.plain
     if plain is None:
         return st.text(st.characters(categories=["L", "N", "P"]), max_size=field.limit)
     if plain.kind is Kind.ARRAY:
@@ -122,13 +124,15 @@ def inputs(
 
     With `absences`, seats are sometimes empty.
     """
-    st, kind = _st(), game.input
+    st = _st()
+    kind = game.input
     seats = game._seats(min(game.max_players, 2) if players is None else players)
     one = pads(kind) | st.none() if absences else pads(kind)
     runs = st.lists(st.tuples(one, st.integers(1, _MAX_RUN_FRAMES)), min_size=frames // 30, max_size=frames)
 
     def build(seed: int, columns: list[list[tuple[P | None, int]]]) -> Log[P]:
-        log, filled = Log(game, players=seats, seed=seed, settings=settings), []
+        log = Log(game, players=seats, seed=seed, settings=settings)
+        filled = []
         for column in columns:
             codes = []
             for pad, length in column:

@@ -6,11 +6,12 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ...sim.disk import FilePath
 from ...sim.errors import ReplayError
 from ...sim.game import Game
 from ...sim.log import Log, checked_state, open_machine
 from ...sim.machine import Machine
-from ...sim.replayfile import EVIDENCE, FilePath, ReplayFile, create
+from ...sim.replayfile import EVIDENCE, ReplayFile, create
 from ...sim.replaywriter import Writer
 from .diffs import Difference, diff_saved
 
@@ -156,7 +157,8 @@ def save_report(path: FilePath, evidence: Evidence, diagnosis: Diagnosis) -> Ite
 
 
 def load_report(game: Game, file: ReplayFile) -> Evidence:
-    machine, notes = open_machine(game, file), file.notes["desync"]
+    machine = open_machine(game, file)
+    notes = file.notes["desync"]
     whole = isinstance(notes, dict) and all(type(notes.get(key)) is int for key in ("peer", "frame"))
     frames = [record.frame for record in file.evidence]
     if not whole or frames[-2:] != [file.end] * 2 or min(frames) < file.start or frames != sorted(frames):

@@ -12,17 +12,18 @@ from typing import Any, BinaryIO, NamedTuple, Self
 
 from xxhash import xxh3_64_intdigest
 
-from ...sim.disk import check_writable, destination, whole_file
+from ...sim.disk import FilePath, check_writable, destination, whole_file
 from ...sim.errors import ReplayError
 from ...sim.game import Game
 from ...sim.log import checked_rows, checked_state, open_machine
 from ...sim.machine import Machine
 from ...sim.origin import Origin
-from ...sim.replayfile import KEYFRAME, FilePath, ReplayFile, create
+from ...sim.replayfile import KEYFRAME, ReplayFile, create
 from ...sim.replaywriter import Writer
 from ..diagnose.diffs import Difference, diff_saved
 
-BLOCK_FRAMES, KEYFRAME_FRAMES = 30, 240  # at least; so that keyframes are at most 300 frames apart
+BLOCK_FRAMES = 30
+KEYFRAME_FRAMES = 240  # at least; they are at most 300 frames apart
 
 
 def _keep_aside(path: Path) -> Path:
@@ -69,7 +70,8 @@ class Recorder:
         self.due = self.frame + self._block
 
     def begin(self, game: Game, origin: Origin) -> None:
-        self._block, self._keyframe = max(1, min(BLOCK_FRAMES, game.fps // 2)), origin.frame
+        self._block = max(1, min(BLOCK_FRAMES, game.fps // 2))
+        self._keyframe = origin.frame
         self._start = origin.frame
         with self._writing():
             if self._file:
@@ -124,10 +126,8 @@ class Verdict(NamedTuple):
 
 def _mismatch(machine: Machine, file: ReplayFile, agreed: int, frame: int, checksums: int) -> Verdict:
     """Play on to the next keyframe, where the fields can be compared."""
-    problem, differences = (
-        f"{file.path}: the game first differs from the file after state {agreed}, by state {frame}",
-        [],
-    )
+    problem = f"{file.path}: the game first differs from the file after state {agreed}, by state {frame}"
+    differences = []
     record = next((record for record in file.keyframes if record.frame >= frame), None)
     if record:
         for block in (
@@ -144,8 +144,11 @@ def _mismatch(machine: Machine, file: ReplayFile, agreed: int, frame: int, check
 
 def verify(game: Game, file: ReplayFile) -> Verdict:
     """Run a file's inputs from its start, and compare every checksum and keyframe in it."""
-    machine, agreed, checksums = open_machine(game, file), file.start, 0
-    keyframes, step = {record.frame: record for record in file.keyframes}, machine.step
+    machine = open_machine(game, file)
+    agreed = file.start
+    checksums = 0
+    keyframes = {record.frame: record for record in file.keyframes}
+    step = machine.step
     for record in file.blocks:
         frame, rows, checksum = checked_rows(machine, file, record.frame)
         for row in rows:
@@ -154,7 +157,8 @@ def verify(game: Game, file: ReplayFile) -> Verdict:
         if checksum is not None:
             if xxh3_64_intdigest(machine.save()) != checksum:
                 return _mismatch(machine, file, agreed, frame, checksums)
-            agreed, checksums = frame, checksums + 1
+            agreed = frame
+            checksums = checksums + 1
         if frame in keyframes:
             try:
                 if file.state(keyframes[frame], machine.max_bytes) != machine.save():

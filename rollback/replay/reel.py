@@ -7,11 +7,12 @@ from typing import Any
 
 from xxhash import xxh3_64_intdigest
 
+from ...sim.disk import FilePath
 from ...sim.errors import ReplayError
 from ...sim.game import Game
 from ...sim.log import Log, checked_rows, checked_state, open_machine
 from ...sim.origin import Origin
-from ...sim.replayfile import Block, FilePath, ReplayFile
+from ...sim.replayfile import Block, ReplayFile
 from ...sim.schema.declare import whole_number
 
 _PASSED_BYTES = 64 << 20

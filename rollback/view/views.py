@@ -22,7 +22,8 @@ from .motion import followed, handles_in, matched, memory_of, short_way
 FADE_S = 0.1  # a correction shrinks to 37% in this time
 MAX_EXTRAPOLATION_S = 0.25
 _NEGLIGIBLE = 16  # raw
-_MAX_SLEW, _SHARE_BITS = 0.05, 12
+_MAX_SLEW = 0.05
+_SHARE_BITS = 12
 _WHOLE = 1 << _SHARE_BITS
 
 
@@ -40,7 +41,8 @@ class _Rows:
     """The columns of one table or pool that blend, and what is left of their corrections."""
 
     def __init__(self, number: int, block: Block) -> None:
-        self.block, self.columns = block, [column for column in block.columns if column.leaf.blend != "snap"]
+        self.block = block
+        self.columns = [column for column in block.columns if column.leaf.blend != "snap"]
         rows = np.arange(1, 1 + block.size * bool(self.columns and not block.pool), dtype=np.int64)
         self._fixed = (rows << SERIAL_SHIFT | number << 1) * bool(number)  # a table's handles
         self._every_row = every_row(number << 1)
@@ -153,7 +155,8 @@ class View:
     def __init__(self, layout: Layout[Any], now: float, blocks: list[Block] | None = None) -> None:
         self._arena = Arena(layout)
         self.memory = self._arena.view
-        self.world, self._time = self._arena.world(frozen=True), now
+        self.world = self._arena.world(frozen=True)
+        self._time = now
         self._parts = [rows for entry in enumerate(layout.blocks) if (rows := _Rows(*entry)).columns]
         if blocks is not None:
             self._parts = [rows for rows in self._parts if rows.block in blocks]
@@ -169,7 +172,8 @@ class View:
 
     def _draw(self, now: float, scene: Scene, jumped: Collection[int]) -> None:
         """`jumped` are the rows that have teleported since the last scene, or do so in this one."""
-        kept, self._time = math.exp(min(self._time - now, 0) / FADE_S), now
+        kept = math.exp(min(self._time - now, 0) / FADE_S)
+        self._time = now
         self._arena.load(scene.first if scene.early else scene.second)
         for rows in self._parts:
             rows.snap(jumped)
@@ -188,8 +192,11 @@ class PredictedView(View):
         super().__init__(layout, now)
         self._sight = sight
         self._shown: deque[tuple[bytes, bytes]] = deque(maxlen=4)  # some states, and what is shown of each
-        self.engine, self._position = engine, -math.inf
-        self._frame, self._scene, self._open_from = -1, Scene(b"", b"", 1), 0
+        self.engine = engine
+        self._position = -math.inf
+        self._frame = -1
+        self._scene = Scene(b"", b"", 1)
+        self._open_from = 0
         self._repairs = engine.repairs
         # What a rollback might undo of the last scene.
         self._jumped: set[int] = set()
@@ -278,7 +285,8 @@ class DelayedView(View):
 
     def __init__(self, layout: Layout[Any], now: float, states: deque[Received], fps: int) -> None:
         super().__init__(layout, now)
-        self.states, self._fps = states, fps
+        self.states = states
+        self._fps = fps
         self._scene: Scene | None = None
         self._frames = 0, 0  # of that scene's two states
 

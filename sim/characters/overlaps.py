@@ -82,7 +82,9 @@ def freed(scene: Scene, x: int, y: int, room: int) -> tuple[int, int, bool]:
     for ux, uy in ((0, ONE), (ONE, 0), (-ONE, 0), (0, -ONE)):
         gone = _way_out(scene, x, y, ux, uy, limit)
         if gone != NOTHING and (gone < limit or not is_free):
-            free_x, free_y, is_free = x + mul(ux, gone), y + mul(uy, gone), True
+            free_x = x + mul(ux, gone)
+            free_y = y + mul(uy, gone)
+            is_free = True
             limit = gone
     if is_free:
         return free_x, free_y, True

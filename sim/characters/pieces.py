@@ -101,8 +101,10 @@ def _add_box(pieces: list[Piece], area: Area, box: Any, motion: Vec2, one_way: b
 
 def _add_tiles(pieces: list[Piece], area: Area, tiles: TileMap, motion: Vec2, one_way: bool) -> None:
     """Each run of tiles in a row is one rectangle."""
-    size, cells = tile_size(tiles), tiles.cells
-    first, end = max((area.x - area.half) // size, 0), min((area.x + area.half) // size + 1, cells.shape[-1])
+    size = tile_size(tiles)
+    cells = tiles.cells
+    first = max((area.x - area.half) // size, 0)
+    end = min((area.x + area.half) // size + 1, cells.shape[-1])
     for row in range(max((area.y - area.half) // size, 0), min((area.y + area.half) // size + 1, len(cells))):
         start = first
         for column in range(first, end + 1):
@@ -130,8 +132,10 @@ def _add_shape(pieces: list[Piece], near: Area, shape: Any, motion: Vec2, one_wa
 def pieces_of_space(space: Space, area: Area) -> tuple[Piece, ...]:
     """The shapes that are in the area, or that were before the last step."""
     pieces = []
-    unit, middle = space.inner.unit, vector(area.x, area.y)
-    shift, fps = shift_of(unit), space.inner.fps
+    unit = space.inner.unit
+    middle = vector(area.x, area.y)
+    shift = shift_of(unit)
+    fps = space.inner.fps
     for shape in space.shapes:
         body = space.bodies.get(shape.body)
         if body is None or shape.sensor or not shape.layer & area.mask or shape.body == area.ignore:

@@ -96,7 +96,8 @@ def _solid(frame: _Frame, piece: Piece, points: list[tuple[int, int]]) -> Solid:
 
 def _corners(frame: _Frame, piece: Piece) -> list[tuple[int, int]]:
     """A convex piece's corners, in order. Those of a game's own polygon are checked on the way."""
-    figure, points = piece.figure, new_points()
+    figure = piece.figure
+    points = new_points()
     offset = figure.pos - frame.origin
     if piece.body != NO_BODY:
         for point in figure.points:
@@ -108,7 +109,8 @@ def _corners(frame: _Frame, piece: Piece) -> list[tuple[int, int]]:
 
 
 def _solids_of(frame: _Frame, piece: Piece, reach: Fixed) -> list[Solid]:
-    figure, solids = piece.figure, []
+    figure = piece.figure
+    solids = []
     offset = figure.pos - frame.origin
     reach += abs(piece.motion.x) + abs(piece.motion.y)
     if figure.sort == CONVEX:
@@ -144,7 +146,8 @@ def _pushes(frame: _Frame, walker: Walker, owners: list[Piece], dx: int, dy: int
     if walker.floor.solid != NOTHING and owners[walker.floor.solid].dynamic and dy < 0:
         pushes.append(Push(owners[walker.floor.solid].body, _outward(frame, 0, dy), True))
     for contact in walker.met:
-        owner, solid = owners[contact.solid], walker.scene.solids[contact.solid]
+        owner = owners[contact.solid]
+        solid = walker.scene.solids[contact.solid]
         across = solid.moved_x - walker.carried_x - dx
         along = solid.moved_y - walker.carried_y - (dy if walker.floor.solid == NOTHING else 0)
         closing = mul(across, contact.nx) + mul(along, contact.ny)
@@ -192,7 +195,9 @@ def solve(
     if was_at_rest and walker.wall.solid != NOTHING and max(abs(walker.x), abs(walker.y)) < 2 * LAST_BIT:
         walker.x = walker.y = 0  # in a corner, rounding could flip it between two places for ever
 
-    floor, wall, ceiling = walker.floor, walker.wall, walker.ceiling
+    floor = walker.floor
+    wall = walker.wall
+    ceiling = walker.ceiling
     facing = floor if floor.solid != NOTHING else wall if wall.solid != NOTHING else ceiling
     wall_yields = gait.pushes and wall.solid != NOTHING and owners[wall.solid].dynamic
     move = Move(

@@ -111,7 +111,8 @@ def _ends_a_floor(scene: Scene, hull: Hull, x: int, y: int) -> bool:
 
 def contact_at(scene: Scene, number: int, distance: int, found: Gap) -> Contact:
     """A round foot on the corner of a low ledge is on the floor, however steep the normal is there."""
-    hull, radius = scene.solids[number].hull, scene.body.hull.radius
+    hull = scene.solids[number].hull
+    radius = scene.body.hull.radius
     ledge = 0
     if radius and not hull.radius and _LEAST_LEDGE_NORMAL <= found.ny < scene.flat:  # noqa: SIM102
         if _ends_a_floor(scene, hull, found.x, found.y):

@@ -130,7 +130,9 @@ def meet_the_solids(walker: Walker) -> None:
 
 def _step_up(walker: Walker, run: int) -> tuple[Contact, int]:
     """Go up, across and down onto a floor. Returns that floor, or else stays put, and the rest of the run."""
-    scene, start_x, start_y = walker.scene, walker.x, walker.y
+    scene = walker.scene
+    start_x = walker.x
+    start_y = walker.y
     if scene.step and start_y + scene.step <= walker.reach:
         _advance(walker, 0, scene.step, False)
         # A shorter way across would only graze the top of the step.
@@ -170,7 +172,8 @@ def _stride(walker: Walker, floor: Contact, run: int) -> None:
 
 def _walk(walker: Walker, floor: Contact, run: int) -> bool:
     """Walk, and come down on the floor if it has only fallen away as floors do. Returns whether it did."""
-    scene, start_y = walker.scene, walker.y
+    scene = walker.scene
+    start_y = walker.y
     _stride(walker, floor, run)
     near = _PROBE_GRAZES * scene.graze
     slope = 0

@@ -117,7 +117,8 @@ def _shoved_by_all(scene: Scene, at: Triple, obstacles: tuple[Obstacle, ...], ca
 
 def _before_the_move(scene: Scene, obstacles: tuple[Obstacle, ...]) -> tuple[Triple, Triple, bool]:
     """Where the obstacles have left a character, how much of that was a ride, and whether it is free."""
-    ride, carrier = ZERO, -1
+    ride = ZERO
+    carrier = -1
     if any(obstacle.motion for obstacle in obstacles):
         ride, carrier = carried(scene)
     pushed = _shoved_by_all(scene, ride, obstacles, carrier)
@@ -139,7 +140,9 @@ def _move(shape: Figure, motion: Vec3, obstacles: tuple[Obstacle, ...], manner: 
     end = walker.at
     if is_free and end != start:
         end, is_free = freed(scene, end)
-    floor, wall, ceiling = walker.floor.normal != ZERO, walker.wall != ZERO, walker.ceiling != ZERO
+    floor = walker.floor.normal != ZERO
+    wall = walker.wall != ZERO
+    ceiling = walker.ceiling != ZERO
     normal = walker.floor.normal if floor else walker.wall if wall else walker.ceiling
     return Move3(
         shape.pos + as_vector(end),

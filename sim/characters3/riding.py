@@ -42,11 +42,14 @@ def _glided(scene: Scene, at: Triple, motion: Triple, pusher: int) -> Triple:
 def carried(scene: Scene) -> tuple[Triple, int]:
     """Where the floor that the character stood on takes it, and which obstacle that is, or -1."""
     best = 0
-    motion, carrier = ZERO, -1
+    motion = ZERO
+    carrier = -1
     for solid in scene.solids:
         found = merit(footing_on(scene, solid, solid.motion))  # as it was before the solid moved
         if found > best:
-            best, motion, carrier = found, solid.motion, solid.obstacle
+            best = found
+            motion = solid.motion
+            carrier = solid.obstacle
     return _glided(scene, ZERO, motion, carrier), carrier
 
 

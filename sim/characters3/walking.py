@@ -89,7 +89,8 @@ def _stop_at(walker: Walker, normal: Triple, side: Triple) -> None:
 
 def _step_up(walker: Walker, heading: Triple, run: int) -> int:
     """Go up, a little way across, and down onto a floor. Returns that way, or stays put and returns 0."""
-    scene, start = walker.scene, walker.at
+    scene = walker.scene
+    start = walker.at
     if dot(start, scene.up) > scene.climb:
         return 0
     footing = footing_at(scene, start)
@@ -140,7 +141,8 @@ def _stride(walker: Walker, floor: Triple, wish: Triple) -> None:
             last_side = side
             slides += 1
         left = over(max(run - gone, 0), run)
-        wish, rest = scaled(wish, left), scaled(rest, left)
+        wish = scaled(wish, left)
+        rest = scaled(rest, left)
 
 
 def _drop_over(run: int, cosine: int) -> int:
@@ -151,7 +153,8 @@ def _drop_over(run: int, cosine: int) -> int:
 
 def _walk(walker: Walker, floor: Triple, wish: Triple) -> None:
     """Walk, and come down on the floor if it has only fallen away as floors do."""
-    scene, start = walker.scene, walker.at
+    scene = walker.scene
+    start = walker.at
     _stride(walker, floor, wish)
     walker.floor = footing_at(scene, walker.at)
     if walker.floor.normal != ZERO or not walker.snap:
@@ -197,7 +200,8 @@ def _fly(walker: Walker, wish: Triple) -> Triple:
     is_rising = dot(wish, scene.up) > SLACK
     is_falling = dot(wish, scene.up) < -SLACK
     start = walker.at
-    rest, last = wish, ZERO
+    rest = wish
+    last = ZERO
     for _ in range(_MAX_SLIDES):
         way, length = measured(rest)
         if length <= SLACK:
@@ -234,7 +238,8 @@ def _settle(walker: Walker) -> None:
 
 
 def travel(walker: Walker) -> None:
-    scene, motion = walker.scene, walker.motion
+    scene = walker.scene
+    motion = walker.motion
     rise = dot(motion, scene.up)
     under = NO_FOOTING if rise > STEP // 2 else footing_at(scene, walker.at)
     if under.normal != ZERO:

@@ -83,10 +83,13 @@ class Compiled:
             linked_by(self._linkage)(self)
         self.linked = linked
         self._slow = slow
-        self._fallback, self._signature = fallback or function, inspect.signature(function)
+        self._fallback = fallback or function
+        self._signature = inspect.signature(function)
         self._count = len(self._signature.parameters)
         self._variants: list[Variant] = []
-        self._compilations, self._told, self._given_up = 0, quiet, False
+        self._compilations = 0
+        self._told = quiet
+        self._given_up = False
         self._quiet = quiet
         self.required = False
 

@@ -31,7 +31,8 @@ def _names(code: CodeType) -> Iterator[str]:
 
 def _mentioned(function: FunctionType) -> Iterator[Any]:
     """What a function's names may stand for, by way of modules too."""
-    names, spaces = set(_names(function.__code__)), [function.__globals__]
+    names = set(_names(function.__code__))
+    spaces = [function.__globals__]
     for cell in function.__closure__ or ():
         with suppress(ValueError):
             yield cell.cell_contents

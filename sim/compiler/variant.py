@@ -220,11 +220,13 @@ class Variant:
             _idle.append(space)
 
     def _failure(self, space: Workspace) -> BaseException:
-        sites, cells = self._program.sites, space.cells
+        sites = self._program.sites
+        cells = space.cells
         trail = [sites[number] for number in cells[TRAIL + 1 : TRAIL + 1 + cells[TRAIL]].tolist()]
         site = trail[0]
         if site.error:
             error = site.error(*cells[VALUES : VALUES + site.details].tolist())
         else:  # only Ctrl-C can end a callback before it has noted why
-            error, space.error = space.error or KeyboardInterrupt(), None
+            error = space.error or KeyboardInterrupt()
+            space.error = None
         return error.with_traceback(_traceback([place for step in reversed(trail) for place in step.trace]))

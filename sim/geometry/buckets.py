@@ -61,29 +61,34 @@ def _starts(index: int) -> int:
 def _measure(head: Any, table: Any) -> None:
     scale = ((1 << 63) - 1) // head[REACH]
     columns, rows = _cell(head[WIDTH], scale) + 1, _cell(head[HEIGHT], scale) + 1
-    size, stride = _table_size(head[COUNT]), max(columns + 1, 3)
+    size = _table_size(head[COUNT])
+    stride = max(columns + 1, 3)
     if stride > size // 4 or rows > size // stride:
         side = 4
         while side * side * 2 < size:
             side *= 2
         stride = min(stride, side + 1)
-    table[SCALE], table[COLUMNS], table[ROWS], table[STRIDE], table[CELLS] = (
-        scale,
-        columns,
-        rows,
-        stride,
-        size,
-    )
+    table[SCALE] = scale
+    table[COLUMNS] = columns
+    table[ROWS] = rows
+    table[STRIDE] = stride
+    table[CELLS] = size
 
 
 @never_inlined
 def _sort(index: int) -> None:
-    head, table = words(index), words(end_of(index))
+    head = words(index)
+    table = words(end_of(index))
     _measure(head, table)
-    count, left, top = head[COUNT], head[LEFT], head[TOP]
-    scale, stride, size = table[SCALE], table[STRIDE], table[CELLS]
+    count = head[COUNT]
+    left = head[LEFT]
+    top = head[TOP]
+    scale = table[SCALE]
+    stride = table[STRIDE]
+    size = table[CELLS]
     x, y = words(xs_of(index)), words(ys_of(index))
-    points, starts = words(_points_at(index)), halves(_starts(index))
+    points = words(_points_at(index))
+    starts = halves(_starts(index))
     keys = halves(allocate(4 * count))
     wraps = table[ROWS] + 2 >= size // stride or table[COLUMNS] >= stride
     used = size if wraps else (table[ROWS] + 2) * stride
@@ -110,7 +115,8 @@ def _spans(index: int, x: int, y: int, radius: int) -> tuple[int, int, int]:
     """The cells around a point: the first, and their columns and rows. -1 columns means all points."""
     if abs(x) >= MAX_COORDINATE or abs(y) >= MAX_COORDINATE or x == -x != 0 or y == -y != 0:
         raise OverflowError(TOO_FAR)
-    head, table = words(index), words(end_of(index))
+    head = words(index)
+    table = words(end_of(index))
     if not head[HAS_BUCKETS]:
         _sort(index)
     column, columns = _reached(x - radius, x + radius, head[LEFT], table[SCALE], table[COLUMNS])
@@ -125,14 +131,16 @@ def _spans(index: int, x: int, y: int, radius: int) -> tuple[int, int, int]:
 def _span(index: int, first: int, columns: int, row: int) -> tuple[int, int]:
     if columns < 0:
         return 0, words(index)[COUNT]
-    table, starts = words(end_of(index)), halves(_starts(index))
+    table = words(end_of(index))
+    starts = halves(_starts(index))
     key = (first + row * table[STRIDE]) & (table[CELLS] - 1)
     return starts[key], starts[key + columns]
 
 
 def _gather(index: int, x: int, y: int, radius: int, tag: int, found: Found) -> Found:
     """Add the points that are near one, each in the top half of a word whose bottom half is the tag."""
-    points, (first, columns, rows) = words(_points_at(index)), _spans(index, x, y, radius)
+    points = words(_points_at(index))
+    first, columns, rows = _spans(index, x, y, radius)
     for row in range(rows):
         start, end = _span(index, first, columns, row)
         for at in range(start, end):
@@ -153,15 +161,19 @@ def within(index: int, x: int, y: int, radius: int) -> Any:
 
 
 def nearest(index: int, x: int, y: int, radius: int) -> int:
-    points, reach, best = words(_points_at(index)), min(words(index)[REACH], radius), -1
+    points = words(_points_at(index))
+    reach = min(words(index)[REACH], radius)
+    best = -1
     while True:
-        (first, columns, rows), least = _spans(index, x, y, reach), reach * reach
+        first, columns, rows = _spans(index, x, y, reach)
+        least = reach * reach
         for row in range(rows):
             start, end = _span(index, first, columns, row)
             for at in range(start, end):
                 square = capped_square(points[3 * at] - x, points[3 * at + 1] - y, reach)
                 if square < least or (square == least and points[3 * at + 2] < best):
-                    best, least = points[3 * at + 2], square
+                    best = points[3 * at + 2]
+                    least = square
         if best >= 0 or reach == radius:
             return best
         reach = radius if columns < 0 else min(2 * reach, radius)

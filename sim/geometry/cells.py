@@ -29,12 +29,15 @@ class Cells:
         self._side = side = max(side, max(wide, high) >> 30)  # so that a cell's number fits 64 bits
         self._width, self._height = wide // side + 3, high // side + 3  # with a border of empty cells
         keys = ((y - self._top) // side + 1) * self._width + (x - self._left) // side + 1
-        cells, self._starts = self._width * self._height, None
+        cells = self._width * self._height
+        self._starts = None
         if cells <= 16 * len(x) + 1024:  # a sparse world is searched instead
             self._starts = np.zeros(cells + 1, np.int64)
             np.cumsum(np.bincount(keys.astype(np.intp, copy=False), minlength=cells), out=self._starts[1:])
         self._order = keys.astype(np.uint16).argsort(kind="stable") if cells < 1 << 16 else keys.argsort()
-        self._keys, self._x, self._y = keys[self._order], x[self._order], y[self._order]
+        self._keys = keys[self._order]
+        self._x = x[self._order]
+        self._y = y[self._order]
 
     def _start(self, keys: Ints) -> Ints:
         return self._keys.searchsorted(keys) if self._starts is None else self._starts[keys]
@@ -46,7 +49,8 @@ class Cells:
 
     def pairs(self, radius: int) -> tuple[Ints, Ints]:
         """The points that are closer to each other than the radius, which is at most a cell's side."""
-        keys, count = self._keys, len(self._keys)
+        keys = self._keys
+        count = len(self._keys)
         starts = np.concatenate((np.arange(1, count + 1), self._start(keys + (self._width - 1))))
         ends = self._start(np.concatenate((keys + 2, keys + (self._width + 2))))
         a, b = _spans(starts, ends)

@@ -9,7 +9,9 @@ TRUSTED = True  # compiled, this file's arithmetic needs no checks
 
 Shape = tuple[Raw, Raw, Raw, Raw, Raw]
 MISS = 1 << 62
-MAX_PLACE, MAX_RADIUS, MAX_MOVE = 1 << 60, 1 << 30, 1 << 31
+MAX_PLACE = 1 << 60
+MAX_RADIUS = 1 << 30
+MAX_MOVE = 1 << 31
 _BITS = 30
 _LIMB = (1 << 31) - 1
 
@@ -48,7 +50,8 @@ def _enlarged(x: Raw, y: Raw) -> tuple[Raw, Raw, Raw]:
 
 def separation(a: Shape, b: Shape) -> tuple[Raw, Raw]:
     gap_x, gap_y, reach = _gaps(a, b)
-    corner, sideways = (gap_x > 0) & (gap_y > 0), gap_x >= gap_y
+    corner = (gap_x > 0) & (gap_y > 0)
+    sideways = gap_x >= gap_y
     x, y, length = _enlarged(clip(positive(gap_x), reach), clip(positive(gap_y), reach))
     # Rounded up, so that the shapes really part.
     push_x = pick(corner, (x * reach + length - 1) // length - gap_x, (reach - gap_x) * sideways)
@@ -108,7 +111,8 @@ def ray_to_circle(x: int, y: int, dx: int, dy: int, circle: Shape) -> Raw:
     outside = 1 - overlap((x, y, 0, 0, 0), circle)
 
     along_x, along_y, length = direction(wide, high)
-    ahead, aside = _rounded(to_x * along_x + to_y * along_y), abs(_rounded(to_x * along_y - to_y * along_x))
+    ahead = _rounded(to_x * along_x + to_y * along_y)
+    aside = abs(_rounded(to_x * along_y - to_y * along_x))
     near = clip(aside, radius)
     distance = positive(ahead - shifted_root(radius * radius - near * near, 0))
     return pick(close & outside & enters, clip(distance, length), MISS)
@@ -116,7 +120,8 @@ def ray_to_circle(x: int, y: int, dx: int, dy: int, circle: Shape) -> Raw:
 
 def _extent(offset: Raw, half: Raw, move: int) -> tuple[Raw, Raw]:
     """How far along one axis a ray meets a box's near side and its far side, up to just past its length."""
-    ahead, limit = signed(offset, move < 0), abs(move) + 1
+    ahead = signed(offset, move < 0)
+    limit = abs(move) + 1
     return clip(ahead - half, limit), clip(ahead + half, limit)
 
 

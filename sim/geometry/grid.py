@@ -45,7 +45,8 @@ def _many(points: Vec2 | Vec2Array) -> Vec2Array:
 
 def _coordinates(points: Vec2 | Vec2Array) -> tuple[Ints, Ints]:
     points = _many(points)
-    (x, wide), (y, high) = points._x._value(), points._y._value()
+    x, wide = points._x._value()
+    y, high = points._y._value()
     if max(wide, high) >= MAX_COORDINATE and len(x):
         points._x._bound = points._y._bound = None  # the bounds were estimates: measure
         if max(points._x._value()[1], points._y._value()[1]) >= MAX_COORDINATE:
@@ -112,14 +113,18 @@ def _numpy_within(grid: Grid, point: Vec2, radius: Fixed) -> IntArray:
 
 
 def _numpy_nearest(grid: Grid, points: Vec2Array, radius: Fixed) -> IntArray:
-    (x, y), limit = _coordinates(points), radius.raw
-    best, asking, reach = np.full(len(x), -1, np.int64), np.arange(len(x)), grid._reach
+    x, y = _coordinates(points)
+    limit = radius.raw
+    best = np.full(len(x), -1, np.int64)
+    asking = np.arange(len(x))
+    reach = grid._reach
     while len(asking):  # widening by steps keeps a large radius from pairing everything with everything
         theirs, ours, squares = grid._near(x[asking], y[asking], min(reach, limit))
         order = np.lexsort((ours, squares, theirs))
         answered, firsts = np.unique(theirs[order], return_index=True)
         best[asking[answered]] = ours[order[firsts]]
-        asking, reach = asking[best[asking] < 0] if reach < limit else asking[:0], 2 * reach
+        asking = asking[best[asking] < 0] if reach < limit else asking[:0]
+        reach = 2 * reach
     return IntArray._of((best, None))
 
 

@@ -55,7 +55,9 @@ def _sketch_shift(reach: int) -> int:
 
 def _sort(index: int, table: Table) -> Sorted:
     head = words(index)
-    count, left, top = head[COUNT], head[LEFT], head[TOP]
+    count = head[COUNT]
+    left = head[LEFT]
+    top = head[TOP]
     x, y = words(xs_of(index)), words(ys_of(index))
     shift = _sketch_shift(head[REACH]) & 63
     last = table.cells - 1 if table.wraps else LOW
@@ -113,7 +115,9 @@ def _suspects(points: Sorted, stride: int, count: int, square: int) -> tuple[Any
 
 def pairs(index: int) -> tuple[Any, Any]:
     head = words(index)
-    x, y, reach = words(xs_of(index)), words(ys_of(index)), head[REACH]
+    x = words(xs_of(index))
+    y = words(ys_of(index))
+    reach = head[REACH]
     table = _table(head)
     points = _sort(index, table)
     blurred = (reach >> _sketch_shift(reach)) + 3  # each axis of a sketch is off by less than 1

@@ -67,7 +67,8 @@ def _on_side(ray: Ray, number: int, distance: int, sideways: bool, line: int) ->
 
 
 def _hit_shape(ray: Ray, number: int, target: Any) -> Hit | None:
-    (x, y, dx, dy), shape = ray, raw_shape(target)
+    x, y, dx, dy = ray
+    shape = raw_shape(target)
     distance = distance_to(ray, target, shape)
     if distance == MISS:
         return None

@@ -55,7 +55,8 @@ def _earlier(
         found = near_y, size_y, _CORNER if dx and near_y * size_x == near_x * size_y else _LEVEL
         passed = near_y * size_x >= far_x * size_y
     else:
-        found, passed = (near_x, size_x, _UPRIGHT), near_x < 0 or near_x * size_y >= far_y * size_x
+        found = (near_x, size_x, _UPRIGHT)
+        passed = near_x < 0 or near_x * size_y >= far_y * size_x
     return found if not passed and (found[0] * best[1], found[2]) < (best[0] * found[1], best[2]) else best
 
 
@@ -73,7 +74,9 @@ def _against_box(best: Contact, mover: Shape, dx: int, dy: int, box: Any) -> Con
 
 
 def _against_tiles(best: Contact, mover: Shape, dx: int, dy: int, tiles: TileMap) -> Contact:
-    (x, y, wide, high, _), size, cells = mover, tile_size(tiles), tiles.cells
+    x, y, wide, high, _ = mover
+    size = tile_size(tiles)
+    cells = tiles.cells
     first, last = (x + min(dx, 0) - wide - 1) // size, (x + max(dx, 0) + wide) // size
     columns = range(max(first, 0), min(last + 1, cells.shape[-1]))
     first, last = (y + min(dy, 0) - high - 1) // size, (y + max(dy, 0) + high) // size
@@ -106,25 +109,32 @@ def _share(move: int, gap: int, length: int) -> int:
 
 
 def _slide_one(box: Any, motion: Any, obstacles: Any, y_up: bool) -> Slide[Vec2, bool]:
-    (x, y, wide, high, _), dx, dy = raw_shape(box), motion.x.raw, motion.y.raw
+    x, y, wide, high, _ = raw_shape(box)
+    dx = motion.x.raw
+    dy = motion.y.raw
     contacts.check_move(dx, dy)
     if not wide or not high:
         raise ValueError("a moving box needs a width and a height")
-    wall, level, falling = False, False, (dy < 0) == y_up
+    wall = False
+    level = False
+    falling = (dy < 0) == y_up
     while dx or dy:  # each contact ends the move along one axis
         gap, length, rank = _first_contact((x, y, wide, high, 0), dx, dy, obstacles)
         moved_x, moved_y = _share(dx, gap, length), _share(dy, gap, length)
         x, y, dx, dy = x + moved_x, y + moved_y, dx - moved_x, dy - moved_y
         if rank == _UPRIGHT:
-            wall, dx = True, 0
+            wall = True
+            dx = 0
         elif rank != _NOTHING:
-            level, dy = True, 0
+            level = True
+            dy = 0
     return Slide(as_vector(x, y), level and falling, wall, level and not falling)
 
 
 @kernel()
 def _slide_all(boxes: Any, motion: Any, obstacles: Any, y_up: bool) -> tuple[Vec2Array, IntArray]:
-    places, flags = Vec2Array.zeros(count_of(boxes)), IntArray.zeros(len(boxes.pos))
+    places = Vec2Array.zeros(count_of(boxes))
+    flags = IntArray.zeros(len(boxes.pos))
     for at in range(len(places)):
         slide = _slide_one(
             shape_at(boxes, at), motion[at] if isinstance(motion, Vec2Array) else motion, obstacles, y_up

@@ -56,7 +56,9 @@ def within(points: Vec2Array, circle: Circle[Vec2]) -> IntArray:
         [0, 2]
     """
     x, y, radius = _checked(points, circle)
-    xs, ys, count = address_of(points.x), address_of(points.y), len(points)
+    xs = address_of(points.x)
+    ys = address_of(points.y)
+    count = len(points)
     found = allocate(8 * count + 8)
     used = 0
     for first in range(0, count, _BLOCK):

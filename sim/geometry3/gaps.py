@@ -59,13 +59,15 @@ def _apart(a: Hull, at: Triple, b: Hull, axis: Triple) -> tuple[int, Triple]:
 
 
 def _across_faces(a: Hull, at: Triple, b: Hull) -> tuple[int, Triple]:
-    best, normal = -FAR, ZERO
+    best = -FAR
+    normal = ZERO
     faces = face_count(b)
     for index in range(faces + face_count(a)):
         axis = face_normal(b, index) if index < faces else face_normal(a, index - faces)
         distance, way = _apart(a, at, b, axis)
         if distance > best:
-            best, normal = distance, way
+            best = distance
+            normal = way
     return best, normal
 
 
@@ -80,7 +82,8 @@ def _across_edges(a: Hull, at: Triple, b: Hull, best: int, normal: Triple) -> tu
             if largest(axis) > _PARALLEL:
                 distance, way = _apart(a, at, b, measured(axis)[0])
                 if distance > best + SLACK:
-                    best, normal = distance, way
+                    best = distance
+                    normal = way
     return best, normal
 
 

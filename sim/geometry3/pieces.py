@@ -90,8 +90,10 @@ def corners_of(words: IntArray, piece: int) -> tuple[Triple, Triple, Triple]:
 
 def _find_leaf(line: Search, words: IntArray) -> bool:
     """Go on to the next leaf that the line meets. The nearer half of each node comes first."""
-    count, first_leaf = words[0], 1 << words[1]
-    node, pending = line.node, line.pending
+    count = words[0]
+    first_leaf = 1 << words[1]
+    node = line.node
+    pending = line.pending
     found = False
     while node and not found:
         at = NODE_WORDS * node
@@ -107,7 +109,8 @@ def _find_leaf(line: Search, words: IntArray) -> bool:
             line.last = (node - first_leaf + 1) * count >> words[1]
         finished = (pending & -pending).bit_length() - 1  # the depths at which both halves are done
         node, pending = (node >> finished ^ 1, pending >> finished ^ 1) if pending else (0, 0)
-    line.node, line.pending = node, pending
+    line.node = node
+    line.pending = pending
     return found
 
 

@@ -113,14 +113,16 @@ def _raycast(start: Vec3, motion: Vec3, target: Figure) -> Hit | None:
     origin = raws_of(start)
     way, length = measured(as_lengths(motion))
     line = search(target, origin, raws_of(motion), ZERO)
-    best, best_number = NO_HIT, -1
+    best = NO_HIT
+    best_number = -1
     while length and (piece := next_piece(line, target)) >= 0:
         if target.form == MESH:
             found = _ray_to_triangle(origin, raws_of(motion), way, length, target.mesh, piece)
         else:
             found = _ray_to_hull(way, length, hull_of(target, piece, origin))
         if found.distance < FAR and _is_earlier(found, number_of(target, piece), best, best_number):
-            best, best_number = found, number_of(target, piece)
+            best = found
+            best_number = number_of(target, piece)
             shorten(line, over(best.distance, length))
     return _hit(start, length, best_number, best)
 
@@ -131,11 +133,13 @@ def _cast(shape: Figure, motion: Vec3, target: Figure) -> Hit | None:
     hull = hull_of(shape, 0, origin)
     way, length = measured(as_lengths(motion))
     line = search(target, origin, raws_of(motion), reach_of(shape))
-    best, best_number = NO_HIT, -1
+    best = NO_HIT
+    best_number = -1
     while length and (piece := next_piece(line, target)) >= 0:
         found = sweep(hull, ZERO, way, length, hull_of(target, piece, origin), SLACK)
         if found.distance < FAR and _is_earlier(found, number_of(target, piece), best, best_number):
-            best, best_number = found, number_of(target, piece)
+            best = found
+            best_number = number_of(target, piece)
             shorten(line, over(max(best.distance, 0), length))
     return _hit(shape.pos, length, best_number, best)
 
@@ -152,13 +156,15 @@ def _overlapped(shape: Figure, target: Figure) -> tuple[IntArray, Vec3]:
     hull = hull_of(shape, 0, origin)
     area = search(target, origin, ZERO, reach_of(shape))
     numbers = []
-    deepest, deepest_number = Gap(0, ZERO, ZERO), -1
+    deepest = Gap(0, ZERO, ZERO)
+    deepest_number = -1
     while (piece := next_piece(area, target)) >= 0:
         found = gap(hull, ZERO, hull_of(target, piece, origin), 0)
         if found.distance < -SLACK:
             numbers.append(number_of(target, piece))
             if _is_earlier(found, numbers[-1], deepest, deepest_number):
-                deepest, deepest_number = found, numbers[-1]
+                deepest = found
+                deepest_number = numbers[-1]
     x, y, z = scaled(deepest.normal, -deepest.distance)
     return IntArray(sorted(numbers)), vector3(_rounded_outward(x), _rounded_outward(y), _rounded_outward(z))
 

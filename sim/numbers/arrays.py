@@ -210,7 +210,8 @@ class _Array(Generic[T]):
         return self._of((part.astype(np.int64, copy=False), self._bound if self._guard is None else None))
 
     def __setitem__(self, key: Any, value: FixedLike | Iterable[Any]) -> None:
-        key, incoming = selector(key), self._accept(value)
+        key = selector(key)
+        incoming = self._accept(value)
         if type(incoming[0]) is not int and isinstance(key, list | np.ndarray):
             rows = np.asarray(key)
             if rows.dtype.kind in "iu" and np.unique(rows % max(len(self), 1)).size < rows.size:
@@ -219,7 +220,9 @@ class _Array(Generic[T]):
 
     def add_at(self, rows: Selection, values: FixedLike) -> None:
         """Add each value to its row. Unlike `a[rows] += values`, a repeated row gets every value."""
-        key, (incoming, bound), (data, own) = selector(rows), self._accept(values), self._value()
+        key = selector(rows)
+        incoming, bound = self._accept(values)
+        data, own = self._value()
         if not isinstance(key, np.ndarray) or key.dtype.kind == "b":
             key = np.arange(len(data))[key]
         limit = own + bound * key.size
@@ -310,9 +313,12 @@ class _Array(Generic[T]):
         __floordiv__, __rfloordiv__, __ifloordiv__ = _binary(floor_divide)
         __truediv__, __rtruediv__, __itruediv__ = _binary(fixed_only("/", checked.fixed_divide))
         __pow__, __rpow__, __ipow__ = _binary(fixed_only("**", checked.fixed_power))
-        __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
-        __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
-        __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+        __eq__ = _comparison(operator.eq)
+        __ne__ = _comparison(operator.ne)
+        __lt__ = _comparison(operator.lt)
+        __le__ = _comparison(operator.le)
+        __gt__ = _comparison(operator.gt)
+        __ge__ = _comparison(operator.ge)
 
 
 class FixedArray(_Array[Fixed]):

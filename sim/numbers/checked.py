@@ -19,7 +19,8 @@ from .fixed import RAW_MAX, RAW_MIN, overflow
 Ints: TypeAlias = NDArray[np.int64]
 Value: TypeAlias = tuple[Any, int]  # an int or an array of them, and a bound on the magnitude
 
-_highest, _lowest = np.maximum.reduce, np.minimum.reduce
+_highest = np.maximum.reduce
+_lowest = np.minimum.reduce
 
 
 def measured(data: Any) -> Value:
@@ -190,7 +191,8 @@ def fixed_power(a: Value, b: Value) -> Value:
     whole = (exponent >= 0) & (exponent & 0xFFFF == 0)
     out = np.full(base.shape, fixed.ONE, np.int64)
     out[~whole] = kernels.power(base[~whole], exponent[~whole])
-    count, base = np.where(whole, exponent >> 16, 0), base.copy()
+    count = np.where(whole, exponent >> 16, 0)
+    base = base.copy()
     while count.any():
         odd = count & 1 == 1
         out[odd] = fixed_multiply(measured(out[odd]), measured(base[odd]))[0]

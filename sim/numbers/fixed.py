@@ -74,7 +74,8 @@ def power(base: int, exponent: int) -> int:
     """A raw value to a raw power. Whole powers multiply, so that `x ** 2 == x * x`."""
     if exponent < 0 or exponent % ONE:
         return int(kernels.power(base, exponent))
-    result, count = ONE, exponent >> 16
+    result = ONE
+    count = exponent >> 16
     while count:
         if count & 1:
             result = make(multiply(result, base))._raw
@@ -151,7 +152,8 @@ class Fixed:
     @staticmethod
     def from_fixedpoint(value: Any) -> Fixed:
         """The nearest `Fixed` to a `fixedpoint.FixedPoint` of any format."""
-        bits, width = int(value.bits), value.m + value.n
+        bits = int(value.bits)
+        width = value.m + value.n
         if value.signed and bits >> (width - 1):
             bits -= 1 << width
         return Fixed(Fraction(bits, 1 << value.n))

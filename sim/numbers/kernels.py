@@ -153,11 +153,14 @@ def tan(x: Raw) -> Raw:
 
 
 def atan2(y: Raw, x: Raw) -> Raw:
-    rise, run = _magnitude(y), _magnitude(x)
+    rise = _magnitude(y)
+    run = _magnitude(x)
     steep = rise > run
-    long, short = pick(steep, rise, run), pick(steep, run, rise)
+    long = pick(steep, rise, run)
+    short = pick(steep, run, rise)
     excess = positive(bit_length(long) - 31)
-    long, short = (long >> excess) + (long == 0), short >> excess
+    long = (long >> excess) + (long == 0)
+    short = short >> excess
     # Past an eighth of a turn, measure from the diagonal, where the series converges fast.
     far = (short << 30) > long * _TAN_EIGHTH
     slope = (pick(far, short - long, short) << 30) // pick(far, short + long, long)

@@ -51,7 +51,8 @@ class BoolArray:
     __hash__: ClassVar[None] = None  # type: ignore[assignment]
 
     def __init__(self, data: Mask, guard: Guard) -> None:
-        self._data, self._guard = data, guard
+        self._data = data
+        self._guard = guard
 
     def _read(self) -> Mask:
         self._guard.before_read()
@@ -110,4 +111,5 @@ class BoolArray:
     __and__, __rand__, __iand__ = _logical(operator.and_)
     __or__, __ror__, __ior__ = _logical(operator.or_)
     __xor__, __rxor__, __ixor__ = _logical(operator.xor)
-    __eq__, __ne__ = _logical(operator.eq)[0], _logical(operator.ne)[0]
+    __eq__ = _logical(operator.eq)[0]
+    __ne__ = _logical(operator.ne)[0]

@@ -11,7 +11,8 @@ Inside a search the map has a border of walls, and a tile's *place* is its index
 MOVES = (1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)
 
 # Their ratio is √2 to twelve digits. A move costs its length times the sum of the costs of its two tiles.
-STRAIGHT, DIAGONAL = 470_832, 665_857
+STRAIGHT = 470_832
+DIAGONAL = 665_857
 MAX_COST = 255
 MAX_SIDE = 4096
 BAD_COST = f"the cost of a tile that is not a wall must be from 1 to {MAX_COST}"

@@ -78,7 +78,8 @@ def _fill_weights(area: _Map, row: int) -> None:
 
 def _fill_row(area: _Map, row: int) -> None:
     _fill_weights(area, row)
-    weights, totals = halves(area.weights), words(area.totals)
+    weights = halves(area.weights)
+    totals = words(area.totals)
     for place in range(row * (area.columns + 2), (row + 1) * (area.columns + 2)):
         totals[place] = FAR if weights[place] else _WALL
 
@@ -180,14 +181,17 @@ def _queue(bucket: int, unused: int, spot: int, total: int) -> int:
 
 def _spread(area: _Map, goals: IntArray, start: int) -> None:
     """Find the totals of all places, or at least of those on the shortest paths from one goal to a start."""
-    totals, steps = words(area.totals), _steps(area)
+    totals = words(area.totals)
+    steps = _steps(area)
     # A bucket is about as wide as the cheapest move, and the ring longer than an estimate can grow in one.
     shift = bit_length(2 * area.least * STRAIGHT)
     last = (1 << bit_length((4 * area.most * DIAGONAL >> shift) + 2)) - 1
     ring = allocate(8 * (last + 1))
     zero_bytes(ring, 8 * (last + 1))
 
-    top, bottom, bucket = 0, area.rows + 1, 0
+    top = 0
+    bottom = area.rows + 1
+    bucket = 0
     if start != _NO_START:
         rows = _spot(area, goals[0]) >> _ROW_SHIFT, start >> _ROW_SHIFT
         top, bottom = min(rows), max(rows)
@@ -207,11 +211,15 @@ def _spread(area: _Map, goals: IntArray, start: int) -> None:
         words(ring)[bucket & last] = 0
         bucket += visit == 0
         while visit:
-            spot, total, following = words(visit)[_SPOT], words(visit)[_TOTAL], words(visit)[_NEXT]
+            spot = words(visit)[_SPOT]
+            total = words(visit)[_TOTAL]
+            following = words(visit)[_NEXT]
             words(visit)[_NEXT] = unused
-            unused, visit = visit, following
+            unused = visit
+            visit = following
             waiting -= 1
-            here, row = spot & _LOW, spot >> _ROW_SHIFT
+            here = spot & _LOW
+            row = spot >> _ROW_SHIFT
             if rarely(row == top):
                 top -= 1
                 _fill_row(area, top)
@@ -233,7 +241,9 @@ def _spread(area: _Map, goals: IntArray, start: int) -> None:
 def path(cells: Any, costs: Any, rows: int, columns: int, start: int, goal: int, diagonal: bool) -> IntArray:
     """The tiles from the start to the goal. `costs` may be empty."""
     area = _new_map(cells, costs, rows, columns, diagonal, allocate(8 * _weight_words(rows, columns)))
-    spot, totals, steps = _spot(area, start), words(area.totals), _steps(area)
+    spot = _spot(area, start)
+    totals = words(area.totals)
+    steps = _steps(area)
     goals = words(allocate(8), 1)
     goals[0] = goal
     _spread(area, goals, spot)

@@ -45,7 +45,9 @@ class _Search:
 
     def spread(self, goals: list[int], start: int | None) -> None:
         """Find the totals of all places, or at least of those on the shortest paths from a start."""
-        weights, totals, stride = self._weights, self.totals, self._stride
+        weights = self._weights
+        totals = self.totals
+        stride = self._stride
         pull = 0 if start is None else 2 * min(set(weights) - {0}, default=0)
         saved = 2 * STRAIGHT - DIAGONAL if self._diagonal else 0
         start_row, start_column = divmod(start or 0, stride)
@@ -69,7 +71,8 @@ class _Search:
                     heapq.heappush(waiting, (further + pull * rest, further, there))
 
     def way(self, here: int) -> int:
-        weights, totals = self._weights, self.totals
+        weights = self._weights
+        totals = self.totals
         for way, (offset, across, down, length) in enumerate(self._moves):
             there = here + offset
             is_open = weights[there] and weights[here + across] and weights[here + down]

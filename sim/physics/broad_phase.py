@@ -59,7 +59,9 @@ def _spans_at_most(cells: Bounds, most: int) -> bool:
 
 def _visit(grid: Grid, collider: Collider, pairs: list[tuple[int, int]], stays: bool) -> None:
     """Pair a collider with those in the grid, and leave it there if it stays."""
-    bounds, bits, last = collider.bounds, grid.cell_bits, len(grid.buckets) - 1
+    bounds = collider.bounds
+    bits = grid.cell_bits
+    last = len(grid.buckets) - 1
     cells = _cells(grid, bounds)
     for row in range(cells.low, cells.high + 1):
         for column in range(cells.left, cells.right + 1):
@@ -68,7 +70,8 @@ def _visit(grid: Grid, collider: Collider, pairs: list[tuple[int, int]], stays: 
             while at >= 0:
                 other = grid.entries[at]
                 # Two may share several cells. They are paired in the first.
-                left, low = max(bounds.left, other.bounds.left), max(bounds.low, other.bounds.low)
+                left = max(bounds.left, other.bounds.left)
+                low = max(bounds.low, other.bounds.low)
                 if overlap(bounds, other.bounds) & (left >> bits == column) & (low >> bits == row):
                     pairs.append((other.place, collider.place))
                 at = other.next
@@ -94,7 +97,8 @@ def find_pairs(colliders: list[Collider]) -> list[tuple[int, int]]:
     """Their places, each pair once."""
     pairs: list[tuple[int, int]] = []
     grid = _new_grid(colliders)
-    inside, large = new_colliders(), new_colliders()
+    inside = new_colliders()
+    large = new_colliders()
     for collider in colliders:
         if collider.solid.active and _spans_at_most(_cells(grid, collider.bounds), _MOST_CELLS):
             _visit(grid, collider, pairs, True)

@@ -143,7 +143,9 @@ def _new_heft(hulls: list[Hull], material: Material, unit: int) -> Heft:
 @never_inlined
 def _hefts(space: SpaceState, body: int, without: int) -> tuple[Heft, Heft]:
     """Of a body's solid shapes and of its sensors, but for one shape."""
-    solid, sensors, unit = no_heft(), no_heft(), space.inner.unit
+    solid = no_heft()
+    sensors = no_heft()
+    unit = space.inner.unit
     for shape in space.shapes:
         if shape.body == body and shape.inner.whole != without:
             heft = heft_of(placed_hull(shape, own_frame(), shift_of(unit)), shape.inner.density, unit)
@@ -162,7 +164,8 @@ def _reweigh(body: Body, solid: Heft, sensors: Heft, unit: int) -> None:
 
 def add(space: SpaceState, body: int, kind: Kind, figure: Figure, angle: Fixed, material: Material) -> int:
     """Give a figure to a body, and return the shape's handle. With no body, make one and return its."""
-    unit, is_new = space.inner.unit, body == 0
+    unit = space.inner.unit
+    is_new = body == 0
     if not within(angle.raw, 0, MAX_ANGLE << 16):
         raise ValueError(TOO_FAR)
     if is_new and not within(figure.pos.x.raw, figure.pos.y.raw, MAX_PLACE * unit << 16):

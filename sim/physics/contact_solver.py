@@ -90,13 +90,21 @@ def parting(c: Constraint, lever: Lever) -> int:
 
 @never_inlined
 def prepare(space: SpaceState, meeting: Meeting, soft: tuple[Softness, Softness]) -> Constraint:
-    a, b, found = meeting.a.solid, meeting.b.solid, meeting.manifold
+    a = meeting.a.solid
+    b = meeting.b.solid
+    found = meeting.manifold
     shape_a, shape_b = row_at(space.shapes, meeting.a.place), row_at(space.shapes, meeting.b.place)
-    share, nx, ny, one, two = share_of(a, b), found.nx, found.ny, found.first, found.second
+    share = share_of(a, b)
+    nx = found.nx
+    ny = found.ny
+    one = found.first
+    two = found.second
     first = second = friction = 0
     if meeting.row >= 0:
         contact = space.contacts[meeting.row]
-        first, second, friction = contact.first, contact.second, contact.friction
+        first = contact.first
+        second = contact.second
+        friction = contact.friction
         if found.points == 1 or two.gap > one.gap + MARGIN:  # the load stays with the point that bears it
             first, second = first + second, 0
         elif one.gap > two.gap + MARGIN:

@@ -26,16 +26,21 @@ _SLIDES = 2  # along as many walls; at the next one the body stops
 
 @never_inlined
 def _guard(space: SpaceState, scene: Scene, collider: Collider, walls: list[Collider]) -> None:
-    solid, inner, shift = collider.solid, row_at(space.shapes, collider.place).inner, scene.clock.shift
+    solid = collider.solid
+    inner = row_at(space.shapes, collider.place).inner
+    shift = scene.clock.shift
     x, y = in_world(solid.pose, inner.x << shift, inner.y << shift)
     core = round_hull(x, y, inner.core << shift >> 1)
     cos, sin = rotation(solid.turn)
     swing_x, swing_y = turned(x - solid.x, y - solid.y, cos - ONE, sin)
     for slide in range(_SLIDES + 1):
         dx, dy = solid.dx + swing_x, solid.dy + swing_y
-        left, low = x + min(dx, 0) - core.radius, y + min(dy, 0) - core.radius
+        left = x + min(dx, 0) - core.radius
+        low = y + min(dy, 0) - core.radius
         path = Bounds(left, low, left + abs(dx) + 2 * core.radius, low + abs(dy) + 2 * core.radius)
-        first, back_x, back_y = MISS, 0, 0
+        first = MISS
+        back_x = 0
+        back_y = 0
         for wall in walls:
             if not overlap(path, wall.bounds) or not may_meet(wall, collider, scene.exemptions):
                 continue
@@ -74,7 +79,8 @@ def keep_from_tunnelling(space: SpaceState, scene: Scene, meetings: list[Meeting
     for meeting in meetings:
         if meeting.a.solid.mass and meeting.b.solid.mass:
             _guard_pair(space, scene, meeting.a, meeting.b)
-    walls, suspects = new_colliders(), new_colliders()
+    walls = new_colliders()
+    suspects = new_colliders()
     for collider in scene.colliders:
         solid = collider.solid
         if collider.sensor:

@@ -57,7 +57,8 @@ def _farthest_face(a: Hull, b: Hull, dx: int, dy: int, most: int) -> tuple[int, 
                 corner = b.corners[other]
                 least = min(least, height_over(face, corner.x + dx, corner.y + dy))
             if least > most:
-                most, best = least, at
+                most = least
+                best = at
     return most, best
 
 
@@ -71,12 +72,15 @@ def _along(face: Corner, x: int, y: int) -> int:
 
 def facing_from(a: Hull, at: int, b: Hull, dx: int, dy: int) -> Facing:
     """One face of `a`, and the edge of the moved `b` that is turned most toward it."""
-    face, end = a.corners[at], _after(a, at)
-    least, edge = FAR, 0
+    face = a.corners[at]
+    end = _after(a, at)
+    least = FAR
+    edge = 0
     for other in range(len(b.corners)):
         agreement = dot(face.nx, b.corners[other].nx, face.ny, b.corners[other].ny)
         if agreement < least:
-            least, edge = agreement, other
+            least = agreement
+            edge = other
     first, second = _after(b, edge), b.corners[edge]
     return Facing(
         False,
@@ -106,7 +110,10 @@ def facing(a: Hull, b: Hull, dx: int, dy: int) -> Facing:
 
 def _from_face(view: Facing, flat: bool) -> tuple[int, int, int, int]:
     """Where along the face the other hull is nearest, and from there the unit vector and the distance."""
-    along, over, far_along, far_over = view.along_1, view.over_1, view.along_2, view.over_2
+    along = view.along_1
+    over = view.over_1
+    far_along = view.along_2
+    far_over = view.over_2
     if far_over < over:
         along, over, far_along, far_over = far_along, far_over, along, over
     end = max(0, min(along, view.length))
@@ -116,7 +123,8 @@ def _from_face(view: Facing, flat: bool) -> tuple[int, int, int, int]:
         if mul(far_over - over, div(abs(along - end), abs(along - far_along))) <= 4 * _TIE:
             return end, 0, ONE, over
     elif abs(far_along - end) < abs(along - end) and far_over - over <= 4 * _TIE:
-        along, over = far_along, far_over
+        along = far_along
+        over = far_over
     x, y, distance = direction(along - end, over)
     return end, x, y, distance
 
@@ -161,7 +169,8 @@ def sweep(a: Hull, b: Hull, dx: int, dy: int) -> tuple[int, Gap]:
     """
     size = abs(dx) + abs(dy)
     near = TOUCH + (size >> 26)
-    fraction, found = 0, Gap(FAR, 0, 0, 0, 0)
+    fraction = 0
+    found = Gap(FAR, 0, 0, 0, 0)
     if is_behind(a, b):
         return MISS, found
     if a.form != SOLID and a.form != TWO_SIDED and mul(a.corners[0].nx, dx) + mul(a.corners[0].ny, dy) >= 0:

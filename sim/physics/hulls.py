@@ -63,7 +63,8 @@ def box_hull(x: int, y: int, half_x: int, half_y: int) -> Hull:
 @never_inlined
 def hull_through(points: list[tuple[int, int]], radius: int) -> Hull:
     """The hull with these corners, which are in order."""
-    hull, count = new_hull(0, 0, radius), len(points)
+    hull = new_hull(0, 0, radius)
+    count = len(points)
     first_x, first_y = points[0]
     for at in range(count):
         x, y = points[at]
@@ -103,7 +104,8 @@ def placed_points(figure: Figure, x: int, y: int, angle: int, shift: int) -> lis
 
 def _true_corners(rough: Hull) -> list[tuple[int, int]]:
     """A polygon's corners from +x toward +y, without those on a straight line."""
-    points, winding = new_points(), 0
+    points = new_points()
+    winding = 0
     before = rough.corners[len(rough.corners) - 1]
     for corner in rough.corners:
         bend = mul(before.nx, corner.ny) - mul(before.ny, corner.nx)
@@ -137,7 +139,8 @@ def convex_hull(figure: Figure, x: int, y: int, angle: int, shift: int) -> Hull:
     hull = hull_through(points, hull.radius)
     for face in hull.corners:
         for corner in hull.corners:
-            across, up = corner.x - face.x, corner.y - face.y
+            across = corner.x - face.x
+            up = corner.y - face.y
             if mul(face.nx, across) + mul(face.ny, up) > (2 << shift) + ((abs(across) + abs(up)) >> 20):
                 raise ValueError(_NOT_CONVEX)
     return hull

@@ -37,7 +37,8 @@ def strike(c: Constraint, lever: Lever, impulse: int) -> None:
 @never_inlined
 def strike_both(c: Constraint, first_speed: int, second_speed: int) -> bool:
     """Make both points part at these speeds, and return True; unless that would take a pull at either."""
-    one, two = c.first_lever, c.second_lever
+    one = c.first_lever
+    two = c.second_lever
     coupling = ONE + dot(one.spin_a, two.a, one.spin_b, two.b)
     on_first, on_second = mul(one.mass, coupling), mul(two.mass, coupling)
     independence = ONE - mul(on_first, on_second)

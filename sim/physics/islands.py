@@ -89,7 +89,8 @@ def _count_rest(solid: Solid, clock: Clock) -> None:
 @never_inlined
 def fall_asleep(space: SpaceState, scene: Scene, moving: list[Solid], meetings: list[Meeting]) -> None:
     """Put to sleep each island whose bodies have all been slow for half a second."""
-    needed, longest = scene.clock.fps // 2 + 1, 0
+    needed = scene.clock.fps // 2 + 1
+    longest = 0
     for solid in moving:
         if solid.kind == Kind.DYNAMIC:
             _count_rest(solid, scene.clock)

@@ -45,7 +45,8 @@ def single(found: Gap) -> Manifold:
 
 
 def _point(view: Facing, along: int, over: int, own_radius: int, other_radius: int) -> Point:
-    face, out = view.face, (over + own_radius - other_radius) >> 1
+    face = view.face
+    out = (over + own_radius - other_radius) >> 1
     x = face.x + dot(face.ny, -along, face.nx, out)
     y = face.y + dot(face.nx, along, face.ny, out)
     return Point(x, y, over - own_radius - other_radius)

@@ -32,8 +32,10 @@ def no_heft() -> Heft:
 
 def _of_capsule(hull: Hull) -> tuple[int, int, int, int]:
     """The area, the centre and the spread. A circle is a capsule of no length."""
-    radius, half = hull.radius, length(hull.corners[0].x - hull.x, hull.corners[0].y - hull.y)
-    ends, middle = mul(PI, mul(radius, radius)), 4 * mul(radius, half)
+    radius = hull.radius
+    half = length(hull.corners[0].x - hull.x, hull.corners[0].y - hull.y)
+    ends = mul(PI, mul(radius, radius))
+    middle = 4 * mul(radius, half)
     of_ends = mul(radius, radius) // 2 + mul(half, half + div(8 * radius, 3 * PI))
     of_middle = (mul(radius, radius) + mul(half, half)) // 3
     return ends + middle, hull.x, hull.y, of_ends + mul(of_middle - of_ends, div(middle, ends + middle))
@@ -60,7 +62,8 @@ def _of_polygon(hull: Hull) -> tuple[int, int, int, int]:
 @never_inlined
 def heft_of(hull: Hull, density: int, unit: int) -> Heft:
     """A hull that is too large for a dynamic body has only a reach."""
-    metre, reach = unit << 16 << shift_of(unit), 0
+    metre = unit << 16 << shift_of(unit)
+    reach = 0
     for corner in hull.corners:
         reach = max(reach, length(corner.x, corner.y) + hull.radius)
     if reach > MAX_REACH * metre:
@@ -88,7 +91,8 @@ def check_dynamic(heft: Heft, unit: int) -> None:
 
 @never_inlined
 def set_heft(body: Body, heft: Heft, unit: int) -> None:
-    inner, shift = body.inner, shift_of(unit)
+    inner = body.inner
+    shift = shift_of(unit)
     body.mass = Fixed.from_raw(heft.mass)
     inner.center = vector(rounded(heft.x, shift), rounded(heft.y, shift))
     inner.gyration = Fixed.from_raw(rounded(wide_root(max(heft.spread, 0), 32), shift))

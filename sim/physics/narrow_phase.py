@@ -32,7 +32,8 @@ def whole_of(space: SpaceState, collider: Collider) -> int:
 def _recall(space: SpaceState, scene: Scene, a: Collider, b: Collider) -> tuple[int, int]:
     """A meeting's `row` and `leader`."""
     row = leader = -1
-    at, whole = b.first_earlier, whole_of(space, a)
+    at = b.first_earlier
+    whole = whole_of(space, a)
     while at >= 0:
         earlier = scene.earlier[at]
         contact = space.contacts[earlier.row]
@@ -74,7 +75,8 @@ def find_meetings(
     space: SpaceState, scene: Scene, pairs: list[tuple[int, int]]
 ) -> tuple[list[Meeting], list[Meeting]]:
     """Those of solid shapes, and those with a sensor, which `sense` looks at once the bodies have moved."""
-    solid, sensed = new_meetings(), new_meetings()
+    solid = new_meetings()
+    sensed = new_meetings()
     for first, second in pairs:
         a, b = scene.colliders[min(first, second)], scene.colliders[max(first, second)]
         if b.is_segment:

@@ -27,8 +27,11 @@ def own_frame() -> Pose:
 
 def pose_of(body: Body, unit: int) -> Pose:
     """The pose that the last step left, but for what the game has written since."""
-    inner, shift = body.inner, shift_of(unit)
-    x, y, angle = body.pos.x.raw, body.pos.y.raw, body.angle.raw
+    inner = body.inner
+    shift = shift_of(unit)
+    x = body.pos.x.raw
+    y = body.pos.y.raw
+    angle = body.angle.raw
     if not within(x, y, MAX_PLACE * unit << 16) or not within(angle, 0, MAX_ANGLE << 16):
         raise ValueError(f"the body {body.handle}: {TOO_FAR}")
     x = inner.x if rounded(inner.x, shift) == x else x << shift
@@ -53,7 +56,9 @@ def extent(shape: Shape, pose: Pose, shift: int) -> tuple[int, int, int, int]:
     inner = shape.inner
     x, y = in_world(pose, inner.x << shift, inner.y << shift)
     cos, sin = abs(pose.cos), abs(pose.sin)
-    half_x, half_y, radius = inner.half_x << shift, inner.half_y << shift, inner.radius << shift
+    half_x = inner.half_x << shift
+    half_y = inner.half_y << shift
+    radius = inner.radius << shift
     return x, y, mul(half_x, cos) + mul(half_y, sin) + radius, mul(half_x, sin) + mul(half_y, cos) + radius
 
 

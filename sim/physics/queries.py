@@ -111,7 +111,8 @@ def _candidates(
     left, low, right, high = bounds(probe)
     own_x, own_y = (right - left) // 2 + margin, (high - low) // 2 + margin
     middle_x, middle_y = (left + right + dx) // 2, (low + high + dy) // 2
-    wide, tall = own_x + abs(dx) // 2, own_y + abs(dy) // 2
+    wide = own_x + abs(dx) // 2
+    tall = own_y + abs(dy) // 2
     along_x, along_y, _ = direction(dx, dy)
     found = []
     for shape in space.shapes:
@@ -162,8 +163,11 @@ def _way_out(space: SpaceState, first: Shape, probe: Hull) -> Gap:
 
     If the middle is behind that edge, it is inside the tiles. Otherwise the gap's distance is `FAR`.
     """
-    unit, nearest, way = space.inner.unit, FAR, Gap(FAR, 0, 0, 0, 0)
-    shift, body = shift_of(unit), space.bodies.get(first.body)
+    unit = space.inner.unit
+    nearest = FAR
+    way = Gap(FAR, 0, 0, 0, 0)
+    shift = shift_of(unit)
+    body = space.bodies.get(first.body)
     if body is None:
         return way
     pose = pose_of(body, unit)
@@ -201,7 +205,9 @@ def _add_buried(space: SpaceState, probe: Hull, wanted: Filter, found: list[Find
 
 
 def search(space: SpaceState, query: Search) -> tuple[Finding, ...]:
-    unit, figure, motion = space.inner.unit, query.figure, query.motion
+    unit = space.inner.unit
+    figure = query.figure
+    motion = query.motion
     shift = shift_of(unit)
     if not within(figure.pos.x.raw, figure.pos.y.raw, MAX_PLACE * unit << 16):
         raise ValueError(TOO_FAR)
@@ -209,7 +215,9 @@ def search(space: SpaceState, query: Search) -> tuple[Finding, ...]:
         raise ValueError(TOO_LONG)
     probe = hull_of(figure, query.angle.raw, shift)
     is_point = len(probe.corners) == 1 and probe.radius == 0
-    dx, dy, margin = motion.x.raw << shift, motion.y.raw << shift, query.margin.raw << shift
+    dx = motion.x.raw << shift
+    dy = motion.y.raw << shift
+    margin = query.margin.raw << shift
     found: list[Finding] = []
     if query.overlaps:
         _add_buried(space, probe, query.filter, found)
@@ -228,9 +236,11 @@ def search(space: SpaceState, query: Search) -> tuple[Finding, ...]:
 
 def corners(space: SpaceState, handle: int) -> tuple[Vec2, ...]:
     found = []
-    shape, unit = space.shapes.get(handle), space.inner.unit
+    shape = space.shapes.get(handle)
+    unit = space.inner.unit
     if shape is not None:
-        body, shift = space.bodies.get(shape.body), shift_of(unit)
+        body = space.bodies.get(shape.body)
+        shift = shift_of(unit)
         if body is not None:
             for corner in placed_hull(shape, pose_of(body, unit), shift).corners:
                 found.append(vector(rounded(corner.x, shift), rounded(corner.y, shift)))

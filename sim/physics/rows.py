@@ -132,7 +132,8 @@ class Body(Record):
         if self.kind != Kind.DYNAMIC:
             return
         change = impulse / self.mass
-        vel, most = self.vel + change, MAX_SPEED * self.inner.unit
+        vel = self.vel + change
+        most = MAX_SPEED * self.inner.unit
         fastest = max(abs(vel.x), abs(vel.y))
         if fastest > most:
             vel = vel * most / fastest

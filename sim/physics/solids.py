@@ -73,10 +73,12 @@ class Solid:
 
 
 def clock_of(space: SpaceState, fps: int) -> Clock:
-    unit, gravity = space.inner.unit, space.gravity
+    unit = space.inner.unit
+    gravity = space.gravity
     if not within(gravity.x.raw, gravity.y.raw, limits.MAX_GRAVITY * unit << 16):
         raise ValueError(limits.BAD_GRAVITY)
-    shift, fps = limits.shift_of(unit), max(fps, 1)
+    shift = limits.shift_of(unit)
+    fps = max(fps, 1)
     is_gentle = within(gravity.x.raw, gravity.y.raw, _GENTLE_GRAVITY * unit << 16)
     substeps = space.substeps or (_SUBSTEP_RATE * (1 if is_gentle else 2) + fps - 1) // fps
     rate = fps * substeps
@@ -117,7 +119,9 @@ def _store_pose(body: Body, pose: Pose) -> None:
 @never_inlined
 def load_solid(body: Body, place: int, clock: Clock, woken: list[int]) -> Solid:
     """If the game has disturbed a sleeping body, its island is added to `woken`."""
-    inner, shift, kind = body.inner, clock.shift, body.kind
+    inner = body.inner
+    shift = clock.shift
+    kind = body.kind
     pose = pose_of(body, clock.unit)
     changed = _take_changes(body, pose)
     vx, vy, spin = (0, 0, 0) if kind == Kind.STATIC else (body.vel.x.raw, body.vel.y.raw, body.spin.raw)
@@ -125,7 +129,10 @@ def load_solid(body: Body, place: int, clock: Clock, woken: list[int]) -> Solid:
         _refuse(body, limits.TOO_FAST)
     moves = (vx | vy | spin) != 0
     pushed = (body.force.x.raw | body.force.y.raw | body.torque.raw) != 0
-    x, y, island, active = pose.x, pose.y, 0, moves or changed
+    x = pose.x
+    y = pose.y
+    island = 0
+    active = moves or changed
     if kind == Kind.DYNAMIC:
         x, y = in_world(pose, inner.center.x.raw << shift, inner.center.y.raw << shift)
         is_disturbed = (changed or clock.wakes_all) and inner.island != 0  # a new body may start asleep
@@ -138,7 +145,8 @@ def load_solid(body: Body, place: int, clock: Clock, woken: list[int]) -> Solid:
         woken.append(inner.island)
     inner.island = island
     rest = 0 if changed or pushed or body.asleep else inner.rest
-    top_spin, reach = MAX_SPIN * ONE, inner.reach.raw << shift
+    top_spin = MAX_SPIN * ONE
+    reach = inner.reach.raw << shift
     if reach > clock.top_speed // MAX_SPIN:
         top_spin = div(clock.top_speed, reach)
     spin = limited(spin << 16, top_spin)
@@ -175,7 +183,9 @@ def _drag(damping: int, clock: Clock) -> int:
 @never_inlined
 def prepare_dynamic(solid: Solid, body: Body, clock: Clock) -> None:
     """Work out what each substep does to an awake body."""
-    mass, shift, time = body.mass.raw, clock.shift, clock.substep_time
+    mass = body.mass.raw
+    shift = clock.shift
+    time = clock.substep_time
     if not limits.MIN_MASS <= mass <= limits.MAX_MASS << 16:
         _refuse(body, limits.BAD_MASS)
     if body.inner.reach.raw > limits.MAX_REACH * clock.unit << 16:
@@ -243,8 +253,14 @@ def reduced_mass(a: Solid, b: Solid, share: int) -> int:
 
 @never_inlined
 def store_solid(space: SpaceState, solid: Solid, clock: Clock) -> None:
-    body, shift, pose = row_at(space.bodies, solid.place), clock.shift, solid.pose
-    x, y, angle, cos, sin = pose.x + solid.dx, pose.y + solid.dy, pose.angle + solid.turn, pose.cos, pose.sin
+    body = row_at(space.bodies, solid.place)
+    shift = clock.shift
+    pose = solid.pose
+    x = pose.x + solid.dx
+    y = pose.y + solid.dy
+    angle = pose.angle + solid.turn
+    cos = pose.cos
+    sin = pose.sin
     if solid.turn:
         if abs(angle) > _WRAP_ANGLE:
             angle -= _WRAP_ANGLE if angle > 0 else -_WRAP_ANGLE

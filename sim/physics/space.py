@@ -191,7 +191,8 @@ class Space(SpaceState):
         a, b = self.bodies.get(joint.a), self.bodies.get(joint.b)
         if a is None or b is None:
             raise StaleError(GONE)
-        inner, shift = joint.inner, shift_of(self.unit)
+        inner = joint.inner
+        shift = shift_of(self.unit)
         at_a = Vec2(Fixed.from_raw(inner.a_x >> shift), Fixed.from_raw(inner.a_y >> shift))
         at_b = Vec2(Fixed.from_raw(inner.b_x >> shift), Fixed.from_raw(inner.b_y >> shift))
         return a.to_world(at_a), b.to_world(at_b)

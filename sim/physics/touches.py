@@ -58,8 +58,10 @@ def listed(space: SpaceState, first: Phase, last: Phase) -> tuple[Touch, ...]:
     for row in range(_in_use(space)):
         c = space.contacts[row]
         if first <= c.phase <= last:
-            point, normal = vector(c.x, c.y), vector(c.nx, c.ny)
-            strength, speed = Fixed.from_raw(c.strength), Fixed.from_raw(c.speed)
+            point = vector(c.x, c.y)
+            normal = vector(c.nx, c.ny)
+            strength = Fixed.from_raw(c.strength)
+            speed = Fixed.from_raw(c.speed)
             found.append(Touch(c.a, c.b, c.whole_a, c.shape_b, point, normal, strength, speed, c.sensor))
     return tuple(found)
 
@@ -128,8 +130,10 @@ def _keep_earlier(space: SpaceState, scene: Scene) -> int:
 
 def _write(space: SpaceState, contact: Contact, meeting: Meeting, shift: int) -> None:
     shape_a, shape_b = row_at(space.shapes, meeting.a.place), row_at(space.shapes, meeting.b.place)
-    found, solid = meeting.manifold, meeting.a.solid
-    one, two = found.first, found.second
+    found = meeting.manifold
+    solid = meeting.a.solid
+    one = found.first
+    two = found.second
     if one.gap > two.gap + SLOP:
         one = two
     elif two.gap > one.gap + SLOP:
@@ -156,7 +160,8 @@ def _write(space: SpaceState, contact: Contact, meeting: Meeting, shift: int) ->
 def store_contacts(space: SpaceState, scene: Scene, meetings: list[Meeting]) -> None:
     before = _in_use(space)
     _give_phases(space, scene, meetings)
-    count, began = _keep_earlier(space, scene), 0
+    count = _keep_earlier(space, scene)
+    began = 0
     for meeting in meetings:
         if meeting.phase != Phase.QUIET or meeting.first or meeting.second:
             if count == len(space.contacts):

@@ -26,7 +26,8 @@ from .handles import Handle
 from .resolve import value_type
 from .values import ValueType
 
-ABSENT, NEUTRAL = 0, 1
+ABSENT = 0
+NEUTRAL = 1
 MAX_INPUT_BITS = 1023
 MAX_COMMAND_BYTES = 14 << 10  # of one seat on one frame
 _PROFILE = 0  # the kind of an extra; each command's is its place in the declaration plus one
@@ -172,7 +173,8 @@ class Input:
             raise TypeError(f"{cls.__name__}: only one base class may have fields")
         cls._fields = dict(cls._fields)
         for name, annotation in annotated_fields(cls, class_scope()):
-            where, control = f"{cls.__name__}.{name}", vars(cls).get(name, MISSING)
+            where = f"{cls.__name__}.{name}"
+            control = vars(cls).get(name, MISSING)
             if name in cls._fields:
                 raise TypeError(f"{where}: that name is taken by a base class")
             if isinstance(control, Commands):
@@ -199,7 +201,8 @@ class Input:
             raise ValueError(f"{cls.__name__} takes {cls._bits - 1} bits; the limit is {MAX_INPUT_BITS}")
 
     def __init__(self, **values: Any) -> None:
-        code, owner = NEUTRAL, type(self).__name__
+        code = NEUTRAL
+        owner = type(self).__name__
         for name, value in values.items():
             field = self._fields.get(name)
             if self._commands and name == self._commands.name:
@@ -248,7 +251,9 @@ class Input:
         if not (number := code >> cls._bits):
             return code, None, []
         data = number.to_bytes((number.bit_length() + 7) // 8, "little")
-        reader, profile, found = Reader(data[:-1]), None, list[bytes]()
+        reader = Reader(data[:-1])
+        profile = None
+        found = list[bytes]()
         while not reader.done and len(found) < 256 and (body := reader.read(bytes)):
             if body[0] == _PROFILE and profile is None and not found:
                 profile = body[1:]
@@ -263,7 +268,8 @@ class Input:
     @classmethod
     def _take_commands(cls, waiting: deque[bytes]) -> list[bytes]:
         """The first commands of a queue, as many as one frame holds."""
-        taken, room = list[bytes](), MAX_COMMAND_BYTES
+        taken = list[bytes]()
+        room = MAX_COMMAND_BYTES
         while cls._commands and waiting and len(taken) < cls._commands.per_frame and len(waiting[0]) <= room:
             room -= len(waiting[0])
             taken.append(waiting.popleft())
@@ -271,7 +277,8 @@ class Input:
 
     @classmethod
     def _decoded_commands(cls, extras: list[bytes]) -> dict[str, tuple[Command, ...]]:
-        field, bodies = cls._commands, [Reader(extra).read(bytes) for extra in extras]
+        field = cls._commands
+        bodies = [Reader(extra).read(bytes) for extra in extras]
         if not field or not all(1 <= body[0] <= len(field.kinds) for body in bodies):
             raise Malformed(f"a command that a {cls.__name__} does not hold")
         cls._check_room(field, extras)
@@ -286,7 +293,8 @@ class Input:
         for name, field in cls._fields.items():
             raws = fields[name] = []
             for leaf, shift in zip(field.leaves, field.shifts, strict=True):
-                offset, span = (code >> shift) % (1 << width(leaf)), leaf.high - leaf.low + 1
+                offset = (code >> shift) % (1 << width(leaf))
+                span = leaf.high - leaf.low + 1
                 raw = leaf.low + (offset + leaf.default - leaf.low) % span
                 if offset >= span or not leaf.allows(raw):
                     raise ValueError(f"{cls.__name__}.{name} is out of range")

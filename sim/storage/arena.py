@@ -32,7 +32,8 @@ RNG, PRESENT, FINISHED = range(3)
 HEADER_BYTES = 24
 MAX_STATE_BYTES = 256 << 20
 
-_COUNTERS, _IDS = Leaf("counters", Kind.INT), Leaf("handle", Kind.HANDLE)
+_COUNTERS = Leaf("counters", Kind.INT)
+_IDS = Leaf("handle", Kind.HANDLE)
 _KNOWN = Leaf("known", Kind.BOOL, low=0, high=1)
 
 if sys.byteorder != "little":
@@ -188,8 +189,10 @@ class Layout(Generic[W]):
         for number, block in enumerate(self.blocks):
             rows = block.size
             if block.pool:
-                counters, ids = block.pool[0].over(memory).tolist(), block.pool[1].over(memory)
-                rows, serials = counters[LIVE], ids[: max(counters[LIVE], 0)] >> SERIAL_SHIFT
+                counters = block.pool[0].over(memory).tolist()
+                ids = block.pool[1].over(memory)
+                rows = counters[LIVE]
+                serials = ids[: max(counters[LIVE], 0)] >> SERIAL_SHIFT
                 if not (
                     0 <= rows == counters[USED] <= min(block.size, counters[SPAWNED])
                     and counters[SPAWNED] < 1 << 48
@@ -241,7 +244,8 @@ class Arena(Generic[W]):
         """The state object over these bytes."""
         memory = np.frombuffer(self.view.toreadonly(), np.uint8) if frozen else self.memory
         gate = None if frozen else self.gate
-        state, stores = self.layout.state, list[Any]()
+        state = self.layout.state
+        stores = list[Any]()
         for number, block in enumerate(self.layout.blocks):
             arrays = [column.over(memory) for column in block.columns]
             if not number:

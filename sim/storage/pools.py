@@ -46,8 +46,11 @@ class Pool(Rowset[R]):
     """
 
     def _adopt(self, counters: NDArray[np.int64], ids: NDArray[np.int64], loads: list[int]) -> None:
-        self._counters, self._id_array, self._loads = counters, ids, loads
-        self._count, self._ids = counters.data, ids.data
+        self._counters = counters
+        self._id_array = ids
+        self._loads = loads
+        self._count = counters.data
+        self._ids = ids.data
         self._rows: dict[int, R] = {}  # so that a row is one object, and `a is b` works
         self._defaults = [(cell, leaf.default) for cell, leaf in zip(self._cells, self._leaves, strict=True)]
 
@@ -77,7 +80,8 @@ class Pool(Rowset[R]):
         return row
 
     def _settle(self) -> None:
-        used, live = self._count[USED], self._count[LIVE]
+        used = self._count[USED]
+        live = self._count[LIVE]
         if used != live:
             kept = np.flatnonzero(self._id_array[:used] & 1 == 0)
             for array in (*self._arrays, self._id_array):

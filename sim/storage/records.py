@@ -164,8 +164,13 @@ class Record(metaclass=_Declared):
         self._assign(values)
 
     def _attach(self, store: Store, index: int, handle: int, pooled: bool) -> None:
-        self._store, self._cells, self._first, self._prefix = store, store._cells, 0, ""
-        self._index, self._handle, self._pooled = index, handle, pooled
+        self._store = store
+        self._cells = store._cells
+        self._first = 0
+        self._prefix = ""
+        self._index = index
+        self._handle = handle
+        self._pooled = pooled
         self._gate = store._gate
 
     @classmethod

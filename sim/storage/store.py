@@ -72,7 +72,9 @@ class Store:
 
 class _ColumnGuard(Guard):
     def __init__(self, store: Store, path: str, leaf: Leaf) -> None:
-        self.path, self._store, self._leaf = path, store, leaf
+        self.path = path
+        self._store = store
+        self._leaf = leaf
         self._version = store._version()
 
     def before_read(self) -> None:

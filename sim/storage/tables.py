@@ -51,7 +51,9 @@ class Rowset(Store, Generic[R]):
         size: int,
     ) -> None:
         super().__init__(path, record._leaves, arrays, gate)
-        self._record, self._tag, self._size = record, number << 1, size
+        self._record = record
+        self._tag = number << 1
+        self._size = size
 
     def _row_path(self, index: int) -> str:
         return f"{self._path}[{index}]"
@@ -110,7 +112,8 @@ class Rowset(Store, Generic[R]):
 
     def locate(self, handles: IntArray | Sequence[int]) -> tuple[Mask, IntArray]:
         """`get` for many handles: a mask of those that are live, and the index of each live one's row."""
-        wanted, live = integers(handles), self._live_handles()
+        wanted = integers(handles)
+        live = self._live_handles()
         rows = np.searchsorted(live, wanted).astype(np.int64, copy=False)
         found: Mask = live[np.minimum(rows, len(live) - 1)] == wanted if len(live) else rows > 0
         return found, IntArray._of((rows[found], len(live)))
@@ -126,7 +129,8 @@ class Table(Rowset[R]):
 
     def _all(self) -> list[R]:
         if self._rows is None:  # made on first use: a table used only by columns never pays for them
-            view, handles = self._record._view, self._live_handles().tolist()
+            view = self._record._view
+            handles = self._live_handles().tolist()
             self._rows = [view(self, at, handle, False) for at, handle in enumerate(handles)]
         return self._rows
 

@@ -87,7 +87,9 @@ def write(text: core.TextNode, words: str) -> None:
 class Hud:
     def __init__(self, centre: Node, left: Node, right: Node) -> None:
         """The three nodes are the middle of the window, and its two top corners."""
-        align_left, middle, align_right = core.TextNode.A_left, core.TextNode.A_center, core.TextNode.A_right
+        align_left = core.TextNode.A_left
+        middle = core.TextNode.A_center
+        align_right = core.TextNode.A_right
         self._tint = _card(centre, (-9, 9, -1, 1), 0.6, 0, 0, 0.3)
         self._sight = centre.attach_new_node("sight")
         for half, colour in ((0.009, (0, 0, 0, 0.7)), (0.005, (1, 1, 1, 1))):

@@ -144,7 +144,8 @@ def gun(colour: Colour) -> Node:
 
 def soldier(colour: Colour) -> Node:
     """Just the capsule that a rail hits, with a visor and a gun that follow its pitch."""
-    radius, half = float(rails.RADIUS), float(rails.HALF.y)
+    radius = float(rails.RADIUS)
+    half = float(rails.HALF.y)
     angles = np.linspace(-math.pi / 2, math.pi / 2, 10)
     root = core.NodePath("soldier")
     outline = [(radius * math.cos(a), radius * math.sin(a) + math.copysign(half, a)) for a in angles]

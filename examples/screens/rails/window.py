@@ -61,7 +61,8 @@ class Window:
 
     def run(self, each_turn: Callable[[], object], note: Callable[[rt.Event], object]) -> None:
         """Play until the window is closed."""
-        peer, controls = self._peer, self._controls
+        peer = self._peer
+        controls = self._controls
         try:
             while self._open:
                 playing = peer.phase is rt.Phase.PLAYING
@@ -78,7 +79,8 @@ class Window:
             self._app.destroy()
 
     def _command(self) -> None:
-        peer, controls = self._peer, self._controls
+        peer = self._peer
+        controls = self._controls
         replaying = isinstance(peer, rt.Replay)
         if not replaying and (line := controls.chat()) and not peer.say(line):
             self._hud.chat.add("(that was not sent)", time.perf_counter())
@@ -108,7 +110,8 @@ class Window:
                 self._result = f"{winners[0]} wins" if len(winners) == 1 else "a draw"
 
     def _announce(self, effect: rt.Effect, now_s: float) -> None:
-        own, camera = self._peer.seats, self._app.camera.get_pos()
+        own = self._peer.seats
+        camera = self._app.camera.get_pos()
         if isinstance(effect, rails.Fired):
             self._sounds.play("rail", (place(effect.start) - camera).length())
         elif isinstance(effect, rails.Jumped) and effect.seat in own:
@@ -117,7 +120,8 @@ class Window:
             self._controls.yaw = float(effect.yaw)
             self._controls.pitch = 0
         elif isinstance(effect, rails.Fragged):
-            killer, victim = name_of(self._peer, effect.by), name_of(self._peer, effect.seat)
+            killer = name_of(self._peer, effect.by)
+            victim = name_of(self._peer, effect.seat)
             self._hud.frags.add(f"{killer} railed {victim}", now_s)
             self._sounds.play("burst", (place(effect.pos) - camera).length())
             if effect.by in own:
@@ -128,7 +132,8 @@ class Window:
                 self._killer = effect.by
 
     def _draw(self, now_s: float) -> None:
-        peer, hud = self._peer, self._hud
+        peer = self._peer
+        hud = self._hud
         world = peer.view if peer.phase in (rt.Phase.PLAYING, rt.Phase.PAUSED) else None
         seat = None
         if world:

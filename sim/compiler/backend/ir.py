@@ -77,7 +77,8 @@ class Code:
     """The blocks of a function. `tags` numbers the kinds of memory: two kinds never overlap."""
 
     def __init__(self, tags: dict[str, int]) -> None:
-        self._tags, self.size = tags, 0
+        self._tags = tags
+        self.size = 0
         self._slots: list[str] = []
         self.prologue = Block("")  # runs first, so what it computes may be used anywhere
         self.blocks: list[Block] = []
@@ -103,7 +104,8 @@ class Code:
     @contextmanager
     def inside(self, block: Block) -> Iterator[None]:
         """Write in another block for a while."""
-        before, self.here = self.here, block
+        before = self.here
+        self.here = block
         try:
             yield
         finally:
@@ -119,7 +121,9 @@ class Code:
 
     def fork(self, condition: Part, *, likely: bool = False) -> tuple[Block, Block]:
         """End this block, and return the two that follow if the condition holds and if it does not."""
-        bit, yes, no = self._bit(condition), self.block(), self.block()
+        bit = self._bit(condition)
+        yes = self.block()
+        no = self.block()
         self.emit(f"br i1 {bit}, label %{yes.name}, label %{no.name}" + ", !prof !1" * likely)
         return yes, no
 
@@ -127,7 +131,8 @@ class Code:
         """`quick()` if the condition holds, and else `slow()`."""
         if known(condition):
             return quick() if condition else slow()
-        result, end = self.slot(), self.block()
+        result = self.slot()
+        end = self.block()
         for block, make in zip(self.fork(condition, likely=True), (quick, slow), strict=True):
             self.here = block
             try:
@@ -140,7 +145,8 @@ class Code:
 
     def repeat(self, count: Part, body: Callable[[Part], object]) -> None:
         """`for index in range(count)`."""
-        place, top = self.slot(), self.block()
+        place = self.slot()
+        top = self.block()
         self.put(place, 0)
         self.goto(top)
         self.here = top

@@ -11,7 +11,8 @@ import numpy as np
 from ...numbers.checked import Ints
 
 # The block starts with the trail of a failure: a count, the site that failed, and those of its callers.
-TRAIL, MAX_TRAIL = 0, 62
+TRAIL = 0
+MAX_TRAIL = 62
 # Then come these words. The arguments follow, and later the results or an error's details.
 CURSOR, LIMIT, CALLBACK, CHECK_SIGNALS, ADDRESSES, STACK_START, VALUES = range(MAX_TRAIL + 2, MAX_TRAIL + 9)
 MAX_VALUES = 4096
@@ -37,7 +38,8 @@ class Workspace:
 
     def __init__(self) -> None:
         self.words = np.zeros(VALUES + MAX_VALUES, np.int64)
-        self.cells, self.address = self.words.data, address_of(self.words)
+        self.cells = self.words.data
+        self.address = address_of(self.words)
         self.bytes = self.cells.cast("B")
         # Those of each program that the call may run, by where that program's table of addresses is.
         self.services: dict[int, list[Callable[[Workspace], None]]] = {}
@@ -75,5 +77,6 @@ class Workspace:
             size = sum(chunk.nbytes for chunk in self._chunks)
             self._chunks.clear()
             self.grow(min(size, MAX_SCRATCH_BYTES // 2))
-        self.cells[CURSOR], self.context = self._start, None
+        self.cells[CURSOR] = self._start
+        self.context = None
         self.kept.clear()

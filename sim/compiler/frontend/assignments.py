@@ -21,7 +21,8 @@ def _wrong_count(wanted: str, found: int) -> Exception:
 
 
 def _unpacked(f: Frontend, value: Value, targets: list[ast.expr]) -> list[Value]:
-    value, count = iterated(f, value), len(targets)
+    value = iterated(f, value)
+    count = len(targets)
     star = next((at for at, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
     if star is None and (items := sequences.items_of(value)) is not None:
         if len(items) != count:
@@ -53,7 +54,8 @@ def _assign_attribute(f: Frontend, target: ast.Attribute, value: Value, earlier:
 
 
 def _assign_item(f: Frontend, target: ast.Subscript, value: Value, earlier: Stores) -> None:
-    owner, key = f.evaluate(target.value), f.evaluate(target.slice)
+    owner = f.evaluate(target.value)
+    key = f.evaluate(target.slice)
     is_table = isinstance(owner.type, t.Rowset)
     if is_table or (isinstance(owner.type, t.StoredList) and key.type.cls is slice):
         swaps.check(f, value, earlier)
@@ -99,7 +101,8 @@ def update(f: Frontend, node: ast.AugAssign) -> None:
         owner = f.evaluate(target.value)
         attributes.write(f, owner, target.attr, updated(attributes.read(f, owner, target.attr)))
     else:
-        owner, key = f.evaluate(target.value), f.evaluate(target.slice)
+        owner = f.evaluate(target.value)
+        key = f.evaluate(target.slice)
         sequences.assign_item(f, owner, key, updated(sequences.subscript(f, owner, key)))
 
 

@@ -113,7 +113,8 @@ def generator(f: Frontend, node: ast.GeneratorExp) -> Value:
     if len(node.generators) > 1:
         raise Unsupported("in compiled code a generator has one `for`; use a list comprehension")
     clause = node.generators[0]
-    items, scope = cursor(f, f.evaluate(clause.iter)), f.inner_scope(node, [clause.target])
+    items = cursor(f, f.evaluate(clause.iter))
+    scope = f.inner_scope(node, [clause.target])
 
     def advance(done: Join) -> Value:
         again = f.block()

@@ -66,7 +66,8 @@ def _for_each_class(f: Frontend, name: str, value: Value, write: Arm) -> Value:
 
     kind = value.type
     if isinstance(kind, t.Maybe):
-        present, absent = Value(kind.inner, value.parts[1:]), Value(kind.absent)
+        present = Value(kind.inner, value.parts[1:])
+        absent = Value(kind.absent)
         return f.branch(value.word, partial(assuming, present), partial(assuming, absent))
     return f.split(value, assuming)
 

@@ -65,7 +65,8 @@ def _members(
     declared = getattr(cls, "__dataclass_fields__", {})
     members = {}
     for name in names:
-        field, parameter = declared.get(name), signature.parameters.get(name)
+        field = declared.get(name)
+        parameter = signature.parameters.get(name)
         if name in given:
             members[name] = given[name]
         elif field and field.default_factory is not dataclasses.MISSING:

@@ -59,7 +59,8 @@ def _slice(f: Frontend, node: ast.Slice) -> Value:
 
 
 def _call(f: Frontend, node: ast.Call) -> Value:
-    function, arguments = f.evaluate(node.func), comprehensions.spread(f, node.args)
+    function = f.evaluate(node.func)
+    arguments = comprehensions.spread(f, node.args)
     if any(keyword.arg is None for keyword in node.keywords):
         raise Unsupported("compiled code cannot use ** in a call; name the arguments")
     return f.call(function, *arguments, **{str(k.arg): f.evaluate(k.value) for k in node.keywords})

@@ -41,7 +41,8 @@ Variables = dict[str, Value]
 def _bound(
     node: Definition, defaults: Variables, given: Sequence[Value], keywords: Variables, name: str
 ) -> Variables:
-    spec, kinds = node.args, inspect.Parameter
+    spec = node.args
+    kinds = inspect.Parameter
     if spec.kwarg:
         raise Unsupported(f"{name}: compiled code cannot take **{spec.kwarg.arg}; name the parameters")
     positional = [parameter.arg for parameter in (*spec.posonlyargs, *spec.args)]
@@ -219,7 +220,8 @@ def _recursive_result(inner: Frontend, key: Any, result: Value) -> Value:
 
 
 def _define(f: Frontend, key: Any, node: Definition, parameters: dict[str, t.Type]) -> Routine:
-    function, program = key[0], f.program
+    function = key[0]
+    program = f.program
     routine = program.routines[key] = Routine(f"@f{len(program.routines)}")
     inner = type(f)(program, key)
     inner.depth = Word(inner, "%depth")

@@ -50,7 +50,8 @@ def _updated(function: ast.AST) -> frozenset[str]:
 def _private(function: ast.AST, node: ast.AST) -> frozenset[str]:
     """The variables that a loop assigns, and that nothing outside it reads."""
     afterwards = [name for part in getattr(node, "orelse", ()) for name in names(part, ast.Load)]
-    everywhere, inside = (*names(function, ast.Load), *afterwards), names(node, ast.Load)
+    everywhere = (*names(function, ast.Load), *afterwards)
+    inside = names(node, ast.Load)
     return frozenset(
         name for name in names(node, ast.Store) if everywhere.count(name) == inside.count(name)
     ) - _updated(function)
@@ -63,14 +64,18 @@ def _carry(f: Frontend, slots: dict[str, Slots], variables: dict[str, Value], to
 
 
 def loop(f: Frontend, node: ast.AST, begin: Callable[[Join], None], body: Callable[[], object]) -> Exits:
-    scope, start, entering = f.scope, f.here, f.variables
-    block_count, line_count = len(f.blocks), len(start.lines)
+    scope = f.scope
+    start = f.here
+    entering = f.variables
+    block_count = len(f.blocks)
+    line_count = len(start.lines)
     return_count = len(scope.returns.paths) if scope.returns else 0
     kinds = {name: entering.get(name, _UNBOUND).type for name in names(node, ast.Store)}
     kinds = {name: kind if kind.cls is tuple else lifted(kind) for name, kind in kinds.items()}
     private = frozenset() if scope.written_out else _private(scope.node, node)
     for _ in range(_MAX_ROUNDS):
-        slots, top = {name: Slots(f, kind) for name, kind in kinds.items()}, f.block()
+        slots = {name: Slots(f, kind) for name, kind in kinds.items()}
+        top = f.block()
         _carry(f, slots, entering, top)
         f.here = top
         f.variables = entering | {name: held.get() for name, held in slots.items()}

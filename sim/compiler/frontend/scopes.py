@@ -84,7 +84,8 @@ class Frontend(Emitter):
 
     @contextmanager
     def entered(self, scope: Scope) -> Iterator[None]:
-        variables, trusted = self.variables, self.trusted
+        variables = self.variables
+        trusted = self.trusted
         if self.stack:
             self.scope.variables = variables
         self.stack.append(scope)
@@ -129,7 +130,8 @@ class Frontend(Emitter):
 
     def _outside(self, name: str) -> Value:
         function = self.scope.function
-        free, space = function.__code__.co_freevars, function.__globals__
+        free = function.__code__.co_freevars
+        space = function.__globals__
         cell = function.__closure__[free.index(name)] if name in free else None
         try:
             found = cell.cell_contents if cell is not None else (space if name in space else _BUILTINS)[name]

@@ -60,9 +60,11 @@ class Translation(NamedTuple):
 
 
 def _one_pass(function: Any, kinds: Sequence[t.Type], program: Program) -> Translation:
-    f, signature = Translator(program), t.Struct(tuple, tuple(kinds))
+    f = Translator(program)
+    signature = t.Struct(tuple, tuple(kinds))
     arguments = t.members(Value(signature, tuple(f.read(VALUES + at) for at in range(signature.width))))
-    count, names = function.__code__.co_argcount, function.__code__.co_varnames
+    count = function.__code__.co_argcount
+    names = function.__code__.co_varnames
     try:
         result = f.call(
             function, *arguments[:count], **dict(zip(names[count:], arguments[count:], strict=False))

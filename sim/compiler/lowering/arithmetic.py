@@ -159,7 +159,9 @@ def power(e: Emitter, base: Part, exponent: Part) -> Part:
 
 
 def binary(e: Emitter, name: str, a: Value, b: Value) -> Value:
-    a, b, sign = e.ready(a), e.ready(b), SIGNS[name]
+    a = e.ready(a)
+    b = e.ready(b)
+    sign = SIGNS[name]
     if not is_number(a.type) or not is_number(b.type) or name == "matmul":
         raise Unsupported(f"compiled code cannot do {a.type} {sign} {b.type}{advice_for(a, b)}")
     if name in BITWISE and (flag := _flag_class(a, b)):
@@ -207,7 +209,8 @@ def as_flag(e: Emitter, flag: Any, bits: Part) -> Value:
 
 
 def inverted(e: Emitter, value: Value) -> Value:
-    flag, bits = value.type.cls, whole(e, value)
+    flag = value.type.cls
+    bits = whole(e, value)
     if not issubclass(flag, IntFlag):
         return scalar(INT, -1 ^ bits)
     every = int(~flag(0))

@@ -110,7 +110,8 @@ def _each_cell(e: Emitter, function: Value, *operands: Value) -> Value:
 
 @rule(primitives.blank)
 def _blank(e: Emitter, array: Value, count: Value) -> Value:
-    kind, size = e.ready(array).type, whole(e, count)
+    kind = e.ready(array).type
+    size = whole(e, count)
     assert isinstance(kind, t.Array)
     leaf = {Kind.FIXED: t.FIXEDS, Kind.BOOL: t.BOOLS}.get(kind.leaf.kind, t.INTS)
     return _new(leaf, e.allocate(8 * size), size)

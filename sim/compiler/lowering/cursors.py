@@ -42,14 +42,17 @@ def _counter(e: Emitter, start: Part) -> Part:
 
 def _over_pool(e: Emitter, pool: Value) -> Cursor:
     """Rows may move while the loop runs, so it remembers the last handle as well as the next index."""
-    store, place, last = pool.word, _counter(e, 0), _counter(e, 0)
+    store = pool.word
+    place = _counter(e, 0)
+    last = _counter(e, 0)
     end = e.kernel(unchecked.next_handle, store)
 
     def advance(done: Join) -> Value:
         again = e.block()
         e.goto(again)
         e.here = again
-        at, before = e.get(place), e.get(last)
+        at = e.get(place)
+        before = e.get(last)
         steady = e.usually(
             at > 0, lambda: e.eq(fields.handle_at(e, store, at - 1) | 1, before | 1), lambda: 1
         )
@@ -101,7 +104,8 @@ def cursor(e: Emitter, value: Value) -> Cursor:
         return _over_pool(e, items)
     if items.type.cls is BoolArray:
         return _over_snapshot(e, items)
-    place, count = _counter(e, 0), sequences.length(e, items)
+    place = _counter(e, 0)
+    count = sequences.length(e, items)
 
     def advance(done: Join) -> Value:
         index = e.get(place)
@@ -140,7 +144,8 @@ def _iter(e: Emitter, iterable: Value, /) -> Value:
 def _next(e: Emitter, iterator: Value, default: Value | None = None, /) -> Value:
     if not isinstance(items := getattr(iterator.type, "obj", None), Cursor):
         raise Unsupported(f"next takes an iterator, not a {iterator.type}; write next(iter(...))")
-    done, result = Join(e), Join(e)
+    done = Join(e)
+    result = Join(e)
     _otherwise(None, lambda: result.arrive(items.advance(done)))
     _otherwise(done, lambda: result.arrive(default or e.fail(StopIteration)))
     return result.land()
@@ -162,10 +167,12 @@ def _map(e: Emitter, function: Value, first: Value, /, *others: Value) -> Value:
 
 @rule(enumerate)
 def _enumerate(e: Emitter, iterable: Value, start: Value | None = None) -> Value:
-    inner, place = cursor(e, iterable), _counter(e, whole(e, start) if start else 0)
+    inner = cursor(e, iterable)
+    place = _counter(e, whole(e, start) if start else 0)
 
     def advance(done: Join) -> Value:
-        item, number = inner.advance(done), e.get(place)
+        item = inner.advance(done)
+        number = e.get(place)
         e.put(place, e.checked("add", number, 1) if start else number + 1)
         return t.struct(tuple, (t.scalar(t.INT, number), item))
 
@@ -184,7 +191,8 @@ def _zip(e: Emitter, first: Value, /, *others: Value, strict: Value | None = Non
     def advance(done: Join) -> Value:
         if not (strict and getattr(strict.type, "obj", False)):
             return t.struct(tuple, [inner.advance(done) for inner in cursors])
-        ended, short = Join(e), Join(e)
+        ended = Join(e)
+        short = Join(e)
         try:
             return t.struct(
                 tuple, [inner.advance(short if at else ended) for at, inner in enumerate(cursors)]

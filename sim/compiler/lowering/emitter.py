@@ -155,7 +155,8 @@ class Emitter(Code):
 
     def alternatives(self, value: Value) -> list[tuple[Part, Value]]:
         """For each class or constant that a value may be: whether it is, and the value as just that."""
-        kind, parts = value.type, value.parts
+        kind = value.type
+        parts = value.parts
         if kind is t.NUMBER:
             return [(1 ^ parts[1], t.scalar(t.FIXED, parts[0])), (parts[1], t.scalar(t.INT, parts[0] >> 16))]
         if not isinstance(kind, t.Whole | t.Choice | t.Either):
@@ -292,7 +293,8 @@ class Slots:
     """Where a value of one type waits while control moves between blocks."""
 
     def __init__(self, emitter: Emitter, kind: t.Type) -> None:
-        self._emitter, self.type = emitter, kind
+        self._emitter = emitter
+        self.type = kind
         self._slots = [emitter.slot() for _ in range(kind.width)]
 
     def put(self, value: Value) -> None:
@@ -307,7 +309,8 @@ class Join:
     """A place where paths meet, each with its own variables and a value."""
 
     def __init__(self, emitter: Emitter, *, variables: bool = True) -> None:
-        self._emitter, self._variables = emitter, variables
+        self._emitter = emitter
+        self._variables = variables
         self.paths: list[tuple[Block, dict[str, Value]]] = []
 
     def arrive(self, value: Value | None = None) -> None:

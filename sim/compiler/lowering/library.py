@@ -114,7 +114,8 @@ def is_instance(e: Emitter, value: Value, classes: Value, /) -> Value:
 
     def test(one: Value) -> Part:
         if isinstance(one.type, t.Maybe):
-            present, absent = test(Value(one.type.inner, one.parts[1:])), isinstance(None, wanted)
+            present = test(Value(one.type.inner, one.parts[1:]))
+            absent = isinstance(None, wanted)
             return absent if known(present) and present == absent else e.select(one.word, present, absent)
         if isinstance(one.type, t.Clash):
             e.usable(one)

@@ -108,7 +108,8 @@ def append(e: Emitter, items: Value, value: Value, /) -> Value:
         roomy = count < e.load(items.word, _ROOM, _HEADER)
         e.usually(roomy, lambda: 0, lambda: e.kernel(unchecked.grow_list, items.word, size))
     else:
-        capacity, path = _field(items).capacity, _path(items)
+        capacity = _field(items).capacity
+        path = _path(items)
         e.require(count < capacity, lambda: OverflowError(f"{path} holds at most {capacity} items"))
     assign(e, items, count, value)
     _set_length(e, items, count + 1)
@@ -124,7 +125,8 @@ def _capacity(e: Emitter, items: Value) -> Value:
 def _truncate(e: Emitter, items: Value, count: Value) -> Value:
     kept = whole(e, count)
     if not isinstance(items.type, t.List):
-        field, first = _field(items), _place(e, items, kept)
+        field = _field(items)
+        first = _place(e, items, kept)
         zeros = dict.fromkeys(range(1, len(field.leaves)), 0)
         e.repeat(length(e, items) - kept, lambda at: fields.store_cells(e, items, field, first + at, zeros))
     _set_length(e, items, kept)
@@ -150,7 +152,8 @@ def _fill_with_zeros(e: Emitter, items: Value, count: Value) -> Value:
 @rule(primitives.twin)
 def _twin(e: Emitter, items: Value) -> Value:
     assert isinstance(items.type, t.List)
-    count, kind = length(e, items), items.type.held.read()
+    count = length(e, items)
+    kind = items.type.held.read()
     size = count * (8 * kind.width if kind else 0)
     address = e.allocate(size)
     e.invoke("move_bytes", address, e.load(items.word, _ADDRESS, _HEADER), size)

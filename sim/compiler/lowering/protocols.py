@@ -33,7 +33,8 @@ def is_authors_class(cls: type) -> bool:
 
 def special(e: Emitter, value: Value, name: str) -> Any:
     """The special method to compile for this value, if the compiler does not write its code itself."""
-    cls, name = value.type.cls, f"__{name}__"
+    cls = value.type.cls
+    name = f"__{name}__"
     if is_authors_class(cls):
         method = class_attribute(cls, name)
         if getattr(cls, name, None) is method:

@@ -49,13 +49,15 @@ def arrays_of(
 
 def _first_container(row: Value) -> Part:
     """Where the descriptors of a state's or a group's tables and pools start, among the columns."""
-    record, nested = row.type.cls, row.parts[5]
+    record = row.type.cls
+    nested = row.parts[5]
     return len(record._leaves) if hasattr(record, "_arena") else nested - 1
 
 
 def read_field(e: Emitter, row: Value, name: str) -> Value | None:
     """A field, or one of a state's tables and pools. None if the name is neither."""
-    record, (store, first, _, handle, pooled, _) = row.type.cls, row.parts
+    record = row.type.cls
+    store, first, _, handle, pooled, _ = row.parts
     containers = getattr(record, "_containers", {})
     if name in containers:
         kind = t.Rowset(Pool if containers[name].rows.pooled else Table, containers[name].record)
@@ -83,7 +85,8 @@ def read_field(e: Emitter, row: Value, name: str) -> Value | None:
 
 def prepared(e: Emitter, record: Any, name: str, value: Value) -> tuple[Field, Value | list[Part]]:
     """A value for a field: its checked cells, or else what to copy from."""
-    field, where = record._fields.get(name), f"{record.__name__}.{name}"
+    field = record._fields.get(name)
+    where = f"{record.__name__}.{name}"
     if field is None:
         raise Unsupported(no_such(record.__name__, name, record._fields))
     if field.kind in (Kind.ARRAY, Kind.LIST):
@@ -156,7 +159,8 @@ def _copy(e: Emitter, x: Value) -> Value:
     row = e.ready(x)
     if not isinstance(row.type, t.Row) or hasattr(row.type.cls, "_containers"):
         raise Unsupported(f"in compiled code, copy.copy takes a row, not a {row.type}; use its own copy()")
-    made, writes = new_row(e, row.type.cls, {}), e.program.writes
+    made = new_row(e, row.type.cls, {})
+    writes = e.program.writes
     copy_row(e, row, made)
     e.program.writes = writes
     return made
@@ -164,7 +168,8 @@ def _copy(e: Emitter, x: Value) -> Value:
 
 @rule(vars(Record)["handle"].fget)
 def _handle(e: Emitter, row: Value) -> Value:
-    handle, nested = row.parts[3], row.parts[5]
+    handle = row.parts[3]
+    nested = row.parts[5]
     e.require(
         e.ne(handle, 0) & e.eq(nested, 0), lambda: TypeError("only the rows of a table or pool have handles")
     )

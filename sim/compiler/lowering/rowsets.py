@@ -66,7 +66,8 @@ rule(places.place_of)(lambda e, pool, key: scalar(INT, e.kernel(unchecked.find, 
 
 @rule(Rowset.col)
 def _column(e: Emitter, rowset: Value, field: Value) -> Value:
-    ref, name = getattr(field.type, "obj", None), _record(rowset).__name__
+    ref = getattr(field.type, "obj", None)
+    name = _record(rowset).__name__
     is_own = isinstance(ref, FieldRef) and issubclass(_record(rowset), ref._owner)
     if not isinstance(ref, FieldRef) or not is_own or ref._field.kind in (Kind.RECORD, Kind.LIST):
         raise Unsupported(f"col needs a plain field of {name}, written on the class, as in {name}.pos")
@@ -99,7 +100,8 @@ def _free(e: Emitter, pool: Value) -> Value:
 
 @rule(Table.get, Pool.get)
 def get(e: Emitter, rowset: Value, handle: Value) -> Value:
-    key, pooled = whole(e, handle), rowset.type.cls is Pool
+    key = whole(e, handle)
+    pooled = rowset.type.cls is Pool
     if pooled:
         index = e.kernel(unchecked.find, rowset.word, key)
         found = index >= 0
@@ -139,7 +141,8 @@ def _spawn(e: Emitter, rowset: Value, /, **values: Value) -> Value:
 
 @rule(Pool.kill)
 def _kill(e: Emitter, pool: Value, rows: Value) -> Value:
-    doomed, store = e.ready(rows), pool.word
+    doomed = e.ready(rows)
+    store = pool.word
     e.program.writes = True
 
     def mark(index: Part) -> None:

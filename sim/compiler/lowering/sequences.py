@@ -203,7 +203,8 @@ def _slice_of(e: Emitter, value: Value, key: Value) -> Value:
             raise Unsupported("compiled code slices an array along its one axis, and without a step")
         address = value.word + start * kind.leaf.dtype.itemsize
         return Value(kind, (address, *value.parts[1:4], e.select(stop > start, stop - start, 0)))
-    items, ends = items_of(value), t.members(key)
+    items = items_of(value)
+    ends = t.members(key)
     given = [end for end in ends if end.type != t.NONE]
     if items is not None and issubclass(kind.cls, tuple) and plain_constants(*given) is not None:
         bounds = [vars(end.type)["obj"] for end in ends]

@@ -43,7 +43,8 @@ def check(e: Emitter, value: Value, earlier: list[tuple[Value, Value]]) -> None:
     """`earlier` holds each live target of the statement so far, with what was stored in it."""
     source = _memory_of(e, value) if earlier else []
     for target, stored in earlier if source else ():
-        written, read = _memory_of(e, target), _memory_of(e, stored)
+        written = _memory_of(e, target)
+        read = _memory_of(e, stored)
         onto_itself: Part = len(written) == len(read)
         for (address, size), (other, other_size) in zip(written, read, strict=False):
             onto_itself &= e.eq(address, other) & e.eq(size, other_size)

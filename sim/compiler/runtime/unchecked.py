@@ -52,7 +52,8 @@ def position(pool: int, handle: int) -> int:
 
     Each row's serial number is above the last one's, so only as many places are in doubt as rows are gone.
     """
-    ids, used = words(words(pool)[IDS]), words(words(pool)[COUNTERS])[USED]
+    ids = words(words(pool)[IDS])
+    used = words(words(pool)[COUNTERS])[USED]
     if not used:
         return 0
     serial = handle >> SERIAL_SHIFT
@@ -77,7 +78,9 @@ def next_handle(pool: int) -> int:
 
 
 def _close_gaps(ids_at: int, used: int, column: int, size: int) -> None:
-    ids, kept, at = words(ids_at), 0, 0
+    ids = words(ids_at)
+    kept = 0
+    at = 0
     while at < used:
         start = at
         while at < used and not ids[at] & 1:
@@ -91,7 +94,8 @@ def _close_gaps(ids_at: int, used: int, column: int, size: int) -> None:
 
 @never_inlined
 def settle(pool: int) -> None:
-    store, counters = words(pool), words(words(pool)[COUNTERS])
+    store = words(pool)
+    counters = words(words(pool)[COUNTERS])
     if counters[USED] != counters[LIVE]:
         for leaf in range(store[LEAVES]):
             _close_gaps(store[IDS], counters[USED], store[COLUMNS + leaf], words(store[ROW_BYTES])[leaf])

@@ -115,7 +115,8 @@ class Packer:
         ]
 
     def _array(self, array: Any) -> list[int]:
-        data, store = array._read(), getattr(array._guard, "_store", None)
+        data = array._read()
+        store = getattr(array._guard, "_store", None)
         if not data.flags.c_contiguous:
             raise Mismatch
         self.frozen |= not data.flags.writeable or (store is not None and not store._gate.is_open)

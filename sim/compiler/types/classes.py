@@ -126,7 +126,8 @@ def class_type(cls: Any) -> t.Type | None:
 
 def annotated_type(game: Game, annotation: Any) -> t.Type | None:
     """The type for an annotation, if that says enough. A `Fixed` parameter takes an int too."""
-    cls, inner = get_origin(annotation) or annotation, get_args(annotation)
+    cls = get_origin(annotation) or annotation
+    inner = get_args(annotation)
     if cls is Context:
         return context_type(game.settings, game.profile)
     if cls is tuple:

@@ -79,13 +79,15 @@ class Whole(Type):
     """An int, a bool, a handle or an enum, depending on the path: the value, and which class it has."""
 
     options: tuple[Any, ...]
-    cls, width = int, 2
+    cls = int
+    width = 2
 
 
 class _Number(Type):
     """An int or a `Fixed`, as after `total = 0; total += speed`: the raw value, and whether it is an int."""
 
-    cls, width = Fixed, 2
+    cls = Fixed
+    width = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,7 +186,8 @@ class StoredList(Type):
 
     record: Any
     name: str
-    cls, width = ListField, 6
+    cls = ListField
+    width = 6
 
     def __str__(self) -> str:
         return f"{self.record.__name__}.{self.name}"
@@ -278,17 +281,25 @@ class Clash(Type):
 
     first: str
     second: str
-    cls, width = object, 0
+    cls = object
+    width = 0
 
 
-INT, BOOL, FIXED, HANDLE, NUMBER = Scalar(int), Scalar(bool), Scalar(Fixed), Scalar(Handle), _Number()
-NONE, UNBOUND = Const(None), Const(object())
+INT = Scalar(int)
+BOOL = Scalar(bool)
+FIXED = Scalar(Fixed)
+HANDLE = Scalar(Handle)
+NUMBER = _Number()
+NONE = Const(None)
+UNBOUND = Const(object())
 NUMPY_BOOL = Numpy(np.bool_)
 NOT_IMPLEMENTED = Const(NotImplemented)
 SCRATCH = "scratch"  # the tag of arrays that compiled code made
 FROZEN = "frozen"  # the tag of the arrays of settings
 OUTSIDE = ""  # the tag of an array that may be a constant: it is read-only, and may overlap any other
-INTS, FIXEDS, BOOLS = Leaf("", Kind.INT), Leaf("", Kind.FIXED), Leaf("", Kind.BOOL, low=0, high=1)
+INTS = Leaf("", Kind.INT)
+FIXEDS = Leaf("", Kind.FIXED)
+BOOLS = Leaf("", Kind.BOOL, low=0, high=1)
 
 
 class Value:
@@ -326,7 +337,8 @@ def struct(cls: Any, members: Iterable[Value], names: tuple[str, ...] = ()) -> V
 def members(value: Value) -> list[Value]:
     """The members of a struct."""
     assert isinstance(value.type, Struct)
-    found, at = [], 0
+    found = []
+    at = 0
     for item in value.type.items:
         found.append(Value(item, value.parts[at : at + item.width]))
         at += item.width

@@ -81,7 +81,9 @@ def _anchor(body: Body, pose: Pose, at: Vec2, unit: int) -> tuple[int, int]:
 
 
 def join(space: SpaceState, first: int, second: int, placing: Placing, tuning: Tuning, collide: bool) -> int:
-    a, b, unit = space.bodies.get(first), space.bodies.get(second), space.inner.unit
+    a = space.bodies.get(first)
+    b = space.bodies.get(second)
+    unit = space.inner.unit
     if a is None or b is None:
         raise StaleError(GONE)
     if first == second:

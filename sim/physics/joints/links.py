@@ -115,7 +115,9 @@ def _scaled(joint: Joint, mass: int, clock: Clock) -> Tuning:
 
 
 def _load(joint: Joint, place: int, a: Solid, b: Solid, clock: Clock) -> Link:
-    inner, kind, share = joint.inner, joint.kind, share_of(a, b)
+    inner = joint.inner
+    kind = joint.kind
+    share = share_of(a, b)
     tuning = _scaled(joint, reduced_mass(a, b, share), clock)
     is_loose = tuning.hertz > 0 or tuning.limited or (joint.motor_force.raw > 0 and kind != JointKind.WHEEL)
     is_held = not is_loose and kind != JointKind.REVOLUTE and kind != JointKind.PRISMATIC
@@ -252,7 +254,8 @@ def total_impulse(link: Link) -> Axis:
 def store_links(space: SpaceState, links: list[Link], clock: Clock) -> None:
     for link in links:
         joint = row_at(space.joints, link.place)
-        inner, total = joint.inner, total_impulse(link)
+        inner = joint.inner
+        total = total_impulse(link)
         inner.first = link.first
         inner.second = link.second
         inner.spring = link.spring

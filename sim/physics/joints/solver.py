@@ -61,7 +61,8 @@ def _pull_to_rest(link: Link, soft: Softness, clock: Clock) -> None:
 
 
 def _drive(link: Link) -> None:
-    driven, tuning = link.axes.driven, link.tuning
+    driven = link.axes.driven
+    tuning = link.tuning
     wanted = link.motor + div(tuning.motor_speed - _speed(link, driven), link.driven_yield)
     impulse = limited(wanted, tuning.motor_force)
     _apply(link, driven, impulse - link.motor)
@@ -82,7 +83,8 @@ def _stop(link: Link, before: int, room: int, sign: int, soft: Softness, clock: 
 
 
 def _lock(link: Link, soft: Softness, clock: Clock) -> None:
-    one, two = link.axes.first, link.axes.second
+    one = link.axes.first
+    two = link.axes.second
     first, second = impulses_for(
         link,
         _speed(link, one) + _correction(soft, one.position, clock),
