@@ -103,7 +103,7 @@ def options_of(
         seat = whole_number("seat", seat, 0, game.max_players - seats)
     options = Options(
         seat=seat,
-        states_hz=whole_number("states_hz", given.get("states_hz", 30), 1, 60) * thin,
+        states_hz=whole_number("states_hz", given.get("states_hz", 30), 1, 60) if thin else 0,
         view_delay_s=whole_number("view_delay_ms", given.get("view_delay_ms", 100), 0, 1000) / 1000,
         repair=policy == "repair",
         seats=seats,

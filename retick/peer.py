@@ -249,6 +249,9 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         """A number for a row of `view` or `state`, or for its handle, that a rollback keeps.
 
         Bind sprites to it. No other row of this match has it, and it means nothing to another peer.
+
+        Examples:
+            >>> sprites = {peer.row_id(runner): "a sprite" for runner in peer.view.runners}
         """
         return self._engine.row_id(row)
 
@@ -267,6 +270,10 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         """Write the confirmed state, and whose seat is whose, for `resume=`: whole, or not at all.
 
         A guest that knows of a desync writes the last state on which it agreed with the host.
+
+        Examples:
+            >>> peer.save("evening.save", overwrite=True)
+            >>> rt.local(game, players=1, resume="evening.save").close()
         """
         replica = self._local.replica
         if replica is None:
@@ -285,7 +292,10 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
         """A copy of this peer's counters."""
         stats = self._node.stats()
         paths = {self._transport.path(key) for key in self._node.remote_keys()}
-        stats.path = "relayed" if "relayed" in paths else "direct" if "direct" in paths else None
+        if "relayed" in paths:
+            stats.path = "relayed"
+        elif "direct" in paths:
+            stats.path = "direct"
         return stats
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """Rigid bodies that roll back: `space: physics.Space = physics.space(bodies=100)` in the state."""
 
+from .sim.physics.declaring import space
 from .sim.physics.figures import Capsule, Chain, Polygon
 from .sim.physics.joints.distance import Distance
 from .sim.physics.joints.prismatic import Prismatic
@@ -8,7 +9,7 @@ from .sim.physics.joints.weld import Weld
 from .sim.physics.joints.wheel import Wheel
 from .sim.physics.queries import Hit, Overlap
 from .sim.physics.rows import Body, Joint, JointKind, Kind, Shape
-from .sim.physics.space import Space, space
+from .sim.physics.space import Space
 from .sim.physics.touches import Touch
 
 # fmt: off

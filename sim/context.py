@@ -125,7 +125,9 @@ class Context(Generic[S_co, F_co]):
 
     def _profiles_in(self, seats: bytes) -> tuple[Any, ...]:
         size = len(seats) // self.players
-        slots = (seats[seat * size : (seat + 1) * size] for seat in range(self.players * bool(size)))
+        if not size:
+            return ()
+        slots = (seats[seat * size : (seat + 1) * size] for seat in range(self.players))
         return tuple(self._profile._decode(Reader(slot).read(bytes)) for slot in slots)
 
     def _set_profile(self, seat: int, profile: bytes) -> None:

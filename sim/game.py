@@ -109,9 +109,8 @@ class Game(Generic[W, P, S_co, F_co]):
         self.settings = settings
         self.profile = profile
         self._has_extras = bool(input._commands or profile._fields)
-        self._profile_bytes = (
-            (profile._max_bytes + 9) // 8 * 8 * bool(profile._fields)
-        )  # a seat's, in a state
+        # A seat's profile in a state: two bytes of length and its bytes, in whole words.
+        self._profile_bytes = (profile._max_bytes + 9) // 8 * 8 if profile._fields else 0
         self.fps = whole_number("fps", fps, 1, 1000)
         self.max_players = whole_number("max_players", max_players, 1, MAX_PLAYERS)
         self.capacity = dict(capacity or {})

@@ -181,7 +181,7 @@ class ReplayFile:
             whole = type(players) is type(seed) is int and 0 <= seed < 1 << 64 and 1 <= players <= MAX_PLAYERS
             if not (record and record.kind == HEADER and whole and len(profiles) in (0, players)):
                 raise ValueError
-            if record.frame > MAX_FRAME * self.resumed or header.get("format", 1) != self.version:
+            if record.frame > (MAX_FRAME if self.resumed else 0) or header.get("format", 1) != self.version:
                 raise ValueError
             self.origin = Origin(players, seed, bytes.fromhex(header["settings"]), profiles, record.frame)
         except (TypeError, ValueError, KeyError, RecursionError):

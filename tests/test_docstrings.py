@@ -12,20 +12,31 @@ from retick import characters, geometry3, paths, physics, testing
 from retick.examples import tag
 
 MODULES = rt, testing, paths, characters, physics, geometry3
-DOCUMENTED = [
-    pytest.param(getattr(module, name), id=f"{module.__name__}.{name}")
-    for module in MODULES
-    for name in module.__all__
-    if ">>>" in (getattr(module, name).__doc__ or "") or module not in (rt, testing)
-]
+
+
+def documented():
+    """Every name of the smaller modules, and whatever else has an example."""
+    for module in MODULES:
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if has_example(thing) or module not in (rt, testing):
+                yield pytest.param(thing, id=f"{module.__name__}.{name}")
+            for member, value in inspect.getmembers(thing) if inspect.isclass(thing) else ():
+                if (inspect.isfunction(value) or type(value) is property) and has_example(value):
+                    yield pytest.param(value, id=f"{module.__name__}.{name}.{member}")
+
+
+def has_example(thing):
+    return ">>>" in (thing.__doc__ or "")
 
 
 class Empty(rt.State):
     space: physics.Space = physics.space(bodies=10)
 
 
-@pytest.mark.parametrize("thing", DOCUMENTED)
-def test_its_example_gives_what_it_shows(thing):
+@pytest.mark.parametrize("thing", list(documented()))
+def test_its_example_gives_what_it_shows(thing, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {module.__name__.removeprefix("retick."): module for module in MODULES}
     names |= {name: getattr(rt, name) for name in ("Fixed", "Vec2", "Vec3", "Quat")}
     names |= {
@@ -37,6 +48,6 @@ def test_its_example_gives_what_it_shows(thing):
     }
     names["space"] = rt.run(rt.Game("empty", state=Empty, input=Pad, step=print), []).space
     with rt.local(tag.game, players=1) as names["peer"]:
-        example = doctest.DocTestParser().get_doctest(inspect.getdoc(thing), names, thing.__name__, None, 0)
+        example = doctest.DocTestParser().get_doctest(inspect.getdoc(thing), names, "example", None, 0)
         failed, attempted = doctest.DocTestRunner(verbose=False).run(example)
     assert attempted and not failed

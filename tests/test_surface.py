@@ -21,6 +21,9 @@ from retick.sim.replayfile import ReplayFile
 TESTS = Path(__file__).parent
 MODULES = rt, testing, paths, characters, physics, geometry3
 PUBLIC = [(module, name) for module in MODULES for name in module.__all__]
+MADE_BY_THE_ENGINE = physics.Space, physics.Body, physics.Shape, physics.Joint
+# Declared state cannot have a name that starts with an underscore. docs/compatibility.md excepts these.
+ENGINE_ONLY = dict.fromkeys(MADE_BY_THE_ENGINE, ("inner",)) | {physics.Space: ("inner", "contacts", "handle")}
 
 
 def signature(function):
@@ -47,10 +50,12 @@ def described(path, thing):
             None,
         )
         made_by_users = maker and not issubclass(
-            thing, rt.Peer | rt.Table | rt.Pool | rt.Context | rt.BoolArray
+            thing, (rt.Peer, rt.Table, rt.Pool, rt.Context, rt.BoolArray, *MADE_BY_THE_ENGINE)
         )
         yield path + (signature(maker) if made_by_users else "")
         for name in sorted({name for base in ours for name in vars(base) if not name.startswith("_")}):
+            if name in ENGINE_ONLY.get(thing, ()):
+                continue
             member = inspect.getattr_static(thing, name)
             yield f"{path}.{name}" + (
                 signature(getattr(thing, name))

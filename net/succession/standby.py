@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from operator import methodcaller
 
 from ...sim.codec import Malformed
 from .. import limits
@@ -52,22 +51,27 @@ class Standby:
         """The peer that the invite led to is no longer the host."""
         if self._inviter:
             self._inviter = None
-            self._local.orders.append(methodcaller("hang_up", HOST_KEY))
+            self._hang_up(HOST_KEY)
 
     def call(self, now: float, cards: Mapping[bytes, bytes]) -> None:
         """Call these keys. An earlier call lasts while its peer speaks, as that one may rely on it too."""
         wanted = {key: card for key, card in cards.items() if key not in (self._inviter, self._standing.key)}
-        orders = self._local.orders
         for key in [key for key in self._calls if key not in wanted]:
             known = self._neighbours.get(key)
             if known and now - known.heard_at < _HANG_UP_S:
                 wanted[key] = self._calls[key]
             else:
-                orders.append(methodcaller("hang_up", key))
+                self._hang_up(key)
         for key, card in wanted.items():
             if self._calls.get(key) != card:
-                orders.append(methodcaller("call", key, card))
+                self._dial(key, card)
         self._calls = wanted
+
+    def _dial(self, key: bytes, card: bytes) -> None:
+        self._local.orders.append(lambda transport: transport.call(key, card))
+
+    def _hang_up(self, key: bytes) -> None:
+        self._local.orders.append(lambda transport: transport.hang_up(key))
 
     def survey(self, now: float, *, listens: bool) -> None:
         """Now and then, ask the transport for this peer's card and for the paths to the others."""

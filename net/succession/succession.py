@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from operator import methodcaller
 
 from .. import limits
 from ..authority.authority import Authority
@@ -88,7 +87,11 @@ class Succession:
         """What the other voters have said lately, in this term."""
         term = self._standing.term
         found = ((voter, self.standby.vote_of(now, voter)) for voter in term.voters)
-        return [(who, vote) for who, vote in found if vote and vote[1:3] == (term.number, term.branch)]
+        return [
+            (who, vote)
+            for who, vote in found
+            if vote and vote.number == term.number and vote.branch == term.branch
+        ]
 
     # Messages
 
@@ -274,10 +277,8 @@ class Succession:
             election.asks = 0
             return
         options = self._local.options
-        hopeless = now - self._heard_at > options.timeout_s + options.reconnect_s + _STAGGER_S * (
-            self._rank or 0
-        )
-        if hopeless and all(vote.lost for _, vote in self._other_votes(now)):
+        patience_s = options.timeout_s + options.reconnect_s + _STAGGER_S * (self._rank or 0)
+        if now - self._heard_at > patience_s and all(vote.lost for _, vote in self._other_votes(now)):
             self._fork(now, self._holds())
         else:
             self._campaign(now, election, lambda vote: self._own_reign(now, vote))
@@ -342,7 +343,7 @@ class Succession:
         keeps = term.continues(before, place(self._session.match, local.confirmed))
         is_new_reign = not term.has_reign_of(before)
         if self._rank == 0 and is_new_reign:
-            local.orders.append(methodcaller("resign"))
+            local.orders.append(lambda transport: transport.resign())
         standing.enter(term)
         self._take_rank(term.rank_of(standing.key, standing.process))
         self._ask_at = self._update_at = now
@@ -353,7 +354,8 @@ class Succession:
             self.standby.leave_the_inviter()
         self._call(now)
         if self._rank == 0:
-            local.orders.append(methodcaller("lead", [heir.card for heir in term.heirs]))
+            cards = [heir.card for heir in term.heirs]
+            local.orders.append(lambda transport: transport.lead(cards))
         if had_a_vote:
             vote = self._vote(now)
             for key in self.standby.recent_keys(now):

@@ -47,7 +47,7 @@ class Transport(Protocol):
         """Dial that peer, and keep redialling. A bad card is ignored. Two peers may call each other."""
 
     def hang_up(self, key: bytes) -> None:
-        """Stop calling that key, which may be HOST_KEY."""
+        """Stop calling that key, which may be HOST_KEY. If that peer calls too, it may have to dial anew."""
 
     def lead(self, heirs: Sequence[bytes]) -> None:
         """This peer is the host: the invite leads here, and the peers with these cards may take it over."""

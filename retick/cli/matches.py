@@ -123,11 +123,14 @@ def _attend(
             out.fail(BAD_INPUT if ending.reason is Reason.REFUSED else FAILED, ending.message)
         entry = peer_report(peer, os.getpid(), peer.ending)
         report = match_report(peer.log, [entry], endings=(Reason.FINISHED, Reason.LEFT))
+        if peer.host:
+            report["host"] = peer.host
         report["warnings"] = list(player.warnings.values())
     if saver and saver.failure:
         failures.append(saver.failure)
     if failures:
-        report |= {"ok": False, "failures": report["failures"] + failures}
+        report["ok"] = False
+        report["failures"] += failures
     out.report(report)
 
 
@@ -188,6 +191,8 @@ def host(
             saved: Any = None if resume is None else resumption(loaded, resume, frame=frame)
         for doubt in doubts:
             out.notes.print(f"warning: {doubt.message}", style="yellow")
+        if players is None:
+            players = 2 if saved is None else saved.origin.players
         saver = None
         if save is not None:
             saver = Saver(save, DEFAULT_EVERY_S if save_every is None else save_every)
@@ -198,7 +203,7 @@ def host(
             **o.relay_of(context.params),
             advertise=advertise,
             identity=identity,
-            players=players if players is not None else 2 if saved is None else saved.origin.players,
+            players=players,
             resume=saved,
             record=record,
             trace=trace,

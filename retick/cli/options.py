@@ -136,7 +136,9 @@ _FAULT_FORMS: dict[Any, tuple[str, str]] = {
 
 
 def _part(text: str) -> Any:
-    return text if text.isalpha() else int(text) if text.lstrip("+-").isdigit() else float(text)
+    if text.isalpha():
+        return text
+    return int(text) if text.lstrip("+-").isdigit() else float(text)
 
 
 def _fault(kind: Any, parts: tuple[Any, ...]) -> Any:

@@ -6,7 +6,7 @@ import json
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, BinaryIO, NoReturn
 
@@ -19,6 +19,7 @@ from ..extras import MissingExtra
 from ..sim.disk import whole_file
 from ..sim.errors import CompileError, NetworkError, ReplayError
 from ..testing.loading import explain
+from ..testing.report_keys import MatchReport, Report
 from .stdout import OutputLost
 
 FAILED = 1
@@ -73,7 +74,7 @@ class Output:
         self.notes = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
         signal.signal(signal.SIGTERM, _interrupt)
 
-    def finish(self, status: int, report: dict[str, Any]) -> NoReturn:
+    def finish(self, status: int, report: Mapping[str, object]) -> NoReturn:
         if self.as_json:
             print(json.dumps(report), file=self._stdout, flush=True)
         raise SystemExit(status)
@@ -151,7 +152,7 @@ class Output:
         table.add_row("checksum", *(peer["checksum"] for peer in peers))
         return table
 
-    def report(self, report: dict[str, Any]) -> NoReturn:
+    def report(self, report: MatchReport) -> NoReturn:
         """End with a match's report."""
         if not self.as_json:
             peers = report["peers"]
@@ -184,7 +185,7 @@ class Output:
                 results.print("OK: every peer ended on the bits of the offline run", style="green")
         self.conclude(report)
 
-    def conclude(self, report: dict[str, Any]) -> NoReturn:
+    def conclude(self, report: Report) -> NoReturn:
         """End with a report's failures, if it has any."""
         for failure in report["failures"]:
             self.notes.print(f"retick: {failure}", style="red")

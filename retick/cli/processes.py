@@ -11,11 +11,13 @@ from multiprocessing.connection import wait
 from typing import Any
 
 from ..dialling import need_quic
+from ..net.events import HostChanged
 from ..sim.game import Game
 from ..sim.log import Log
 from ..testing.faults import Kill
 from ..testing.loading import GameName
 from ..testing.plan import Plan
+from ..testing.report_keys import MatchReport
 from ..testing.reports import match_report
 from .output import Failure
 from .relay import own_relay
@@ -78,7 +80,7 @@ def run_processes(
     files: list[Any],
     show: Callable[[str, int, str], None],
     note: Callable[[str], None],
-) -> dict[str, Any]:
+) -> MatchReport:
     log: Log[Any] = Log(game, players=plan.peers, seed=plan.seed)
     faults_s = sum(getattr(fault, "ms", 0) for fault in plan.faults) / 1000
     faults_s += 2 * plan.timeout_s * len(plan.of(Kill))
@@ -86,7 +88,7 @@ def run_processes(
     furthest = 0
     give_up = time.perf_counter() + _START_S
     warnings: list[str] = []
-    migration = {"host": 0, "host_changes": 0, "forks": 0}
+    takeovers: list[HostChanged] = []
     with _listening(transport) as where, _children(name, plan, [files[0] | where, files[1]]) as children:
         waiting = list(children)
         uninvited = list(children)[1:]
@@ -115,11 +117,16 @@ def run_processes(
                     if start <= len(log):  # each host adds its part, and all peers are held to the whole
                         log._codes.extend(codes[(len(log) - start) * plan.peers :])
                 elif kind == "host":
-                    migration["host"] = body.peer
-                    migration["forks" if body.forked else "host_changes"] += 1
+                    takeovers.append(body)
                 elif body[0] is not None:
                     show(f"peer {body[0]}", *body[1:])
                     if body[1] > furthest:
                         furthest = body[1]
                         give_up = time.perf_counter() + _STUCK_S + faults_s
-    return match_report(log, reports, plan) | {"warnings": warnings} | (migration if plan.migrate else {})
+    report = match_report(log, reports, plan)
+    report["warnings"] = warnings
+    if plan.migrate:
+        report["host"] = takeovers[-1].peer if takeovers else 0
+        report["forks"] = sum(takeover.forked for takeover in takeovers)
+        report["host_changes"] = len(takeovers) - report["forks"]
+    return report

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
-from typing import Annotated, Any, NoReturn, TextIO
+from typing import Annotated, Any, NoReturn, TextIO, cast
 
 import typer
 from typer import Argument, Option
@@ -21,6 +21,7 @@ from ..sim.machine import checksum
 from ..sim.replayfile import ReplayFile
 from ..sim.schema.declare import whole_number
 from ..testing.loading import GameName
+from ..testing.report_keys import Report
 from . import fields
 from . import options as o
 from .output import BAD_INPUT, FAILED, Output, output_file
@@ -57,7 +58,8 @@ def _finish(out: Output, files: list[ReplayFile], report: dict[str, Any], lines:
         out.notes.print(f"retick: warning: {warning}", style="yellow")
     if lines and not out.as_json:
         out.results.print("\n".join(lines))
-    out.conclude({"ok": True, "failures": [], **report, "warnings": warnings})
+    whole = {"ok": True, "failures": [], **report, "warnings": warnings}
+    out.conclude(cast(Report, whole))
 
 
 def _listed(differences: Any) -> list[dict[str, Any]]:
@@ -73,22 +75,20 @@ def info(file: File, json: o.Json = False) -> None:
     terms = dict(found.terms)
     desync = found.notes.get("desync")
     report: dict[str, Any] = {key: terms.get(key, "") for key in ("game", "version", "fps")}
-    report |= {"format": found.version, "players": found.origin.players, "seed": found.origin.seed}
     report |= {
+        "format": found.version,
+        "players": found.origin.players,
+        "seed": found.origin.seed,
         "first_frame": found.start,
         "frames": found.end - found.start,
         "keyframes": len(found.keyframes),
         "checksums": found.checksums,
+        "complete": not found.damage,
     }
-    report |= {"complete": not found.damage} | (
-        {"desync": desync.get("message")} if isinstance(desync, dict) else {}
-    )
-    _finish(
-        out,
-        [found],
-        report,
-        [f"{key.replace('_', ' ')}: {printable(str(value))}" for key, value in report.items()],
-    )
+    if isinstance(desync, dict):
+        report["desync"] = desync.get("message")
+    lines = [f"{key.replace('_', ' ')}: {printable(str(value))}" for key, value in report.items()]
+    _finish(out, [found], report, lines)
 
 
 def _explain_desync(out: Output, file: ReplayFile, evidence: Evidence) -> NoReturn:

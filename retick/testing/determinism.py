@@ -31,6 +31,7 @@ from .focusing import focus_trials
 from .fresh import Source, refuse_nesting
 from .libm import inexact_calls
 from .loading import explain
+from .report_keys import CheckReport, Explanation
 from .runs import Job, Outcome, generate, shrink
 from .thin_rules import thin_trials
 from .trials import BASE, COLD_FRAMES, Trial
@@ -129,11 +130,14 @@ class _Check:
         return finding, log
 
     def causes(self, trial: Trial, log: Log[Any]) -> list[str]:
+        if not trial.suspects:
+            return []
         watch = partial(suspects, Job.of(log))
-        found = (self.source.call(watch, BASE) if self.source else watch(self.game)) if trial.suspects else {}
+        found = self.source.call(watch, BASE) if self.source else watch(self.game)
         return [text for text, kind in found.items() if kind in trial.suspects][:_MAX_SUSPECTS]
 
-    def explained(self, finding: _Finding, log: Log[Any], save: FilePath | None) -> dict[str, Any]:
+    def explained(self, finding: _Finding, log: Log[Any], save: FilePath | None) -> tuple[str, Explanation]:
+        """The failure as a message, and in parts."""
         trial = finding.trial
         causes = self.causes(finding.trial, log.head(finding.frame + COLD_FRAMES))
         first_seen = finding.frame
@@ -159,9 +163,8 @@ class _Check:
             f"first seen in state {first_seen} with seed {log.seed}; "
             f"the inputs shrink to {length}, with {pressed} not neutral"
         )
-        path = save and _save(log, Path(save), lines)
-        return {
-            "failures": ["\n  ".join([head, *lines])],
+        path = _save(log, Path(save), lines) if save else None
+        return "\n  ".join([head, *lines]), {
             "trial": trial.name,
             "frame": finding.frame,
             "first_frame": first_seen,
@@ -186,14 +189,13 @@ def _finding(
     return found and _Finding(trial, found[0], reference[found[0]], found[1])
 
 
-def _maths_report(game: Game, calls: dict[str, int], seed: int) -> dict[str, Any]:
+def _explained_maths(game: Game, calls: dict[str, int], seed: int) -> tuple[str, Explanation]:
     frame = min(calls.values())
     lines = list(calls)[:_MAX_SUSPECTS]
     cause = "its last bits differ between systems; use retick's functions of Fixed, such as rt.sin and rt.exp"
     head = f"{game.name} is not deterministic across machines: it calls {_MATHS}"
     seen = f"first seen on the way to state {frame} with seed {seed}"
-    return {
-        "failures": ["\n  ".join([head, *lines, cause, seen])],
+    return "\n  ".join([head, *lines, cause, seen]), {
         "trial": _MATHS,
         "frame": frame,
         "first_frame": frame,
@@ -242,6 +244,12 @@ def _broken_invariant(game: Game, log: Log[Any], outcomes: Sequence[Outcome], in
     return None
 
 
+def _failed(report: CheckReport, failure: str, explanation: Explanation) -> CheckReport:
+    report["failures"].append(failure)
+    report.update(explanation)  # type: ignore[typeddict-item]
+    return report
+
+
 def examine(
     game: Game,
     source: Source | None,
@@ -253,7 +261,7 @@ def examine(
     invariant: Callable[[Any], object] | None = None,
     save: FilePath | None = ".",
     progress: Callable[[int, int, str], None] = lambda done, total, name: None,
-) -> dict[str, Any]:
+) -> CheckReport:
     """The report of `check`."""
     origin = origin_of(game, min(game.max_players, 3) if players is None else players, seed, settings)
     prepare(game)
@@ -267,8 +275,16 @@ def examine(
     skipped = [] if source else list(dict.fromkeys(trial.name for trial in planned if trial.environment))
     run = _Check(game, source)
     passed: list[str] = []
-    report = {"ok": False, "game": game.name, "seed": seed, "players": origin.players, "frames": len(log)}
-    report |= {"passed": passed, "skipped": skipped, "failures": []}
+    report = CheckReport(
+        ok=False,
+        game=game.name,
+        seed=seed,
+        players=origin.players,
+        frames=len(log),
+        passed=passed,
+        skipped=skipped,
+        failures=[],
+    )
 
     finding = _crash(first)
     if not finding:
@@ -282,20 +298,21 @@ def examine(
     if finding:
         passed[:] = [name for name in passed if name != finding.trial.name]
         progress(len(passed), len(planned), "shrinking the inputs")
-        return report | run.explained(finding, log, save)
+        return _failed(report, *run.explained(finding, log, save))
     if run.maths:
-        return report | _maths_report(game, run.maths, seed)
+        return _failed(report, *_explained_maths(game, run.maths, seed))
     if invariant and (broken := _broken_invariant(game, log, first, invariant)):
-        return report | {"failures": [f"{broken}; seed {seed}"]}
+        return _failed(report, f"{broken}; seed {seed}", {})
     states = [saved for saved in first if isinstance(saved, bytes)]
-    for key, claims in (("thin_clients", thin_trials), ("focus", focus_trials)):
-        held: list[str] = []
-        report[key] = held
+    report["thin_clients"] = []
+    report["focus"] = []
+    for held, claims in ((report["thin_clients"], thin_trials), (report["focus"], focus_trials)):
         for name, wrong in claims(game, log, states):
             if wrong:
-                return report | {"failures": [f"{wrong}\n  found with seed {seed}"], "trial": name}
+                return _failed(report, f"{wrong}\n  found with seed {seed}", {"trial": name})
             held.append(name)
-    return report | {"ok": True}
+    report["ok"] = True
+    return report
 
 
 def check(
@@ -307,7 +324,7 @@ def check(
     settings: Settings | None = None,
     invariant: Callable[[Any], object] | None = None,
     save: FilePath | None = ".",
-) -> dict[str, Any]:
+) -> CheckReport:
     """Play generated inputs in every way that must give the same states, or raise `Failed`.
 
     The failure names the first frame, the fields and the likely cause. Its shrunk inputs are saved in the
@@ -319,8 +336,16 @@ def check(
     if not isinstance(made, Game):
         raise TypeError(f"expected an rt.Game, not {made!r}")
     source = Source.of(made, game if callable(game) else None)
-    options: dict[str, Any] = {"players": players, "frames": frames, "seed": seed, "settings": settings}
-    report = examine(made, source, invariant=invariant, save=save, **options)
+    report = examine(
+        made,
+        source,
+        players=players,
+        frames=frames,
+        seed=seed,
+        settings=settings,
+        invariant=invariant,
+        save=save,
+    )
     if not report["ok"]:
         raise Failed(report["failures"][0], report)
     if report["skipped"]:

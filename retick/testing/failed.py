@@ -1,5 +1,6 @@
 """The exception that the testing tools raise."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ..sim.errors import RetickError
@@ -8,6 +9,6 @@ from ..sim.errors import RetickError
 class Failed(RetickError, AssertionError):
     """A game failed a test. `report` is what the command line prints with `--json`."""
 
-    def __init__(self, message: str, report: dict[str, Any] | None = None) -> None:
+    def __init__(self, message: str, report: Mapping[str, Any] | None = None) -> None:
         super().__init__(message)
-        self.report = report or {"ok": False, "failures": [message]}
+        self.report: dict[str, Any] = dict(report) if report else {"ok": False, "failures": [message]}

@@ -98,6 +98,11 @@ class Network:
         """Change the link between any two peers, at any time. What is on its way arrives as before.
 
         Between two guests it starts as their two links to the host in series.
+
+        Examples:
+            >>> network = testing.Network()
+            >>> host = network.host(game, players=2)
+            >>> network.set_link(host, network.join(game), rt.Link(rtt_ms=250))
         """
         if not isinstance(link, Link):
             raise TypeError(f"link must be an rt.Link, as in rt.Link(rtt_ms=100), not {link!r}")

@@ -112,7 +112,9 @@ class Plan:
             raise ValueError(
                 f"peer 0 is the host, which is right and present by definition; give {name} to a guest"
             )
-        last = self.peers - 1 + self.spectators * (not isinstance(fault, Pause))
+        last = self.peers - 1
+        if not isinstance(fault, Pause):  # which only a player may ask for
+            last += self.spectators
         whole_number(f"the peer of {name}", fault.peer, 0, last)
         if isinstance(fault, AtFrame):
             whole_number(f"the frame of {name}", fault.frame, 0, self.frames)
@@ -208,7 +210,8 @@ def random_plan(game: Game, seed: int, frames: int) -> Plan:
         loss_percent=rng.choice((0, 1, 5, rng.below(21))),
         kind="datagram" if rng.below(2) else "tcp",
     )
-    drawn = [_random_fault(rng, peers, peers + spectators, frames) for _ in range(rng.below(6) * (peers > 1))]
+    count = rng.below(6)
+    drawn = [_random_fault(rng, peers, peers + spectators, frames) for _ in range(count) if peers > 1]
     faults = tuple({(type(fault), fault.peer): fault for fault in drawn}.values())
     delay: Any = rng.choice(("auto", "auto", 0, 2, rng.below(8)))
     late: Any = rng.choice((None, "wait", "deadline")) if window else None

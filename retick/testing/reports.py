@@ -15,6 +15,7 @@ from ..sim.log import Log
 from ..sim.machine import checksum
 from .faults import Corrupt
 from .plan import Plan
+from .report_keys import MatchReport
 from .runs import states
 from .thin_referee import as_shown
 
@@ -51,7 +52,7 @@ def match_report(
     peers: list[dict[str, Any]],
     plan: Plan | None = None,
     endings: Sequence[Reason] | None = (Reason.FINISHED,),
-) -> dict[str, Any]:
+) -> MatchReport:
     """The whole report: each peer against a plain offline run of the confirmed inputs.
 
     A peer fails unless it has one of the `endings`. With None, the caller judges those.
@@ -95,4 +96,5 @@ def match_report(
         "offline_checksum": offline[last],
         "failures": failures,
         "peers": sorted(peers, key=lambda peer: peer["peer"] or 0),
+        "warnings": [],
     }

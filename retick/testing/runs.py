@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -22,7 +22,9 @@ _MAX_DEPTH = 3
 Outcome: TypeAlias = bytes | str  # a state, or the error that took its place
 
 
-def states(game: Game[W, P], inputs: Any, *, seed: int | None = None) -> Iterator[tuple[int, W]]:
+def states(
+    game: Game[W, P], inputs: Log[P] | Iterable[Sequence[P | None]], *, seed: int | None = None
+) -> Iterator[tuple[int, W]]:
     """Each frame's number and read-only state, from the first to the last: for testing invariants.
 
     `inputs` is what `rt.run` takes. The state is live, so `copy.copy` it to keep it.

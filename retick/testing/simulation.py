@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from ..arguments import DEFAULT_WINDOW, Late
 from ..controls import Delay
@@ -13,6 +12,7 @@ from ..sim.schema.forms import Settings
 from .failed import Failed
 from .faults import Fault
 from .plan import Plan
+from .report_keys import MatchReport
 from .virtual import VirtualMatch
 
 
@@ -45,7 +45,7 @@ def simulate(
     busy_lobby: bool = False,
     migrate: bool = False,
     focus: Sequence[int] = (),
-) -> dict[str, Any]:
+) -> MatchReport:
     """Play a match of bots in virtual time, with the real host and guest code, and return its report.
 
     It raises `Failed` if a confirmed state ever differs from the offline run, or if a peer is not back in

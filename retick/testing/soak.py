@@ -11,7 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Proces
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, Final
 
 from ..extras import extra
 from ..sim.errors import NetworkError
@@ -22,7 +22,7 @@ from .upheavals import random_upheaval
 from .virtual import VirtualMatch
 
 _TOTALS = "rollbacks", "stalled_ticks", "substituted_inputs", "repairs", "lost_messages"
-_MIGRATION_TOTALS = "host_changes", "forks", "stranded"
+_MIGRATION_TOTALS: Final = "host_changes", "forks", "stranded"
 _ATTEMPTS = 3
 _CONNECT_S = 10
 _MAX_WINDOWS_WORKERS = 61  # the most that a process pool can wait for there
@@ -46,7 +46,8 @@ def play(name: GameName, seed: int, frames: int, migrate: bool = False) -> dict[
     except Exception as error:
         return {"seed": seed, "failures": [explain(error)]}
     totals = {key: sum(peer[key] for peer in report["peers"]) for key in _TOTALS}
-    totals |= {key: report[key] for key in _MIGRATION_TOTALS if migrate}
+    if migrate:
+        totals |= {key: report[key] for key in _MIGRATION_TOTALS}
     return {"seed": seed, "failures": report["failures"], "frames": report["frames"], **totals}
 
 

@@ -11,6 +11,7 @@ from ..rollback.effects import Event
 from .lineage import Lineage, branch_of, term_of
 from .plan import Plan
 from .referee import Referee
+from .report_keys import MatchReport
 from .reports import KILLED, match_report, peer_report
 from .rollcall import RollCall
 from .runner import Runner
@@ -129,7 +130,7 @@ class Verdict:
 
     def report(
         self, runners: Mapping[int, Runner], referees: Mapping[Any, Referee], everyone: Iterable[Referee]
-    ) -> dict[str, Any]:
+    ) -> MatchReport:
         """`referees` are those of the main line, and `everyone` those of all forks too."""
         host = self.host
         for runner in runners.values():
@@ -153,22 +154,18 @@ class Verdict:
             if not entry["excused"] and not self._is_done(runners[number], referees.get(host.seed)):
                 failures.append(self._what_became_of(entry))
         if self._plan.migrate:
-            lineage = self.lineage
-            report |= {
-                "host": host.number,
-                "host_changes": lineage.changes,
-                "forks": lineage.forks,
-                "stranded": len(lineage.stranded),
-            }
-        return report | {
-            "ok": not failures,
-            "frames": min(report["frames"], self._plan.frames),
-            "extra_frames": max(report["frames"] - self._plan.frames, 0),
-            "failures": failures,
-            "peers": [entries[number] for number in sorted(entries)],
-            "warnings": [*host.player.warnings.values(), *self._losses()],
-            "desyncs": self._desyncs(),
-        }
+            report["host"] = host.number
+            report["host_changes"] = self.lineage.changes
+            report["forks"] = self.lineage.forks
+            report["stranded"] = len(self.lineage.stranded)
+        report["ok"] = not failures
+        report["failures"] = failures
+        report["extra_frames"] = max(report["frames"] - self._plan.frames, 0)
+        report["frames"] = min(report["frames"], self._plan.frames)
+        report["peers"] = [entries[number] for number in sorted(entries)]
+        report["warnings"] = [*host.player.warnings.values(), *self._losses()]
+        report["desyncs"] = self._desyncs()
+        return report
 
     @staticmethod
     def _what_became_of(entry: dict[str, Any]) -> str:

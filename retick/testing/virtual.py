@@ -19,6 +19,7 @@ from .lobby import Lobby
 from .network import Network
 from .plan import Plan
 from .referee import Referee
+from .report_keys import MatchReport
 from .rollcall import RollCall
 from .runner import Runner
 from .verdict import Verdict, came_too_late
@@ -345,14 +346,15 @@ class VirtualMatch:
         roll.ask_again(time)
         return not missing
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> MatchReport:
         if self.plan.migrate and self._verdict.ended_at is None and not self._running:
             self._verdict.gone.update(self._dead)  # nobody was left for them to come back to
         for runner in self._verdict.processes if self.plan.migrate else self.runners.values():
             if (runner.seed, runner.branch) in self._bench and runner.loaded_seed == runner.seed:
                 self._referee_of(runner).close(runner)
         report = self._verdict.report(self.runners, self._referees, self._bench.values())
-        return report | {"virtual_s": round(self.network.time, 3)}
+        report["virtual_s"] = round(self.network.time, 3)
+        return report
 
     def play(self, progress: Callable[[int], None] | None = None) -> None:
         shown = 0
@@ -372,7 +374,7 @@ class VirtualMatch:
             self.plan, extra_frames=2 * self.plan.extra_frames + math.ceil(seconds * self.game.fps)
         )
 
-    def run(self, progress: Callable[[int], None] | None = None) -> dict[str, Any]:
+    def run(self, progress: Callable[[int], None] | None = None) -> MatchReport:
         """Play to the end, and report. The match runs on for as long as a guest needs to get back in.
 
         Every peer is told the last frame when it loads, so running on means playing the seed again.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from ..view.views import Scene, View
+from ..view.blending import Scene
+from ..view.views import View
 from .prediction import Prediction
 
 

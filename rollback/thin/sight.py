@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...sim.game import Game
-from ...sim.schema.handles import SERIAL_SHIFT
 from ...sim.storage.arena import RNG, Arena, Block, Column
 from ..teleports import every_row
-from ..view.motion import handles_in, matched, memory_of
+from ..view.motion import Memory, Rows, handles_in, matched, memory_of, table_handles
 
 
 def _place_of(block: Block) -> list[Column]:
@@ -27,7 +25,7 @@ def _place_of(block: Block) -> list[Column]:
     return found
 
 
-def _cells(place: list[Column], memory: Any, rows: Any) -> NDArray[np.int64]:
+def _cells(place: list[Column], memory: Memory, rows: Rows) -> NDArray[np.int64]:
     return np.array([column.over(memory)[rows] for column in place], np.int64)
 
 
@@ -84,7 +82,7 @@ class Sight:
             handles = handles_in(block, second)
             ours, theirs = matched(handles, handles_in(block, first))
             if handles is None:
-                handles = (np.arange(1, 1 + block.size) << SERIAL_SHIFT | number << 1) * bool(number)
+                handles = table_handles(number, block.size)
             handles = handles[ours]
             was = _cells(place, first, theirs)
             now = _cells(place, second, ours)

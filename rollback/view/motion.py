@@ -3,35 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...sim.machine import Machine
+from ...sim.numbers.checked import Ints
 from ...sim.numbers.fixed import ONE
 from ...sim.numbers.maths import PI, TAU
+from ...sim.schema.handles import SERIAL_SHIFT
 from ...sim.storage.arena import Block
 from ...sim.storage.pools import LIVE
 
+Memory: TypeAlias = NDArray[np.uint8]  # a whole state
+Rows: TypeAlias = slice | NDArray[np.intp]  # some of a column's
 
-def memory_of(saved: bytes) -> Any:
+
+def memory_of(saved: bytes) -> Memory:
     return np.frombuffer(saved, np.uint8)
 
 
-def short_way(gap: Any, blend: str) -> Any:
+def short_way(gap: Ints, blend: str) -> Ints:
     """The gap between two raw values, which for an angle goes the short way round."""
     return (gap + PI.raw) % TAU.raw - PI.raw if blend == "angle" else gap
 
 
-def handles_in(block: Block, memory: Any) -> Any:
+def handles_in(block: Block, memory: Memory) -> Ints | None:
     """A pool's live handles. None for a table, whose rows never change."""
-    return block.pool and block.pool[1].over(memory)[: block.pool[0].over(memory)[LIVE]]
+    if not block.pool:
+        return None
+    counters, handles = block.pool
+    return handles.over(memory)[: counters.over(memory)[LIVE]]
 
 
-def matched(ours: Any, theirs: Any) -> tuple[Any, Any]:
+def table_handles(number: int, rows: int) -> Ints:
+    """Those of the block with this number. The first holds the state's own fields, whose handle is 0."""
+    if number == 0:
+        return np.zeros(rows, np.int64)
+    return np.arange(1, 1 + rows, dtype=np.int64) << SERIAL_SHIFT | number << 1
+
+
+def matched(ours: Ints | None, theirs: Ints | None) -> tuple[Rows, Rows]:
     """Where the rows that two sets of handles share are in each. Slices, if they share all."""
-    if ours is None or (len(ours) == len(theirs) and (ours == theirs).all()):
-        return (slice(None if ours is None else len(ours)),) * 2
+    if ours is None or theirs is None:
+        return slice(None), slice(None)
+    if len(ours) == len(theirs) and (ours == theirs).all():
+        return slice(len(ours)), slice(len(ours))
     if not len(theirs):
         return slice(0), slice(0)
     places = np.minimum(theirs.searchsorted(ours), len(theirs) - 1)
@@ -39,7 +57,7 @@ def matched(ours: Any, theirs: Any) -> tuple[Any, Any]:
     return shared, places[shared]
 
 
-def followed(ours: Any, earlier: Any, renamed: Mapping[int, int]) -> tuple[Any, Any]:
+def followed(ours: Ints, earlier: Ints, renamed: Mapping[int, int]) -> tuple[Rows, Rows]:
     """Like `matched`, where some of the earlier handles stand for others now, or with 0 for none."""
     if not renamed or not len(earlier):
         return matched(ours, earlier)
@@ -59,7 +77,7 @@ class Comparer:
     def __init__(self, machine: Machine) -> None:
         self._layout = machine.layout
 
-    def _moves(self, first: Any, second: Any) -> Iterator[float]:
+    def _moves(self, first: Memory, second: Memory) -> Iterator[float]:
         for block in self._layout.blocks if self._layout else ():
             ours, theirs = matched(handles_in(block, first), handles_in(block, second))
             axes = [column for column in block.columns if column.leaf.axes and not column.leaf.shape]

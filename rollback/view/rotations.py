@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...sim.numbers.wide import FINE_BITS
 from ...sim.storage.arena import Column
+from .motion import Memory, Rows
 
 Quats: TypeAlias = NDArray[np.float64]
 _ONE = float(1 << FINE_BITS)
 
 
-def read(columns: Sequence[Column], memory: Any, rows: Any) -> Quats:
+def read(columns: Sequence[Column], memory: Memory, rows: Rows) -> Quats:
     return np.array([column.over(memory)[rows] / _ONE for column in columns])
 
 
-def write(columns: Sequence[Column], memory: Any, rows: Any, quats: Quats) -> None:
+def write(columns: Sequence[Column], memory: Memory, rows: Rows, quats: Quats) -> None:
     for column, part in zip(columns, quats, strict=True):
         column.over(memory)[rows] = np.rint(part * _ONE)
 

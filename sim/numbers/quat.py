@@ -228,18 +228,33 @@ class Quat:
 
     @staticmethod
     def from_axis_angle(axis: Vec3, angle: Fixed | int) -> Quat:
-        """A turn in radians about an axis of any length, counter-clockwise as seen from its tip."""
+        """A turn in radians about an axis of any length, counter-clockwise as seen from its tip.
+
+        Examples:
+            >>> Quat.from_axis_angle(Vec3(0, 0, 1), rt.radians(90)) * Vec3(1, 0, 0)
+            Vec3(0, 1, 0)
+        """
         return _quat(_by_angle(_direction(axis), angle))
 
     @staticmethod
     def from_euler(yaw: Fixed | int = 0, pitch: Fixed | int = 0, roll: Fixed | int = 0) -> Quat:
-        """A roll about z, then a pitch about x, then a yaw about y: a camera's angles, if y is up."""
+        """A roll about z, then a pitch about x, then a yaw about y: a camera's angles, if y is up.
+
+        Examples:
+            >>> Quat.from_euler(yaw=rt.radians(90)) * Vec3(0, 0, -1)
+            Vec3(-1, 0, 0)
+        """
         aimed = _product(_by_angle((0, 0, _ONE, 0), yaw), _by_angle((0, _ONE, 0, 0), pitch))
         return _quat(_product(aimed, _by_angle((0, 0, 0, _ONE), roll)))
 
     @staticmethod
     def between(start: Vec3, end: Vec3) -> Quat:
-        """The smallest rotation that turns one direction into another."""
+        """The smallest rotation that turns one direction into another.
+
+        Examples:
+            >>> Quat.between(Vec3(1, 0, 0), Vec3(0, 1, 0)) * Vec3(2, 0, 0)
+            Vec3(0, 2, 0)
+        """
         a = _direction(start)
         b = _direction(end)
         halfway = 0, a[1] + b[1], a[2] + b[2], a[3] + b[3]
@@ -248,7 +263,12 @@ class Quat:
         return _quat(_product(_unit(halfway), (0, -a[1], -a[2], -a[3])))
 
     def to_euler(self) -> tuple[Fixed, Fixed, Fixed]:
-        """The yaw, pitch and roll that `from_euler` takes. Straight up or down, the roll is 0."""
+        """The yaw, pitch and roll that `from_euler` takes. Straight up or down, the roll is 0.
+
+        Examples:
+            >>> Quat.from_euler(yaw=1, pitch=Fixed("0.5")).to_euler()
+            (Fixed(1), Fixed("0.5"), Fixed(0))
+        """
         first, second, third = matrix_of(self)
         level = wide_root(_times(second[0], second[0]) + _times(second[1], second[1]), _BITS)
         pitch = _angle(-second[2], level)
@@ -257,13 +277,23 @@ class Quat:
         return _angle(first[2], third[2]), pitch, _angle(second[0], second[1])
 
     def inverse(self) -> Quat:
-        """The rotation that undoes this one."""
+        """The rotation that undoes this one.
+
+        Examples:
+            >>> turn = Quat.from_euler(yaw=1)
+            >>> turn.inverse() * (turn * Vec3(0, 0, 4))
+            Vec3(0, 0, 4)
+        """
         return _holding(self._w, -self._x, -self._y, -self._z)
 
     def spun(self, spin: Vec3, fps: int) -> Quat:
         """One frame later, at an angular velocity in radians a second about the world's axes.
 
         The frame's share of the spin is not rounded to a `Fixed`, so a slow turn keeps its rate.
+
+        Examples:
+            >>> Quat().spun(Vec3(0, 15, 0), 60).to_euler()
+            (Fixed("0.25"), Fixed(0), Fixed(0))
         """
         if fps <= 0:
             raise ValueError("spun needs the frames in a second, as in ship.aim.spun(ship.spin, ctx.fps)")
@@ -277,15 +307,26 @@ class Quat:
         return _quat(_product(_about(axis, rate // (2 * fps), 40), _wide(self)))
 
     def angle_to(self, other: Quat) -> Fixed:
-        """The angle of the smallest turn from this rotation to the other, from 0 to π."""
+        """The angle of the smallest turn from this rotation to the other, from 0 to π.
+
+        Examples:
+            >>> rt.round(rt.degrees(Quat().angle_to(Quat.from_euler(yaw=rt.radians(30)))))
+            30
+        """
         return Fixed.from_raw(_rounded(2 * _from_to(self, other)[1], _BITS - 16))
 
-    def slerp(self, other: Quat, share: Fixed | int) -> Quat:
-        """This share of the way to the other, the short way round and at a steady rate. It is not clamped."""
+    def slerp(self, other: Quat, t: Fixed | int) -> Quat:
+        """The share `t` of the way to the other: the short way round, at a steady rate, and not clamped.
+
+        Examples:
+            >>> half = Quat().slerp(Quat.from_euler(yaw=1), Fixed("0.5"))
+            >>> half.angle_to(Quat())
+            Fixed("0.5")
+        """
         axis, half_angle = _from_to(self, other)
-        if share == 0 or share == 1:
-            return self if share == 0 else other
-        part = wide_multiply(half_angle, Fixed(share).raw, _BITS + 16 - 40)
+        if t == 0 or t == 1:
+            return self if t == 0 else other
+        part = wide_multiply(half_angle, Fixed(t).raw, _BITS + 16 - 40)
         return _quat(_product(_wide(self), _about(axis, part, 40)))
 
     def to_float(self) -> tuple[float, float, float, float]:

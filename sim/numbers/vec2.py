@@ -109,7 +109,12 @@ class _Planar(Vectors[S, "Vec2", "Vec2Array"]):
     @overload
     def distance_to(self, other: Vec2Array) -> FixedArray: ...
     def distance_to(self, other: Any) -> Any:
-        """The exact distance, rounded down."""
+        """The exact distance, rounded down.
+
+        Examples:
+            >>> Vec2(1, 1).distance_to(Vec2(4, 5))
+            Fixed(5)
+        """
         _refuse_3d(other)
         return hypot(other.x - self.x, other.y - self.y)
 
@@ -199,11 +204,21 @@ class Vec2(_Planar[Fixed]):
 
     @staticmethod
     def from_angle(angle: Fixed | int) -> Vec2:
-        """The unit vector at this angle in radians, from the x axis toward the y axis."""
+        """The unit vector at this angle in radians, from the x axis toward the y axis.
+
+        Examples:
+            >>> Vec2.from_angle(0) * 3
+            Vec2(3, 0)
+        """
         return Vec2(cos(angle), sin(angle))
 
     def move_toward(self, target: Vec2, step: Fixed | int) -> Vec2:
-        """This point moved straight toward `target` by `step`, or exactly onto it if it is that close."""
+        """This point moved straight toward `target` by `step`, or exactly onto it if it is that close.
+
+        Examples:
+            >>> Vec2(0, 0).move_toward(Vec2(30, 40), 5)
+            Vec2(3, 4)
+        """
         moved: Vec2 = moved_toward(self, target, step)
         return moved
 

@@ -83,7 +83,12 @@ class _Spatial(Vectors[S, "Vec3", "Vec3Array"]):
     @overload
     def dot(self, other: Vec3Array) -> FixedArray: ...
     def dot(self, other: Any) -> Any:
-        """`x * other.x + y * other.y + z * other.z`."""
+        """`x * other.x + y * other.y + z * other.z`.
+
+        Examples:
+            >>> Vec3(1, 2, 3).dot(Vec3(1, 0, 1))
+            Fixed(4)
+        """
         theirs = _expect_vectors(other)
         return self.x * theirs.x + self.y * theirs.y + self.z * theirs.z
 
@@ -92,7 +97,12 @@ class _Spatial(Vectors[S, "Vec3", "Vec3Array"]):
     @overload
     def cross(self, other: Vec3Array) -> Vec3Array: ...
     def cross(self, other: Any) -> Any:
-        """The vector at right angles to both, by the right-hand rule: x crossed with y is z."""
+        """The vector at right angles to both, by the right-hand rule: x crossed with y is z.
+
+        Examples:
+            >>> Vec3(1, 0, 0).cross(Vec3(0, 1, 0))
+            Vec3(0, 0, 1)
+        """
         a, b = self, _expect_vectors(other)
         return _join(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
 
@@ -101,7 +111,12 @@ class _Spatial(Vectors[S, "Vec3", "Vec3Array"]):
     @overload
     def distance_to(self, other: Vec3Array) -> FixedArray: ...
     def distance_to(self, other: Any) -> Any:
-        """The exact distance, rounded down."""
+        """The exact distance, rounded down.
+
+        Examples:
+            >>> Vec3(1, 1, 1).distance_to(Vec3(2, 3, 3))
+            Fixed(3)
+        """
         return self._zip(lambda ours, theirs: ours - theirs, other).length()
 
 
@@ -183,19 +198,34 @@ class Vec3(_Spatial[Fixed]):
         return Vec3(self.x, self.y, z)
 
     def length(self) -> Fixed:
-        """The exact length, rounded down."""
+        """The exact length, rounded down.
+
+        Examples:
+            >>> Vec3(2, 3, 6).length()
+            Fixed(7)
+        """
         x, y, z = raws_of(self)
         if -_SMALL < x < _SMALL and -_SMALL < y < _SMALL and -_SMALL < z < _SMALL:
             return Fixed.from_raw(math.isqrt(x * x + y * y + z * z))
         return Fixed.from_raw(kernels.settle_length(hypot(hypot(self.x, self.y), self.z).raw, x, y, z))
 
     def move_toward(self, target: Vec3, step: Fixed | int) -> Vec3:
-        """This point moved straight toward `target` by `step`, or exactly onto it if it is that close."""
+        """This point moved straight toward `target` by `step`, or exactly onto it if it is that close.
+
+        Examples:
+            >>> Vec3(0, 0, 0).move_toward(Vec3(0, 0, 10), 4)
+            Vec3(0, 0, 4)
+        """
         moved: Vec3 = moved_toward(self, target, step)
         return moved
 
     def normalized(self) -> Vec3:
-        """The unit vector in this direction, never longer than 1; (0, 0, 0) stays as it is."""
+        """The unit vector in this direction, never longer than 1; (0, 0, 0) stays as it is.
+
+        Examples:
+            >>> Vec3(0, 5, 0).normalized()
+            Vec3(0, 1, 0)
+        """
         return vector3(*kernels.normalize3(*raws_of(self)))
 
     def to_float(self) -> tuple[float, float, float]:

@@ -39,7 +39,12 @@ class Vectors(Generic[S, One, Many]):
         return self._map(lambda part: function(part, factor))
 
     def length_squared(self) -> S:
-        """`dot` with itself: cheaper than `length`, for comparing distances."""
+        """`dot` with itself: cheaper than `length`, for comparing distances.
+
+        Examples:
+            >>> Vec3(2, 3, 6).length_squared()
+            Fixed(49)
+        """
         vector: Any = self
         square: S = vector.dot(vector)
         return square
@@ -49,7 +54,12 @@ class Vectors(Generic[S, One, Many]):
     @overload
     def reflect(self, normal: Many) -> Many: ...
     def reflect(self: Any, normal: Any) -> Any:
-        """Bounced off a surface with this unit normal: the part along the normal is reversed."""
+        """Bounced off a surface with this unit normal: the part along the normal is reversed.
+
+        Examples:
+            >>> Vec2(3, -4).reflect(Vec2(0, 1))
+            Vec2(3, 4)
+        """
         return self - normal * (2 * self.dot(normal))
 
 

@@ -177,6 +177,12 @@ class Flow:
         """The centre of the next tile, or of this one if it is a goal. With no way on, it is `pos` itself.
 
         The straight line to any point of the next tile meets no wall.
+
+        Examples:
+            >>> tiles = rt.TileMap(rt.IntArray([[0, 0, 0]]), 10)
+            >>> flow = paths.flow(tiles, Vec2(25, 5))
+            >>> flow.ahead(Vec2(3, 3))
+            Vec2(15, 5)
         """
         word = self._word(pos)
         way = where(word >= 0, word & ((1 << WAY_BITS) - 1), ARRIVED)
@@ -188,7 +194,14 @@ class Flow:
     @overload
     def direction(self, pos: Vec2Array) -> Vec2Array: ...
     def direction(self, pos: Any) -> Any:
-        """The unit vector toward `ahead(pos)`. It is (0, 0) on a goal's tile, and where there is no way."""
+        """The unit vector toward `ahead(pos)`. It is (0, 0) on a goal's tile, and where there is no way.
+
+        Examples:
+            >>> tiles = rt.TileMap(rt.IntArray([[0, 0, 0]]), 10)
+            >>> flow = paths.flow(tiles, Vec2(25, 5))
+            >>> flow.direction(Vec2(5, 5))
+            Vec2(1, 0)
+        """
         return where(self._word(pos) > ARRIVED, self.ahead(pos) - pos, Vec2()).normalized()
 
     @overload
@@ -196,7 +209,14 @@ class Flow:
     @overload
     def distance(self, pos: Vec2Array) -> FixedArray: ...
     def distance(self, pos: Any) -> Any:
-        """The length, times its costs, of the path from this tile to the nearest goal; −1 with no way."""
+        """The length, times its costs, of the path from this tile to the nearest goal; −1 with no way.
+
+        Examples:
+            >>> tiles = rt.TileMap(rt.IntArray([[0, 0, 0]]), 10)
+            >>> flow = paths.flow(tiles, Vec2(25, 5))
+            >>> flow.distance(Vec2(5, 5))
+            Fixed(20)
+        """
         word = self._word(pos)
         total = word >> WAY_BITS
         length = self._size * (total // _UNIT) + self._size * (total % _UNIT) / _UNIT

@@ -109,16 +109,37 @@ class Body(Record):
         return self.pos + point.rotated(self.angle)
 
     def to_local(self, point: Vec2) -> Vec2:
-        """A point of the world in the body's own frame."""
+        """A point of the world in the body's own frame.
+
+        Examples:
+            >>> ball = space.add(rt.Circle(Vec2(5, 0), 1))
+            >>> ball.to_local(Vec2(6, 0))
+            Vec2(1, 0)
+        """
         return (point - self.pos).rotated(-self.angle)
 
     def velocity_at(self, point: Vec2) -> Vec2:
-        """The velocity of the part of the body that is at this point of the world."""
+        """The velocity of the part of the body that is at this point of the world.
+
+        Examples:
+            >>> crate = space.add(rt.Box(Vec2(0, 0), Vec2(1, 1)))
+            >>> crate.spin = Fixed(2)
+            >>> crate.velocity_at(Vec2(1, 0))
+            Vec2(0, 2)
+        """
         arm = point - self.center
         return self.vel + Vec2(-arm.y, arm.x) * self.spin
 
     def apply_force(self, force: Vec2, at: Vec2 | None = None) -> None:
-        """Push for the next step, at a point of the world or at the centre of mass."""
+        """Push for the next step, at a point of the world or at the centre of mass.
+
+        Examples:
+            >>> crate = space.add(rt.Box(Vec2(0, 0), Vec2(1, 1)))
+            >>> crate.apply_force(Vec2(240, 0))
+            >>> space.step(ctx)
+            >>> rt.round(crate.vel.x)
+            1
+        """
         self.force += force
         if at is not None:
             self.torque += (at - self.center).cross(force)

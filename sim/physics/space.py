@@ -13,7 +13,6 @@ from ..context import Context
 from ..errors import StaleError
 from ..numbers.fixed import Fixed
 from ..numbers.vec2 import Vec2
-from ..schema.declare import MAX_ROWS, GroupOptions, whole_number
 from ..schema.handles import NO_HANDLE, Handle
 from . import building, queries, stepping, touches
 from .arguments import AnyJoint, filter_of, kind_of, material_of, placing_of, tuning_of
@@ -21,10 +20,10 @@ from .building import GONE, Material
 from .figures import AnyShape, Convex, Figure, checked_vector, figure_of
 from .joints import joining
 from .joints.joining import Placing, Tuning
-from .limits import ALL_LAYERS, MAX_SUBSTEPS, MAX_UNIT, shift_of
+from .limits import ALL_LAYERS, shift_of
 from .queries import Filter, Finding, Hit, Overlap, Search
 from .rows import Body, Joint, Kind, Shape
-from .state import DEFAULT_BODIES, Phase, SpaceState, contacts_for, shapes_for
+from .state import Phase, SpaceState
 from .touches import Touch
 
 COMPILABLE = True
@@ -121,7 +120,12 @@ class Space(SpaceState):
         mask: int = ALL_LAYERS,
         sensor: bool = False,
     ) -> Body:
-        """Make a body at the shape's `pos`, turned by `angle`. `density` is the mass of a square metre."""
+        """Make a body at the shape's `pos`, turned by `angle`. `density` is the mass of a square metre.
+
+        Examples:
+            >>> space.add(rt.Box(Vec2(0, 0), Vec2(1, 1)), density=2).mass
+            Fixed(8)
+        """
         material = material_of(density, friction, bounce, layer, mask, sensor)
         body = self.bodies.get(_add(self, 0, kind_of(kind), figure_of(shape), Fixed(angle), material))
         assert body is not None
@@ -140,7 +144,14 @@ class Space(SpaceState):
         mask: int = ALL_LAYERS,
         sensor: bool = False,
     ) -> Shape:
-        """Give a body another shape, whose `pos` and `angle` are in the body's frame, and weigh it anew."""
+        """Give a body another shape, whose `pos` and `angle` are in the body's frame, and weigh it anew.
+
+        Examples:
+            >>> crate = space.add(rt.Box(Vec2(0, 0), Vec2(1, 1)))
+            >>> lid = space.attach(crate, rt.Box(Vec2(0, 2), Vec2(1, 1)))
+            >>> crate.mass, crate.center
+            (Fixed(8), Vec2(0, 1))
+        """
         owner = self.bodies.get(_handle(body))
         if owner is None:
             raise StaleError(GONE)
@@ -168,6 +179,11 @@ class Space(SpaceState):
 
         `hertz` above 0 gives it a spring, where a `damping` of 1 is just enough not to overshoot.
         `motor_force` above 0 gives it a motor, and is the most force or torque that this has.
+
+        Examples:
+            >>> a = space.add(rt.Circle(Vec2(0, 0), 1))
+            >>> b = space.add(rt.Circle(Vec2(4, 0), 1))
+            >>> rope = space.join(a, b, physics.Distance(a.pos, b.pos), limits=(0, 6))
         """
         tuning = tuning_of(limits, hertz, damping, motor_speed, motor_force)
         made = self.joints.get(_join(self, _handle(a), _handle(b), placing_of(joint), tuning, bool(collide)))
@@ -179,15 +195,36 @@ class Space(SpaceState):
         return self.bodies.get(handle)
 
     def remove(self, row: Body | Shape | Joint | Handle[Any]) -> None:
-        """Remove a body with its shapes and joints, or one shape, or one joint. Stale handles are ignored."""
+        """Remove a body with its shapes and joints, or one shape, or one joint. Stale handles are ignored.
+
+        Examples:
+            >>> ball = space.add(rt.Circle(Vec2(5, 0), 1))
+            >>> handle = ball.handle
+            >>> space.remove(ball)
+            >>> space.get(handle) is None
+            True
+        """
         _remove(self, _handle(row))
 
     def corners(self, shape: Shape | Handle[Shape]) -> tuple[Vec2, ...]:
-        """Where a shape's corners are: one for a circle, and two for a capsule or a segment."""
+        """Where a shape's corners are: one for a circle, and two for a capsule or a segment.
+
+        Examples:
+            >>> rod = space.add(physics.Capsule(Vec2(5, 0), Vec2(2, 0), 1))
+            >>> [space.corners(shape) for shape in space.shapes]
+            [(Vec2(3, 0), Vec2(7, 0))]
+        """
         return _corners(self, _handle(shape))
 
     def anchors(self, joint: Joint) -> tuple[Vec2, Vec2]:
-        """Where a joint holds each of its bodies."""
+        """Where a joint holds each of its bodies.
+
+        Examples:
+            >>> a = space.add(rt.Circle(Vec2(0, 0), 1))
+            >>> b = space.add(rt.Circle(Vec2(4, 0), 1))
+            >>> space.anchors(space.join(a, b, physics.Revolute(Vec2(2, 0))))
+            (Vec2(2, 0), Vec2(2, 0))
+        """
         a, b = self.bodies.get(joint.a), self.bodies.get(joint.b)
         if a is None or b is None:
             raise StaleError(GONE)
@@ -201,7 +238,15 @@ class Space(SpaceState):
 
     @property
     def began(self) -> tuple[Touch, ...]:
-        """The pairs of shapes that came to touch on the last step."""
+        """The pairs of shapes that came to touch on the last step.
+
+        Examples:
+            >>> zone = space.add(rt.Box(Vec2(5, 0), Vec2(2, 2)), kind="static", sensor=True)
+            >>> ball = space.add(rt.Circle(Vec2(5, 0), 1))
+            >>> space.step(ctx)
+            >>> [touch.sensor for touch in space.began]
+            [True]
+        """
         return _listed(self, Phase.BEGAN, Phase.BEGAN) if self.inner.began else ()
 
     @property
@@ -234,6 +279,11 @@ class Space(SpaceState):
         """The first shape that the line from `start` to `end` enters, but for one that holds the start.
 
         A query sees the shapes whose layer is in `mask`, except those of the body to `ignore`.
+
+        Examples:
+            >>> ball = space.add(rt.Circle(Vec2(5, 0), 1))
+            >>> space.raycast(Vec2(0, 0), Vec2(10, 0)).point
+            Vec2(4, 0)
         """
         way = checked_vector(end, "a ray's end") - checked_vector(start, "a ray's start")
         found = self._cast(start, 0, way, True, filter_of(mask, _handle(ignore), sensors))
@@ -248,7 +298,14 @@ class Space(SpaceState):
         ignore: Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> tuple[Hit, ...]:
-        """Every shape that the line enters, nearest first."""
+        """Every shape that the line enters, nearest first.
+
+        Examples:
+            >>> a = space.add(rt.Circle(Vec2(0, 0), 1))
+            >>> b = space.add(rt.Circle(Vec2(4, 0), 1))
+            >>> [hit.distance for hit in space.raycast_all(Vec2(-5, 0), Vec2(10, 0))]
+            [Fixed(4), Fixed(8)]
+        """
         way = checked_vector(end, "a ray's end") - checked_vector(start, "a ray's start")
         return tuple(map(_hit, self._cast(start, 0, way, False, filter_of(mask, _handle(ignore), sensors))))
 
@@ -262,7 +319,13 @@ class Space(SpaceState):
         ignore: Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> Hit | None:
-        """The first shape that this one meets on its way. One that it starts in is met if it goes deeper."""
+        """The first shape that this one meets on its way. One that it starts in is met if it goes deeper.
+
+        Examples:
+            >>> ball = space.add(rt.Circle(Vec2(5, 0), 1))
+            >>> space.cast(rt.Circle(Vec2(0, 0), 1), Vec2(10, 0)).distance
+            Fixed(3)
+        """
         found = self._cast(shape, angle, motion, True, filter_of(mask, _handle(ignore), sensors))
         return _hit(found[0]) if len(found) else None
 
@@ -290,43 +353,13 @@ class Space(SpaceState):
         ignore: Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> tuple[Overlap, ...]:
-        """The shapes and segments that a shape or a point overlaps, or is nearer to than the margin."""
+        """The shapes and segments that a shape or a point overlaps, or is nearer to than the margin.
+
+        Examples:
+            >>> ball = space.add(rt.Circle(Vec2(5, 0), 1))
+            >>> [found.body == ball.handle for found in space.overlapping(Vec2(5, 0))]
+            [True]
+        """
         wanted = filter_of(mask, _handle(ignore), sensors)
         query = Search(figure_of(shape), Fixed(angle), Vec2(0, 0), Fixed(margin), True, False, wanted)
         return tuple(Overlap(f.body, f.shape, f.point, f.normal, -f.distance) for f in _search(self, query))
-
-
-def space(
-    bodies: int = DEFAULT_BODIES,
-    *,
-    shapes: int | None = None,
-    joints: int | None = None,
-    contacts: int | None = None,
-    sleep: bool = True,
-    unit: int = 1,
-    substeps: int | None = None,
-) -> Any:
-    """Declare a `Space` for up to this many bodies. `unit` is how many of the game's lengths make a metre.
-
-    By default it has two shapes a body and 256 more, a joint a body, contacts enough for a dense pile, and
-    substeps to suit its gravity. With `sleep`, bodies at rest cost next to nothing.
-
-    Examples:
-        >>> class World(rt.State):
-        ...     space: physics.Space = physics.space(bodies=500, unit=32)
-    """
-    bodies = whole_number("the bodies of a space", bodies, 1, MAX_ROWS // 8)
-    given = {
-        "shapes": shapes_for(bodies) if shapes is None else shapes,
-        "joints": bodies if joints is None else joints,
-        "contacts": contacts_for(bodies) if contacts is None else contacts,
-    }
-    rows = {name: whole_number(f"the {name} of a space", count, 0, MAX_ROWS) for name, count in given.items()}
-    if not isinstance(sleep, bool):
-        raise TypeError(f"sleep must be True or False, not {sleep!r}")
-    defaults = {
-        "sleep": int(sleep),
-        "substeps": 0 if substeps is None else whole_number("substeps", substeps, 1, MAX_SUBSTEPS),
-        "inner.unit": whole_number("the unit of a space", unit, 1, MAX_UNIT),
-    }
-    return GroupOptions(Space, {"bodies": bodies, **rows}, defaults)

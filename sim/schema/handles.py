@@ -1,4 +1,4 @@
-"""Handles: integers that name one row for as long as it lives, and never another.
+"""Handles: integers that name one row for as long as it lives, and no later one of that line of states.
 
 From the top, a handle holds the row's serial number in its table or pool, the number of that table or
 pool, and a zero bit. A pool sets that last bit in its own copy to mark a killed row.

@@ -98,7 +98,9 @@ class Endpoint:
 
     def path(self, key: bytes) -> PathKind | None:
         line = self._open.get(key)
-        return None if line is None else "direct" if line.paths.is_direct else "relayed"
+        if line is None:
+            return None
+        return "direct" if line.paths.is_direct else "relayed"
 
     # Messages
 

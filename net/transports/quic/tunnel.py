@@ -187,5 +187,5 @@ class Tunnel:
             self.due_at = math.inf
             return []
         soonest = now + (0.001 if self._backed_up or not self.established else _ACK_WAIT_S)
-        self.due_at = math.inf if timer is None else timer if timer > soonest else soonest
+        self.due_at = math.inf if timer is None else max(timer, soonest)
         return packets
