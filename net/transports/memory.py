@@ -138,6 +138,8 @@ class End:
 
     def send(self, messages: Sequence[tuple[bytes, bytes, bool]]) -> None:
         hub = self._hub
+        if hub.ends.get(self.key, self) is not self:  # a newer program has this identity
+            return
         for key, data, control in messages:
             other = hub.ends.get(key) if key else self._invited_by()
             if not (other and other.open and self.open):

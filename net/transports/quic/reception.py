@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections import deque
 from dataclasses import dataclass
 
 from ....sim.codec import Malformed
 from ... import limits
 from ...connection.rates import Allowance
 from ..address import Address
+from ..runs import Runs
 from . import admission
 from .admission import Entry, Knock, Spake
 from .keys import Keys
@@ -18,7 +18,6 @@ from .tunnel import Tunnel
 
 _STEPS_PER_S = 40  # of SPAKE2, for a peer that is updated less often than that
 _MAX_STEPS = 4  # in one update
-_RUNS_OF_KEY = 4  # that are remembered
 
 
 @dataclass(slots=True)
@@ -36,7 +35,7 @@ class Reception:
         self._secret: str | None = None
         self._spare: Spake | None = None
         self._worked_at = now
-        self._runs: dict[bytes, deque[bytes]] = {}  # that have entered with each key, the newest last
+        self._runs = Runs()
         self._guesses = Allowance(limits.GUESS_RATE, now)
         # Anyone can send to the port from a forged address, and that must not lock out the room.
         self._direct_calls = Allowance(limits.HANDSHAKE_RATE, now)
@@ -77,13 +76,7 @@ class Reception:
         return None
 
     def _check_is_newest(self, entry: Entry) -> None:
-        """Two programs with one identity would take the line from each other for ever, so the older loses."""
-        runs = self._runs.setdefault(entry.public, deque(maxlen=_RUNS_OF_KEY))
-        if len(self._runs) > limits.MAX_REMEMBERED_KEYS:
-            del self._runs[next(iter(self._runs))]
-        if entry.run not in runs:
-            runs.append(entry.run)
-        elif entry.run != runs[-1]:
+        if not self._runs.admit(entry.public, entry.run):
             raise Malformed("a newer program has entered with this caller's identity")
 
     def work(self, now: float) -> None:

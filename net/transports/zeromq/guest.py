@@ -16,7 +16,7 @@ from ...wire.kinds import is_control
 from ..address import Address
 from ..link import LANES
 from .addresses import Probe, endpoint_of
-from .sockets import ID_BYTES, MORE, NOW, Sockets
+from .sockets import MORE, NOW, Sockets
 
 _QUEUE_MESSAGES = 64
 _MAX_ADDRESSES = 8
@@ -44,7 +44,7 @@ class _Lane:
         poller.register(dealer, zmq.POLLIN)
         # With IMMEDIATE, a lane that breaks throws away what it holds, which may be the host's goodbye.
         dealer.immediate = number > 0
-        dealer.routing_id = bytes([number + 1]) + secrets.token_bytes(ID_BYTES - 1)
+        dealer.routing_id = sockets.routing_id(number)
         dealer.curve_serverkey, dealer.curve_secretkey = keys
         dealer.curve_publickey = zmq.curve_public(keys[1])
         news = f"inproc://{secrets.token_hex(8)}"

@@ -12,8 +12,9 @@ from ....sim.errors import NetworkError
 from ...limits import MAX_MESSAGES_PER_POLL, MAX_PEERS, MAX_WINDOW_CHUNKS
 from ..link import LANES
 from ..names import resolve
+from ..runs import Runs
 from .addresses import endpoint_of
-from .sockets import ID_BYTES, MORE, NOW, NOW_AND_MORE, Sockets
+from .sockets import ID_BYTES, MORE, NOW, NOW_AND_MORE, Sockets, run_of
 
 _REBIND_S = 0.3
 _OTHER_FILES = 64  # that the game and Python may have open
@@ -67,6 +68,7 @@ class HostSockets:
         self._keys: dict[bytes, bytes] = {}  # by routing id
         self._lanes: dict[bytes, dict[int, bytes]] = {}  # routing ids by key and lane
         self._turns: dict[bytes, int] = {}
+        self._runs = Runs()
         self._bind(endpoint, f"{host}:{port}")
         self.port = int(router.last_endpoint.rpartition(b":")[2])
 
@@ -139,10 +141,10 @@ class HostSockets:
         """Remember a new lane of this key. The first byte of a routing id is its lane plus one."""
         if route in self._keys or len(route) != ID_BYTES or not 1 <= route[0] <= LANES + 1:
             return False
-        if route[0] == 1 and 0 in self._lanes.get(
-            key, ()
-        ):  # it has dialled anew, so its other lanes are gone
-            self.forget(key)
+        if not self._runs.admit(key, run_of(route)):
+            return False
+        if route[0] == 1 and 0 in self._lanes.get(key, ()):
+            self.forget(key)  # it has dialled anew, so its other lanes are gone
         if key not in self._lanes and len(self._lanes) >= 2 * MAX_PEERS:
             self.forget(min(self._turns, key=self._turns.__getitem__))  # the one that has been sent least
         lanes = self._lanes.setdefault(key, {})

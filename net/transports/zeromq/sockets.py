@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import secrets
 import socket
 import sys
 import time
@@ -15,7 +16,8 @@ import zmq
 from ....sim.errors import NetworkError
 from ...limits import MAX_MESSAGE_BYTES
 
-ID_BYTES = 16  # of a routing id, whose first byte is its lane plus one
+ID_BYTES = 16  # of a routing id: its lane plus one, its program's run, and random bytes
+_RUN_BYTES = 4
 # Plain ints, as these are used for every message and pyzmq's enums are slow.
 MORE = int(zmq.RCVMORE)
 NOW = int(zmq.DONTWAIT)
@@ -36,12 +38,20 @@ def _can_limit_retransmission() -> bool:
     return True
 
 
+def run_of(routing_id: bytes) -> bytes:
+    return routing_id[1 : 1 + _RUN_BYTES]
+
+
 class Sockets:
     def __init__(self) -> None:
         if not zmq.has("curve"):
             raise NetworkError("this build of ZeroMQ has no CURVE encryption; install pyzmq from its wheel")
         self.context = zmq.Context()
         self.poller = zmq.Poller()  # of every socket, for waiting
+        self._run = secrets.token_bytes(_RUN_BYTES)
+
+    def routing_id(self, lane: int) -> bytes:
+        return bytes([lane + 1]) + self._run + secrets.token_bytes(ID_BYTES - 1 - _RUN_BYTES)
 
     def open(self, kind: int, endpoint: str, queue_messages: int) -> Any:
         made = self.context.socket(kind)

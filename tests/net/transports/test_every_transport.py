@@ -141,6 +141,20 @@ def test_a_guest_that_has_timed_out_reconnects_to_its_seat(network):
     assert table.of(host, rt.PeerJoined) == [rt.PeerJoined(1, (1,))] * 2
 
 
+def test_of_two_programs_with_one_identity_the_older_ends(network, tmp_path):
+    table = Table(guests=0, network=network, players=2)
+    older = table.join(identity=tmp_path / "key")
+    table.run(until=lambda: older.confirmed_frame > 5)
+    newer = table.join(identity=tmp_path / "key")
+    table.run(until=lambda: newer.confirmed_frame > older.confirmed_frame + 5)
+    older._local.options = replace(older._local.options, timeout_s=0.3, reconnect_s=1)
+    table.run(until=lambda: not older.running)
+    frame = table.host.frame + 5
+    table.run(until=lambda: min(table.host.confirmed_frame, newer.confirmed_frame) > frame)
+    table.assert_lawful(frame, [table.host, newer])
+    assert newer.seats == (1,) and not table.of(newer, rt.Reconnecting)
+
+
 def test_a_refusal_a_kick_and_the_hosts_goodbye_arrive_with_their_reasons(network):
     table = Table(guests=2, network=network, players=4)
     table.peers.append(stranger := network.join(shooter(version="2")))
