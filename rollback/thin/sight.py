@@ -25,8 +25,8 @@ def _place_of(block: Block) -> list[Column]:
     return found
 
 
-def _cells(place: list[Column], memory: Memory, rows: Rows) -> NDArray[np.int64]:
-    return np.array([column.over(memory)[rows] for column in place], np.int64)
+def _is_blank(place: list[Column], memory: Memory, rows: Rows) -> NDArray[np.bool_]:
+    return np.asarray(np.all([column.over(memory)[rows] == column.leaf.default for column in place], axis=0))
 
 
 class Sight:
@@ -66,7 +66,7 @@ class Sight:
     def jumped(self, before: bytes, after: bytes, teleported: Collection[int]) -> Collection[int]:
         """The rows that must not slide from one state that was shown to another.
 
-        With secrets, a teleport is told only of a row that is seen to move, or it would give a hidden row
+        With secrets, a teleport is told only of a row that is seen to change, or it would give a hidden row
         away. A row whose place has been blanked to its default, or has ceased to be, jumps too.
         """
         if self.layout is None or self._game.hide is None:
@@ -77,19 +77,21 @@ class Sight:
         second = memory_of(after)
         jumped: set[int] = set()
         for number, (block, place) in enumerate(zip(self.layout.blocks, self._places, strict=True)):
-            if not place:
+            blending = [column for column in block.columns if column.leaf.blend != "snap"]
+            if not blending:
                 continue
             handles = handles_in(block, second)
             ours, theirs = matched(handles, handles_in(block, first))
             if handles is None:
                 handles = table_handles(number, block.size)
             handles = handles[ours]
-            was = _cells(place, first, theirs)
-            now = _cells(place, second, ours)
-            blank = np.array([[column.leaf.default] for column in place])
-            jumps = (was == blank).all(axis=0) != (now == blank).all(axis=0)
+            jumps = np.zeros(len(handles), bool)
+            if place:
+                jumps |= _is_blank(place, first, theirs) != _is_blank(place, second, ours)
             if teleported:
                 told = every_row(number << 1) in teleported or np.isin(handles, list(teleported))
-                jumps |= told & (was != now).any(axis=0)
+                for column in blending:
+                    changed = column.over(first)[theirs] != column.over(second)[ours]
+                    jumps |= told & changed.any(axis=tuple(range(1, changed.ndim)))
             jumped.update(handles[jumps].tolist())
         return jumped

@@ -127,6 +127,32 @@ def test_angles_snaps_teleports_and_rows_by_handle(thin, compiled):
         assert sum(shown for shown, _ in itertools.groupby(y in row for row in sparks)) == 1
 
 
+@pytest.mark.parametrize("field", ["aim", "trail"])
+def test_with_secrets_a_teleport_holds_whichever_field_has_jumped(field):
+    class Turret(rt.Record):
+        pos: Vec2
+        aim: Fixed
+
+    class Snake(rt.Record):
+        trail: rt.FixedArray = rt.array(2)
+
+    class Yard(rt.State):
+        turrets: rt.Table[Turret] = rt.table(1)
+        snakes: rt.Table[Snake] = rt.table(1)
+
+    def jump(world, pads, ctx):
+        if ctx.frame % 20 == 0:
+            world.turrets[0].aim += 100
+            world.snakes[0].trail[1] += 100
+            ctx.teleport(world.turrets[0])
+            ctx.teleport(world.snakes[0])
+
+    game = rt.Game("yard", state=Yard, input=Pad, step=jump, hide=lambda world, seats: None)
+    read = {"aim": lambda view: view.turrets[0].aim, "trail": lambda view: view.snakes[0].trail[1]}[field]
+    drawn, _ = film(lambda frame: Pad(), seconds=3, game=game, read=read)
+    assert len(set(drawn)) > 3 and not any(value % 100 for value in drawn)
+
+
 def test_two_states_viewed_between_and_after():
     machine, states = Machine.start(GAME, 1, 0), []
     for frame, place in ((0, 100), (50, 150)):
