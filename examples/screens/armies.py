@@ -56,7 +56,9 @@ class Screen(base.Screen):
                     0, len(handles), MAX_SELECTED
                 ):  # a large army goes as blocks, side by side
                     shift = rt.Vec2(0, (2 * start + MAX_SELECTED - len(handles)) * 66 // MAX_SELECTED)
-                    to = rt.Vec2(*event.pos) + shift * (len(handles) > MAX_SELECTED)
+                    to = rt.Vec2(*event.pos)
+                    if len(handles) > MAX_SELECTED:
+                        to += shift
                     self._moves.append(Move(units=tuple(handles[start : start + MAX_SELECTED]), to=to))
         return Orders(orders=(self._moves.popleft(),) if self._moves else ())
 
@@ -82,7 +84,7 @@ class Screen(base.Screen):
         for seat, count in enumerate(np.bincount(seats).tolist()):
             write(
                 surface,
-                f"{count:,}" + " (you)" * (seat in peer.seats),
+                f"{count:,} (you)" if seat in peer.seats else f"{count:,}",
                 28,
                 COLOURS[seat],
                 midtop=(300 + 120 * seat, 8),

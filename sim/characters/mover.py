@@ -9,7 +9,7 @@ from ..numbers.vec2 import Vec2
 from ..physics.figures import Capsule, checked_vector, figure_of
 from ..physics.limits import ALL_LAYERS
 from ..physics.rows import Body
-from ..physics.space import Space
+from ..physics.space import Space, handle_of
 from ..schema.handles import NO_HANDLE, Handle
 from .pieces import Area, Obstacle, pieces_near, pieces_of_space
 from .solving import Gait, Move, Push, solve
@@ -52,7 +52,7 @@ def move(
     drop: bool = False,
     mass: Fixed | int = 0,
     mask: int = ALL_LAYERS,
-    ignore: Handle[Body] = NO_HANDLE,
+    ignore: Body | Handle[Body] = NO_HANDLE,
 ) -> Move:
     """Move a character by `motion` among shapes, platforms and a space, once those have moved this frame.
 
@@ -79,7 +79,7 @@ def move(
 
     # It may be pushed out by twice its size, and carried by about its size before a second look is needed.
     reach = 4 * size + Fixed(step) + (abs(motion.x) + abs(motion.y)) * (1 + tan(Fixed(max_slope)))
-    area = Area(shape.pos.x.raw, shape.pos.y.raw, reach.raw, int(mask), int(ignore))
+    area = Area(shape.pos.x.raw, shape.pos.y.raw, reach.raw, int(mask), handle_of(ignore))
     pieces = pieces_near(area, obstacles)
     fastest = Fixed(0)
     for piece in pieces:

@@ -62,7 +62,9 @@ def where(mask: Any, yes: Any, no: Any) -> Any:
     """`yes` where the mask is true and `no` elsewhere. Both are computed first."""
     if isinstance(mask, bool | np.bool_):
         arrays = isinstance(yes, FixedArray | IntArray) or isinstance(no, FixedArray | IntArray)
-        return (yes if mask else no) if arrays else _unify(yes, no)[not mask]
+        if not arrays:
+            yes, no = _unify(yes, no)
+        return yes if mask else no
     mask = mask_of(mask)
     if isinstance(yes, Vectors) and isinstance(no, Vectors):
         return yes._zip(lambda first, second: where(mask, first, second), no)

@@ -161,6 +161,11 @@ def is_behind(a: Hull, b: Hull) -> bool:
 
 
 @never_inlined
+def tolerance(dx: int, dy: int) -> int:
+    """How near counts as touching, on a move this long."""
+    return TOUCH + ((abs(dx) + abs(dy)) >> 26)
+
+
 def sweep(a: Hull, b: Hull, dx: int, dy: int) -> tuple[int, Gap]:
     """The fraction of the move (dx, dy) after which `b` meets `a`, or `MISS`, and their gap there.
 
@@ -168,7 +173,7 @@ def sweep(a: Hull, b: Hull, dx: int, dy: int) -> tuple[int, Gap]:
     distance is a convex function of the fraction, so following its slope never goes too far.
     """
     size = abs(dx) + abs(dy)
-    near = TOUCH + (size >> 26)
+    near = tolerance(dx, dy)
     fraction = 0
     found = Gap(FAR, 0, 0, 0, 0)
     if is_behind(a, b):

@@ -10,7 +10,7 @@ from ..schema.handles import Handle
 from ..subset import never_inlined
 from .figures import Figure
 from .fine import FAR, ONE, direction, mul, rounded, turned
-from .gaps import TOUCH, Gap, gap, is_behind, sweep
+from .gaps import TOUCH, Gap, gap, is_behind, sweep, tolerance
 from .hulls import TILE_EDGE, Hull, bounds, hull_of
 from .limits import MAX_OFFSET, MAX_PLACE, TOO_FAR, TOO_LONG, shift_of, within
 from .poses import extent, in_frame, placed_hull, pose_of
@@ -37,7 +37,7 @@ class Hit(NamedTuple):
     distance: Fixed
     """How far the ray or the shape has gone."""
     fraction: Fixed
-    """The same as a part of the whole way, rounded down."""
+    """The same as a part of the whole way, to the nearest step."""
 
 
 class Overlap(NamedTuple):
@@ -204,6 +204,12 @@ def _add_buried(space: SpaceState, probe: Hull, wanted: Filter, found: list[Find
                 found.append(_finding(shape.body, shape.inner.whole, way, way.distance, 0, shift))
 
 
+def _goes_in(at: Gap, fraction: int, dx: int, dy: int) -> bool:
+    """Whether the rest of a move leads past the surface that it has met. One that ends there does not."""
+    closing = -mul(at.nx, dx) - mul(at.ny, dy)
+    return mul(closing, ONE - fraction) - max(at.distance, 0) > tolerance(dx, dy)
+
+
 def search(space: SpaceState, query: Search) -> tuple[Finding, ...]:
     unit = space.inner.unit
     figure = query.figure
@@ -228,7 +234,8 @@ def search(space: SpaceState, query: Search) -> tuple[Finding, ...]:
                 found.append(_finding(body, shape, at, at.distance, 0, shift))
             continue
         fraction, at = sweep(hull, probe, dx, dy)
-        if fraction <= ONE and not (is_point and fraction == 0 and at.distance < -TOUCH):
+        starts_inside = is_point and fraction == 0 and at.distance < -TOUCH
+        if fraction <= ONE and not starts_inside and _goes_in(at, fraction, dx, dy):
             way = mul(direction(dx, dy)[2], fraction)
             _insert(found, _finding(body, shape, at, way, fraction, shift), query.only_first)
     return tuple(found)

@@ -72,7 +72,7 @@ def _hit(found: Finding) -> Hit:
     return Hit(found.body, found.shape, found.point, found.normal, found.distance, fraction)
 
 
-def _handle(row: Any) -> int:
+def handle_of(row: Any) -> int:
     if isinstance(row, int):
         return int(row)
     if not isinstance(row, (Body, Shape, Joint)):
@@ -152,12 +152,12 @@ class Space(SpaceState):
             >>> crate.mass, crate.center
             (Fixed(8), Vec2(0, 1))
         """
-        owner = self.bodies.get(_handle(body))
+        owner = self.bodies.get(handle_of(body))
         if owner is None:
             raise StaleError(GONE)
         material = material_of(density, friction, bounce, layer, mask, sensor)
         made = self.shapes.get(
-            _add(self, _handle(owner), owner.kind, figure_of(shape), Fixed(angle), material)
+            _add(self, handle_of(owner), owner.kind, figure_of(shape), Fixed(angle), material)
         )
         assert made is not None
         return made
@@ -186,7 +186,9 @@ class Space(SpaceState):
             >>> rope = space.join(a, b, physics.Distance(a.pos, b.pos), limits=(0, 6))
         """
         tuning = tuning_of(limits, hertz, damping, motor_speed, motor_force)
-        made = self.joints.get(_join(self, _handle(a), _handle(b), placing_of(joint), tuning, bool(collide)))
+        made = self.joints.get(
+            _join(self, handle_of(a), handle_of(b), placing_of(joint), tuning, bool(collide))
+        )
         assert made is not None
         return made
 
@@ -204,7 +206,7 @@ class Space(SpaceState):
             >>> space.get(handle) is None
             True
         """
-        _remove(self, _handle(row))
+        _remove(self, handle_of(row))
 
     def corners(self, shape: Shape | Handle[Shape]) -> tuple[Vec2, ...]:
         """Where a shape's corners are: one for a circle, and two for a capsule or a segment.
@@ -214,9 +216,9 @@ class Space(SpaceState):
             >>> [space.corners(shape) for shape in space.shapes]
             [(Vec2(3, 0), Vec2(7, 0))]
         """
-        return _corners(self, _handle(shape))
+        return _corners(self, handle_of(shape))
 
-    def anchors(self, joint: Joint) -> tuple[Vec2, Vec2]:
+    def anchors(self, joint: Joint | Handle[Joint]) -> tuple[Vec2, Vec2]:
         """Where a joint holds each of its bodies.
 
         Examples:
@@ -225,10 +227,13 @@ class Space(SpaceState):
             >>> space.anchors(space.join(a, b, physics.Revolute(Vec2(2, 0))))
             (Vec2(2, 0), Vec2(2, 0))
         """
-        a, b = self.bodies.get(joint.a), self.bodies.get(joint.b)
+        row = self.joints.get(handle_of(joint))
+        if row is None:
+            raise StaleError("this joint has been removed")
+        a, b = self.bodies.get(row.a), self.bodies.get(row.b)
         if a is None or b is None:
             raise StaleError(GONE)
-        inner = joint.inner
+        inner = row.inner
         shift = shift_of(self.unit)
         at_a = Vec2(Fixed.from_raw(inner.a_x >> shift), Fixed.from_raw(inner.a_y >> shift))
         at_b = Vec2(Fixed.from_raw(inner.b_x >> shift), Fixed.from_raw(inner.b_y >> shift))
@@ -273,7 +278,7 @@ class Space(SpaceState):
         end: Vec2,
         *,
         mask: int = ALL_LAYERS,
-        ignore: Handle[Body] = NO_HANDLE,
+        ignore: Body | Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> Hit | None:
         """The first shape that the line from `start` to `end` enters, but for one that holds the start.
@@ -286,7 +291,7 @@ class Space(SpaceState):
             Vec2(4, 0)
         """
         way = checked_vector(end, "a ray's end") - checked_vector(start, "a ray's start")
-        found = self._cast(start, 0, way, True, filter_of(mask, _handle(ignore), sensors))
+        found = self._cast(start, 0, way, True, filter_of(mask, handle_of(ignore), sensors))
         return _hit(found[0]) if len(found) else None
 
     def raycast_all(
@@ -295,7 +300,7 @@ class Space(SpaceState):
         end: Vec2,
         *,
         mask: int = ALL_LAYERS,
-        ignore: Handle[Body] = NO_HANDLE,
+        ignore: Body | Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> tuple[Hit, ...]:
         """Every shape that the line enters, nearest first.
@@ -307,7 +312,7 @@ class Space(SpaceState):
             [Fixed(4), Fixed(8)]
         """
         way = checked_vector(end, "a ray's end") - checked_vector(start, "a ray's start")
-        return tuple(map(_hit, self._cast(start, 0, way, False, filter_of(mask, _handle(ignore), sensors))))
+        return tuple(map(_hit, self._cast(start, 0, way, False, filter_of(mask, handle_of(ignore), sensors))))
 
     def cast(
         self,
@@ -316,7 +321,7 @@ class Space(SpaceState):
         *,
         angle: Fixed | int = 0,
         mask: int = ALL_LAYERS,
-        ignore: Handle[Body] = NO_HANDLE,
+        ignore: Body | Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> Hit | None:
         """The first shape that this one meets on its way. One that it starts in is met if it goes deeper.
@@ -326,7 +331,7 @@ class Space(SpaceState):
             >>> space.cast(rt.Circle(Vec2(0, 0), 1), Vec2(10, 0)).distance
             Fixed(3)
         """
-        found = self._cast(shape, angle, motion, True, filter_of(mask, _handle(ignore), sensors))
+        found = self._cast(shape, angle, motion, True, filter_of(mask, handle_of(ignore), sensors))
         return _hit(found[0]) if len(found) else None
 
     def cast_all(
@@ -336,11 +341,11 @@ class Space(SpaceState):
         *,
         angle: Fixed | int = 0,
         mask: int = ALL_LAYERS,
-        ignore: Handle[Body] = NO_HANDLE,
+        ignore: Body | Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> tuple[Hit, ...]:
         """Every shape that this one meets on its way, nearest first."""
-        found = self._cast(shape, angle, motion, False, filter_of(mask, _handle(ignore), sensors))
+        found = self._cast(shape, angle, motion, False, filter_of(mask, handle_of(ignore), sensors))
         return tuple(map(_hit, found))
 
     def overlapping(
@@ -350,7 +355,7 @@ class Space(SpaceState):
         angle: Fixed | int = 0,
         margin: Fixed | int = 0,
         mask: int = ALL_LAYERS,
-        ignore: Handle[Body] = NO_HANDLE,
+        ignore: Body | Handle[Body] = NO_HANDLE,
         sensors: bool = False,
     ) -> tuple[Overlap, ...]:
         """The shapes and segments that a shape or a point overlaps, or is nearer to than the margin.
@@ -360,6 +365,6 @@ class Space(SpaceState):
             >>> [found.body == ball.handle for found in space.overlapping(Vec2(5, 0))]
             [True]
         """
-        wanted = filter_of(mask, _handle(ignore), sensors)
+        wanted = filter_of(mask, handle_of(ignore), sensors)
         query = Search(figure_of(shape), Fixed(angle), Vec2(0, 0), Fixed(margin), True, False, wanted)
         return tuple(Overlap(f.body, f.shape, f.point, f.normal, -f.distance) for f in _search(self, query))

@@ -77,7 +77,8 @@ def _sunlight(points: Any, normal: Vec3) -> Any:
     light = np.zeros(points.shape[:2])
     for at in np.ndindex(light.shape) if facing > 0 else ():
         start = Vec3(*map(Fixed.from_float, points[at])) + (normal + _TO_THE_SUN) / 16
-        light[at] = facing * (geometry3.raycast(start, start + _TO_THE_SUN * 20, yard.MESH) is None)
+        if geometry3.raycast(start, start + _TO_THE_SUN * 20, yard.MESH) is None:
+            light[at] = facing
     padded = np.pad(light, 1, mode="edge")
     return (4 * light + padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]) / 8
 

@@ -124,7 +124,8 @@ class Code:
         bit = self._bit(condition)
         yes = self.block()
         no = self.block()
-        self.emit(f"br i1 {bit}, label %{yes.name}, label %{no.name}" + ", !prof !1" * likely)
+        weights = ", !prof !1" if likely else ""
+        self.emit(f"br i1 {bit}, label %{yes.name}, label %{no.name}{weights}")
         return yes, no
 
     def usually(self, condition: Part, quick: Callable[[], Part], slow: Callable[[], Part]) -> Part:

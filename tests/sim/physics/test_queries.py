@@ -3,13 +3,14 @@
 import math
 from itertools import combinations, pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from physicskit import UNITS, Lab, fixed
 from pytest import approx
 
 import retick as rt
-from retick import Vec2, physics
+from retick import Vec2, characters, physics
 
 CLOSE = 3e-4  # metres
 places = st.builds(
@@ -202,3 +203,40 @@ def test_filters_and_what_a_query_sees():
     assert [hit.point for hit in space.raycast_all(start, end)] == [lab.vec(0.5, 0), Vec2(20_000, 0)]
     assert not space.overlapping(rt.Box(Vec2(2, 0), lab.vec(0.5, 0.5)))  # which only touches
     assert space.raycast(start, start) is None
+
+
+@pytest.mark.parametrize("unit", [1, 32])
+@pytest.mark.parametrize("start", [(0, 0), (-7, 3), (3, -8)])
+def test_a_ray_or_a_cast_that_ends_on_a_surface_misses_as_in_the_other_kits(unit, start):
+    class Walled(rt.State):
+        space: physics.Space = physics.space(bodies=4, unit=unit)
+
+    space = rt.run(rt.Game("walled", state=Walled, input=rt.Input, step=print), []).space
+    wall = rt.Box(Vec2(5, 0) * unit, Vec2(1, 9) * unit)
+    space.add(wall, kind="static")
+    start = Vec2(*start) * unit
+    on_it = Vec2(4, 0) * unit
+    past_it = on_it + Vec2(unit, 0) / 1000
+    assert space.raycast(start, on_it) is rt.raycast(start, on_it, wall) is None
+    assert space.raycast(start, past_it) and rt.raycast(start, past_it, wall)
+    ball = rt.Circle(start - Vec2(unit, 0), unit)
+    assert space.cast(ball, on_it - start) is None and space.cast(ball, past_it - start)
+
+
+def test_rows_and_their_handles_are_taken_alike():
+    class Few(rt.State):
+        space: physics.Space = physics.space(bodies=4)
+
+    space = rt.run(rt.Game("few", state=Few, input=rt.Input, step=print), []).space
+    a = space.add(rt.Circle(Vec2(0, 0), 1))
+    b = space.add(rt.Circle(Vec2(4, 0), 1))
+    joint = space.join(a, b, physics.Distance(at_a=a.pos, at_b=b.pos))
+    handle = joint.handle
+    assert joint.kind is physics.JointKind.DISTANCE
+    assert space.anchors(joint) == space.anchors(handle) == (a.pos, b.pos)
+    hero = rt.Circle(Vec2(-3, 0), 1)
+    moves = [characters.move(hero, Vec2(4, 0), space, ignore=which).pos for which in (a, a.handle, b)]
+    assert moves[0] == moves[1] == Vec2(1, 0) != moves[2]
+    space.remove(joint)
+    with pytest.raises(rt.StaleError, match="joint has been removed"):
+        space.anchors(handle)
