@@ -26,7 +26,9 @@ plugins:
             members_order: [__all__, source]
             merge_init_into_class: true
             separate_signature: true
+            show_attribute_values: false
             show_bases: false
+            show_labels: false
             show_if_no_docstring: true
             show_signature_annotations: true
             show_source: false

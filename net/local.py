@@ -6,6 +6,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..rollback.diagnose.desyncs import Diagnosis, Evidence
@@ -94,10 +95,22 @@ class Local:
         if self.replica:
             return self.replica.engine
         session = self.session
+        is_guess = session.me is None
         placeholder = self._placeholder
-        if not placeholder or (placeholder.origin.players != session.players and not session.dropping_in):
-            placeholder = self._placeholder = Engine(self.game, origin_of(self.game, session.players, 0))
+        is_outdated = placeholder and not is_guess and placeholder.origin.players != session.players
+        if not placeholder or (is_outdated and not session.dropping_in):
+            placeholder = self._placeholder = self._guess() if is_guess else self._stand_in(session.players)
         return placeholder
+
+    def _stand_in(self, players: int) -> Engine:
+        return Engine(self.game, origin_of(self.game, players, 0))
+
+    def _guess(self) -> Engine:
+        """The host has not said how many seats there are, so take the most that `setup` is ready for."""
+        for players in range(self.session.players, 1, -1):
+            with suppress(Exception):  # a real fault of `setup` raises once the number is known
+                return self._stand_in(players)
+        return self._stand_in(1)
 
     def prepare(self, origin: Origin, *, foreign: bool = False) -> Replica:
         """Make the replica for a match, unless the one at hand is at that origin and unused."""

@@ -134,6 +134,16 @@ def _resumed(game: Game, fresh: Origin, given: Mapping[str, Any]) -> Resumption:
     return resumed
 
 
+def players_of(game: Game, players: int | None, given: dict[str, Any]) -> int:
+    """A match to resume knows how many it had. It is read here, and left in `given` for `match_of`."""
+    if players is not None:
+        return players
+    if given.get("resume") is None:
+        raise TypeError("give players=, the number of seats; only a match to resume knows its own")
+    resumed = given["resume"] = resumption(game, given["resume"], given.get("settings"))
+    return resumed.origin.players
+
+
 def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> MatchOptions:
     """The host's options for everyone, checked."""
     seed, frames, late, least = (given.get(name) for name in ("seed", "frames", "late", "min_players"))

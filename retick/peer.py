@@ -273,7 +273,7 @@ class Peer(Controls, Generic[W, P, S_co, F_co]):
 
         Examples:
             >>> peer.save("evening.save", overwrite=True)
-            >>> rt.local(game, players=1, resume="evening.save").close()
+            >>> rt.local(game, resume="evening.save").close()
         """
         replica = self._local.replica
         if replica is None:

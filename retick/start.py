@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-from .arguments import GuestArguments, HostArguments, match_of, options_of
+from .arguments import GuestArguments, HostArguments, match_of, options_of, players_of
 from .dialling import DEFAULT_ADDRESS, Listening, dial, token_of
 from .files import DEFAULT_REPORTS, Files
 from .net.authority.authority import Authority
@@ -38,7 +38,7 @@ def host(
     game: Game[W, P, S_co, F_co],
     address: str = DEFAULT_ADDRESS,
     *,
-    players: int,
+    players: int | None = None,
     seats: int = 1,
     advertise: str | None = None,
     identity: FilePath | None = None,
@@ -48,15 +48,17 @@ def host(
 ) -> Peer[W, P, S_co, F_co]:
     """Listen for guests, and return at once. The match begins when all `players` seats are taken.
 
-    Port 0 picks a free one. `seats` is how many this peer plays, and `advertise` is the address to put in
-    the invite. `identity` is a file as for `join`, by which a resumed save knows this player's seats.
+    Only with `resume=` may `players` be left out. Port 0 picks a free one. `seats` is how many this peer
+    plays, and `advertise` is the address to put in the invite. `identity` is a file as for `join`, by which
+    a resumed save knows this player's seats.
 
     With the address of a `relay`, guests join from anywhere by a room code, and no port need be open.
     `relay_token` is for a relay that asks for one. An `address` that begins with `udp://` uses QUIC too,
     with no relay. Both need the `internet` extra. docs/networking.md lists the other options.
     """
-    match = match_of(game, players, seats, options)
-    own = options_of(game, seats, options, HostArguments)
+    given: dict[str, Any] = {**options}
+    match = match_of(game, players_of(game, players, given), seats, given)
+    own = options_of(game, seats, given, HostArguments)
     listening = Listening.of(address, advertise, relay, relay_token)
     private = None if identity is None else identity_at(identity)
     own = replace(own, key=key_of(private) if private else b"", lossy=listening.quic)
@@ -97,15 +99,20 @@ def join(
 
 
 def local(
-    game: Game[W, P, S_co, F_co], *, players: int, seats: int | None = None, **options: Unpack[HostArguments]
+    game: Game[W, P, S_co, F_co],
+    *,
+    players: int | None = None,
+    seats: int | None = None,
+    **options: Unpack[HostArguments],
 ) -> Peer[W, P, S_co, F_co]:
     """A match on this machine alone, with the same loop as the others and no input delay.
 
     This peer plays every seat, unless `seats` says fewer: the others are then empty, or have `bots`.
     """
+    given: dict[str, Any] = {"delay": 0, "min_players": 0, **options}
+    players = players_of(game, players, given)
     if seats is None:
         seats = players
-    given = dict[str, Any]({"delay": 0, "min_players": 0, **options})
     match = match_of(game, players, seats, given)
     own = options_of(game, seats, given, HostArguments)
     own = replace(own, seat=0)  # whoever had the first seats in a save

@@ -207,7 +207,12 @@ class _Declared(Machine):
             self.context._past = Past(self._arena, origin.players)
             self._rules = _remembering(self.context._past, self._rules)
         if game.setup and (set_up or origin.state is None):
-            game.setup(self.world, self.context)
+            try:
+                game.setup(self.world, self.context)
+            except Exception as error:
+                seats = f"{origin.players} seats, of the game's max_players={game.max_players}"
+                error.add_note(f"in the setup of {game.name} for {seats}")
+                raise
             self._arena.settle()
         self._spare: _Declared | None = None
 

@@ -16,11 +16,13 @@ from games import SHOOTER, World, once, shooter, step
 
 import retick as rt
 from retick.sim.compiler.lowering import arithmetic
-from retick.testing import Failed, check, fresh
+from retick.testing import Failed, causes, check, fresh
 from retick.testing.loading import example_names
+from retick.testing.runs import Job
 from retick.testing.trials import cold_starts, cpu_features
 
 GALLERY = Path(broken.__file__)
+LATE = []
 
 
 def failure(game, folder, frames=150, **options):
@@ -188,3 +190,18 @@ def test_diff_matches_rows_by_handle_and_is_empty_only_for_equal_states():
     )
     with pytest.raises(TypeError, match="one game"):
         rt.diff(rt.run(SHOOTER, []), rt.run(broken.mended, []))
+
+
+def test_a_global_is_named_though_it_changes_only_after_the_watching_has_stopped(monkeypatch):
+    def late(world, pads, ctx):
+        if ctx.frame == 450:
+            LATE.append(1)
+
+    monkeypatch.setattr(causes, "_MAX_EVENTS", 2000)
+    game = shooter(step=late)
+    log = rt.Log(game, players=1, seed=0)
+    for _ in range(500):
+        log.append([game.input()])
+    assert list(causes.suspects(Job.of(log), game)) == [
+        "`LATE` in test_check.py changes during a step, and is not in the state"
+    ]

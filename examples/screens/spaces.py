@@ -119,12 +119,15 @@ def draw_contacts(surface: pygame.Surface, camera: Camera, space: physics.Space)
             )
 
 
+def _colour(body: physics.Body) -> str:
+    return _ASLEEP if body.asleep and body.kind == physics.Kind.DYNAMIC else _KINDS[body.kind]
+
+
 def draw_space(surface: pygame.Surface, camera: Camera, space: physics.Space) -> None:
     """Every shape in the colour of its body's kind, dimmed while it sleeps. A sensor is an outline."""
     for shape in space.shapes:
         if body := space.get(shape.body):
-            is_dim = body.asleep and body.kind == physics.Kind.DYNAMIC
-            line = _SENSOR if shape.sensor else _ASLEEP if is_dim else _KINDS[body.kind]
+            line = _SENSOR if shape.sensor else _colour(body)
             fill = None if shape.sensor else pygame.Color(line).lerp("black", 0.65)
             draw_shape(surface, camera, space, shape, line, fill)
     draw_contacts(surface, camera, space)

@@ -1,5 +1,8 @@
 """The table of commands."""
 
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
 from . import matches, play, plots, relay, replays, trials
@@ -11,6 +14,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"retick {version('retick')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    pass
+
+
 app.command()(play.play)
 app.command()(matches.match)
 app.command()(matches.host)

@@ -179,7 +179,9 @@ class Output:
                 results.print(f"peer {peer['peer']} could not be there at the end: {peer['message']}")
             for warning in report["warnings"]:
                 results.print(f"warning: {warning}", style="yellow")
-            if report["ok"] and report["warnings"]:
+            if report["ok"] and not report["frames"]:
+                results.print("Stopped before a frame was played")
+            elif report["ok"] and report["warnings"]:
                 results.print("Every peer ended on the bits of the offline run, but the match played badly")
             elif report["ok"]:
                 results.print("OK: every peer ended on the bits of the offline run", style="green")

@@ -69,10 +69,24 @@ class _Watcher:
     def __init__(self) -> None:
         self.found: dict[str, str] = {}  # the kind of each suspect
         self._seen: dict[tuple[str, str], Any] = {}
+        self._globals: dict[tuple[str, str], dict[str, Any]] = {}  # the module that holds each of those
         self._events = 0
 
     def _place(self, frame: FrameType) -> str:
         return f"{Path(frame.f_code.co_filename).name}:{frame.f_lineno}"
+
+    def _compare(self, filename: str, name: str, value: object) -> None:
+        now = _fingerprint(value)
+        if self._seen.setdefault((filename, name), now) != now:
+            self.found[
+                f"`{name}` in {Path(filename).name} changes during a step, and is not in the state"
+            ] = _OUTSIDE
+
+    def look_again(self) -> None:
+        """A long run outlasts the watching, but a global that has changed since still shows."""
+        for (filename, name), module in self._globals.items():
+            with suppress(Exception):
+                self._compare(filename, name, module[name])
 
     def _look(self, frame: FrameType) -> None:
         code = frame.f_code
@@ -81,9 +95,9 @@ class _Watcher:
             name: frame.f_globals[name] for name in (*code.co_names, code.co_name) if name in frame.f_globals
         }
         for name, value in (named | {name: frame.f_locals.get(name) for name in code.co_freevars}).items():
-            now = _fingerprint(value)
-            if self._seen.setdefault((code.co_filename, name), now) != now:
-                self.found[f"`{name}` in {file} changes during a step, and is not in the state"] = _OUTSIDE
+            self._compare(code.co_filename, name, value)
+            if name in named:
+                self._globals[code.co_filename, name] = frame.f_globals
             if isinstance(value, set | frozenset) and any(not isinstance(item, int) for item in value):
                 kind = _HASH if any(hash(item) != object.__hash__(item) for item in value) else _ADDRESS
                 self.found[
@@ -121,4 +135,5 @@ def suspects(job: Job, game: Game) -> dict[str, str]:
             job.record(game)
         finally:
             sys.setprofile(before)
+    watcher.look_again()
     return watcher.found

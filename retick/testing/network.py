@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Unpack
 
-from ..arguments import GuestArguments, HostArguments, match_of, options_of
+from ..arguments import GuestArguments, HostArguments, match_of, options_of, players_of
 from ..files import Files
 from ..net.node import Node
 from ..net.transports.link import Link
@@ -46,7 +46,7 @@ class Network:
         self,
         game: Game[W, P, S_co, F_co],
         *,
-        players: int,
+        players: int | None = None,
         seats: int = 1,
         identity: str | None = None,
         drift_percent: float = 0,
@@ -57,7 +57,8 @@ class Network:
             raise ValueError("this network already has its host")
         if options.get("seed") is None and options.get("resume") is None:
             options["seed"] = self._hub.seed
-        match = match_of(game, players, seats, options)
+        given: dict[str, Any] = {**options}
+        match = match_of(game, players_of(game, players, given), seats, given)
         own = replace(options_of(game, seats, options, HostArguments), key=_key_of(identity))
         end = End(self._hub, own.key or b"host", Link(), hosts=True, drift_percent=drift_percent)
         self._has_host = True

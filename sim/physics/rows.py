@@ -81,16 +81,21 @@ class Body(Record):
 
     pos: Vec2
     angle: Fixed = blend("angle")
+    """In radians, from +x toward +y. It counts whole turns too."""
     vel: Vec2
     spin: Fixed
     kind: Kind
     asleep: bool
     fixed_rotation: bool
     mass: Fixed = blend("snap", default=1)
+    """From its shapes, whenever one is attached or removed."""
     damping: Fixed = blend("snap")
+    """The speed falls to 37% in `1 / damping` seconds."""
     spin_damping: Fixed = blend("snap")
+    """The same for the spin."""
     gravity_scale: Fixed = blend("snap", default=1)
     force: Vec2 = blend("snap")
+    """It acts during the next step, and is then cleared. So is `torque`."""
     torque: Fixed = blend("snap")
     inner: BodyInner
 
@@ -210,10 +215,13 @@ class Shape(Record):
 
     body: Handle[Body]
     friction: Fixed = blend("snap")
+    """Two shapes use the geometric mean of theirs."""
     bounce: Fixed = blend("snap")
+    """From 0 to 1. Two shapes use the greater of theirs."""
     layer: int = bounded(0, ALL_LAYERS, default=1)
     mask: int = bounded(0, ALL_LAYERS, default=ALL_LAYERS)
     sensor: bool
+    """Whether it only reports touches, and pushes nothing."""
     inner: ShapeInner
 
     @property
@@ -263,14 +271,19 @@ class Joint(Record):
     b: Handle[Body]
     kind: JointKind
     collide: bool
+    """Whether the two bodies collide."""
     limited: bool
+    """Whether `position` is kept from `lower` to `upper`."""
     lower: Fixed = blend("snap")
     upper: Fixed = blend("snap")
     hertz: Fixed = blend("snap")
+    """The frequency of a spring toward `rest`; 0 for none."""
     damping: Fixed = blend("snap")
+    """Of the spring. 1 is just enough not to overshoot."""
     rest: Fixed = blend("snap")
     motor_speed: Fixed = blend("snap")
     motor_force: Fixed = blend("snap")
+    """The most force or torque with which the motor seeks `motor_speed`; 0 for none."""
     position: Fixed = blend("snap")
     force: Fixed = blend("snap")
     inner: JointInner

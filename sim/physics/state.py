@@ -70,8 +70,11 @@ class SpaceState(Group):
     """The fields of a `Space`, which the stages of the engine work on."""
 
     gravity: Vec2 = blend("snap")
+    """In lengths a second, each second."""
     sleep: bool = True
-    substeps: int = bounded(0, MAX_SUBSTEPS)  # 0 leaves it to the engine
+    """Whether bodies at rest fall asleep."""
+    substeps: int = bounded(0, MAX_SUBSTEPS)
+    """In each step. 0 leaves it to the engine."""
     inner: SpaceInner
     bodies: Pool[Body] = pool(DEFAULT_BODIES)
     shapes: Pool[Shape] = pool(shapes_for(DEFAULT_BODIES))

@@ -99,6 +99,8 @@ def restore(game: Game, save: Save, name: str, settings: Form | None = None) -> 
         return _upgraded(game, save, carrier, origin, name)
     if carrier.changes:
         advice = "to resume it, give the game an upgrade function"
+        if not carrier.stranded:
+            advice += ", which need do nothing unless it is to read a field that is gone"
         raise ReplayError(f"{name} does not fit the game: {_listed(carrier.changes)}; {advice}")
     if game.simulation:
         try:
