@@ -21,7 +21,9 @@ from ..testing.headless import Headless
 from ..testing.loading import GameName
 from ..testing.reports import match_report, peer_report
 from . import options as o
+from .match_files import files_of, replacing_traces, spare_the_game
 from .output import BAD_INPUT, FAILED, Output
+from .plans import plan_of
 from .processes import checked_transport, run_processes
 from .saving import DEFAULT_EVERY_S, Saver, stop_requests
 from .worker import describe, summary
@@ -54,7 +56,7 @@ def match(
     trace: o.Trace = None,
     overwrite: o.Overwrite = False,
     desync_reports: o.Reports = DEFAULT_REPORTS,
-    thin: Annotated[list[int] | None, Option(metavar="PEER", help="Make this guest a thin client.")] = None,
+    thin: o.ThinPeers = None,
     transport: Annotated[
         str, Option(metavar="zmq|udp|relay", help="ZeroMQ, QUIC, or QUIC by way of a relay of its own.")
     ] = "zmq",
@@ -70,10 +72,10 @@ def match(
     demo = sys.argv[1:] == ["match"]
     with out.guarded(BAD_INPUT):
         loaded = name.load()
-        plan = o.plan_of(context.params | (_DEMO if demo else {}), loaded.max_players)
+        plan = plan_of(context.params | (_DEMO if demo else {}), loaded.max_players)
         plan.check(loaded)
         transport = checked_transport(o.word(transport))
-        files = o.files_of(context.params)
+        files = files_of(context.params)
         if demo:  # it outlives the demo, for the command that is printed
             files[1]["desync_reports"] = tempfile.mkdtemp(prefix="retick-demo-")
     out.notes.print(
@@ -82,7 +84,7 @@ def match(
     )
     if demo:
         out.notes.print("peer 2's state will be corrupted on frame 300")
-    with out.guarded(FAILED), o.replacing_traces(files), out.progress(plan.frames, "frame") as show:
+    with out.guarded(FAILED), replacing_traces(files), out.progress(plan.frames, "frame") as show:
         report = run_processes(loaded, name, plan, transport, files, show, out.notes.print)
     out.report(report)
 
@@ -181,7 +183,7 @@ def host(
     name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
         loaded = name.load()
-        o.spare_the_game(context.params)
+        spare_the_game(context.params)
         if frame is not None and resume is None:
             raise ValueError("--frame goes with --resume")
         if save_every is not None and save is None:
@@ -255,7 +257,7 @@ def join(
     out = Output(json)
     name = GameName(game, tuple(settings or ()))
     with out.guarded(BAD_INPUT):
-        o.spare_the_game(context.params)
+        spare_the_game(context.params)
         added = o.link_of(context.params)
         peer = start.join(
             name.load(),

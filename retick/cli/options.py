@@ -1,35 +1,13 @@
 """The flags that several commands share, and the reading of their values."""
 
 import os
-import re
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from ..controls import Delay
 from ..dialling import DEFAULT_ADDRESS
-from ..files import folder_at, unused
 from ..net.transports.link import Link
-from ..sim.disk import check_writable, refuse_same
-from ..testing.faults import (
-    Corrupt,
-    Drift,
-    Fault,
-    Freeze,
-    Join,
-    Kick,
-    Kill,
-    Leave,
-    Outage,
-    Partition,
-    Pause,
-    Relink,
-    Restart,
-)
-from ..testing.plan import Plan
 
 _GAME_HELP = "An example's name, module:attr or file.py:attr."
 TOKEN_VARIABLE = "RETICK_RELAY_TOKEN"
@@ -102,6 +80,7 @@ Kills = Annotated[list[str] | None, _fault_flag("PEER@FRAME", "Let a peer die wi
 Partitions = Annotated[
     list[str] | None, _fault_flag("PEER@FRAME+MS[:PEERS]", "Cut a peer off from these others, or from all.")
 ]
+ThinPeers = Annotated[list[int] | None, Option(metavar="PEER", help="Make this guest a thin client.")]
 Migrate = Annotated[bool, Option("--migrate", help="Let a guest take over if the host goes.")]
 Relinks = Annotated[
     list[str] | None, _fault_flag("PEER@FRAME:RTT[,LOSS[,KBIT]]", "Change a guest's link in mid-match.")
@@ -109,55 +88,6 @@ Relinks = Annotated[
 Bandwidth = Annotated[
     float | None, Option(metavar="KBIT", help="Kilobits a second in each direction.", rich_help_panel=_LINK)
 ]
-
-_NUMBER = r"(\d*\.?\d+)"
-_AT = (r"(\d+)@(\d+)", "PEER@FRAME, as in 2@300")
-_LASTING = (r"(\d+)@(\d+)\+(\d+)(?:ms)?", "PEER@FRAME+MS, as in 1@300+250")
-_FAULT_FORMS: dict[Any, tuple[str, str]] = {
-    Corrupt: _AT,
-    Join: _AT,
-    Leave: _AT,
-    Kick: _AT,
-    Kill: _AT,
-    Partition: (
-        _LASTING[0] + r"(?::(\d+(?:,\d+)*))?(?::(up|down))?",
-        "PEER@FRAME+MS[:PEERS][:up|down], as in 0@300+2000:1,2",
-    ),
-    Relink: (
-        rf"{_AT[0]}:{_NUMBER}(?:ms)?(?:,{_NUMBER}%?(?:,{_NUMBER})?)?",
-        "PEER@FRAME:RTT[,LOSS[,KBIT]], as in 1@300:250,5",
-    ),
-    Freeze: _LASTING,
-    Pause: _LASTING,
-    Restart: _LASTING,
-    Outage: (_LASTING[0] + "(?::(up|down))?", _LASTING[1]),
-    Drift: (r"(\d+):([-+]?\d*\.?\d+)%?", "PEER:PERCENT, as in 1:-3"),
-}
-
-
-def _part(text: str) -> Any:
-    if text.isalpha():
-        return text
-    return int(text) if text.lstrip("+-").isdigit() else float(text)
-
-
-def _fault(kind: Any, parts: tuple[Any, ...]) -> Any:
-    if kind is not Partition:
-        return kind(*map(_part, filter(None, parts)))
-    peer, frame, ms, others, direction = parts
-    cut_from = tuple(map(int, others.split(","))) if others else ()
-    return Partition(int(peer), int(frame), int(ms), cut_from, direction or "both")
-
-
-def _faults(flags: dict[str, Any]) -> tuple[Fault, ...]:
-    faults = []
-    for kind, (pattern, form) in _FAULT_FORMS.items():
-        for text in flags.get(flag := kind.__name__.lower()) or ():
-            found = re.fullmatch(pattern, "".join(text.lower().replace("−", "-").split())[:100])
-            if not found:
-                raise ValueError(f"--{flag} takes {form}, not {text!r}")
-            faults.append(_fault(kind, found.groups()))
-    return tuple(faults)
 
 
 def delay_of(text: str) -> Delay:
@@ -195,99 +125,3 @@ def link_of(flags: dict[str, Any]) -> Link:
         kind=word(flags["link"]),
         kbit_per_s=flags.get("bandwidth"),
     )
-
-
-def plan_of(flags: dict[str, Any], max_players: int) -> Plan:
-    """The plan that the flags of `match` or `simulate` describe."""
-    return Plan(
-        peers=min(4, max_players) if flags["peers"] is None else flags["peers"],
-        spectators=flags.get("spectators", 0),
-        frames=flags["frames"],
-        seed=secrets.randbits(32) if flags["seed"] is None else flags["seed"],
-        link=link_of(flags),
-        delay=delay_of(flags["delay"]),
-        max_prediction=flags["max_prediction"],
-        late=word(flags["late"]),
-        timeout_s=flags["timeout"],
-        faults=_faults(flags),
-        thin=tuple(flags.get("thin") or ()),
-        focus=tuple(flags.get("focus") or ()),
-        matches=flags.get("matches", 1),
-        busy_lobby=flags.get("busy_lobby", False),
-        migrate=flags["migrate"],
-    )
-
-
-def spare_the_game(flags: dict[str, Any]) -> None:
-    """Raise if a file that is to be written is the game's source."""
-    source = flags["game"].strip()
-    for flag in ("record", "save", "out"):
-        refuse_same(
-            flags.get(flag), *(path for path in (source, source.rpartition(":")[0]) if path.endswith(".py"))
-        )
-
-
-def files_of(flags: dict[str, Any]) -> list[dict[str, Any]]:
-    """The host's options about files in a whole match, and each guest's."""
-    record = flags["record"]
-    trace = flags["trace"]
-    overwrite = flags["overwrite"]
-    spare_the_game(flags)
-    old = list(folder_at(trace).glob("peer-*.trace")) if trace else []
-    if old and not overwrite:
-        raise ValueError(f"{trace} already holds traces; choose another folder, or give --overwrite")
-    if record:
-        check_writable(record, overwrite)  # so that a bad path is known now
-    return [
-        {"record": record, "overwrite": True, "trace": trace},
-        {"trace": trace, "desync_reports": flags["desync_reports"]},
-    ]
-
-
-@contextmanager
-def replacing_traces(files: list[dict[str, Any]]) -> Iterator[None]:
-    """Old traces stay until the match in this block is over. Till then the new ones are in a subfolder."""
-    folder = folder_at(files[0]["trace"]) if files[0]["trace"] else None
-    old = list(folder.glob("peer-*.trace")) if folder else []
-    if not folder or not old:
-        yield
-        return
-    staging = folder_at(unused(folder / "unfinished"))
-    for options in files:
-        options["trace"] = staging
-    try:
-        yield
-        if new := [path.replace(folder / path.name) for path in list(staging.iterdir())]:
-            for path in set(old) - set(new):
-                path.unlink(missing_ok=True)
-    finally:
-        with suppress(OSError):  # it holds the traces of a match that broke off
-            staging.rmdir()
-
-
-def flags_of(plan: Plan) -> list[str]:
-    """The flags that describe a plan."""
-    link = plan.link
-    late = {"late": plan.late} if plan.late else {}
-    values: dict[str, Any] = {
-        "seed": plan.seed,
-        "peers": plan.peers,
-        "spectators": plan.spectators,
-        "frames": plan.frames,
-        "timeout": plan.timeout_s,
-        "link": link.kind,
-        "rtt": link.rtt_ms,
-    }
-    values |= {"jitter": link.jitter_ms, "loss": link.loss_percent, "delay": plan.delay, **late}
-    flags = [
-        f"--{name}={value}" for name, value in (values | {"max-prediction": plan.max_prediction}).items()
-    ]
-    flags += [f"--thin={peer}" for peer in plan.thin]
-    flags += [f"--focus={peer}" for peer in plan.focus]
-    if plan.matches > 1:
-        flags.append(f"--matches={plan.matches}")
-    if plan.busy_lobby:
-        flags.append("--busy-lobby")
-    if plan.migrate:
-        flags.append("--migrate")
-    return flags + [f"--{type(fault).__name__.lower()}={fault}" for fault in plan.faults]

@@ -22,6 +22,7 @@ from ..testing.headless import Headless
 from ..testing.loading import GameName
 from ..testing.network import Network
 from . import options as o
+from .match_files import spare_the_game
 from .output import BAD_INPUT, FAILED, Output
 from .replays import Rerun
 from .worker import describe
@@ -131,7 +132,7 @@ def play(
                 raise ValueError("--rerun goes with --replay")
             if relay and not (host or invite):
                 raise ValueError("--relay goes with --host, --join or --watch")
-            o.spare_the_game(context.params)
+            spare_the_game(context.params)
             loaded = GameName(game, tuple(settings or ())).load()
             screen = _screen_for(loaded)
             if rtt is None:

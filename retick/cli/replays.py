@@ -24,6 +24,7 @@ from ..testing.loading import GameName
 from ..testing.report_keys import Report
 from . import fields
 from . import options as o
+from .match_files import spare_the_game
 from .output import BAD_INPUT, FAILED, Output, output_file
 
 app = typer.Typer(help="Read a replay file or a desync report.", no_args_is_help=True)
@@ -276,7 +277,7 @@ def export(
         whole_number("every", every, 1, 1 << 40)
         if path:
             refuse_same(path, file)
-            o.spare_the_game({"game": game, "out": path})
+            spare_the_game({"game": game, "out": path})
             with output_file(path, overwrite) as binary, TextIOWrapper(binary, "utf-8", newline="") as text:
                 _write_csv(text, reel, columns, every)
         else:

@@ -18,7 +18,9 @@ from ..testing.loading import GameName
 from ..testing.simulation import rehearsed
 from ..testing.virtual import VirtualMatch
 from . import options as o
+from .match_files import files_of, replacing_traces
 from .output import BAD_INPUT, FAILED, Output
+from .plans import flags_of, plan_of
 
 
 def check(
@@ -90,7 +92,7 @@ def simulate(
     kick: o.Kicks = None,
     relink: o.Relinks = None,
     bandwidth: o.Bandwidth = None,
-    thin: Annotated[list[int] | None, Option(metavar="PEER", help="Make this guest a thin client.")] = None,
+    thin: o.ThinPeers = None,
     matches: Annotated[int, Option(metavar="N", help="Play this many, as rematches.")] = 1,
     busy_lobby: Annotated[
         bool, Option("--busy-lobby", help="Let lobby actions cross each other before each match.")
@@ -106,11 +108,11 @@ def simulate(
     out = Output(json)
     with out.guarded(BAD_INPUT):
         loaded = GameName(game, tuple(settings or ())).load()
-        plan = o.plan_of(context.params, loaded.max_players)
+        plan = plan_of(context.params, loaded.max_players)
         plan.check(loaded)
-        files = o.files_of(context.params)
+        files = files_of(context.params)
     out.notes.print(f"{loaded.name}: {plan.peers} peers, {plan.frames} frames, seed {plan.seed}")
-    with out.guarded(FAILED), o.replacing_traces(files), out.progress(plan.frames, "frame") as show:
+    with out.guarded(FAILED), replacing_traces(files), out.progress(plan.frames, "frame") as show:
         if record or trace or desync_reports:
             plan = rehearsed(loaded, plan)
         match = VirtualMatch(loaded, plan, lambda number: files[bool(number)])
@@ -155,7 +157,7 @@ def soak(
             if result["failures"]:
                 failed += 1
                 flags = [f"--set={setting}" for setting in name.settings]
-                flags += o.flags_of(soaking.plan_for(loaded, result["seed"], frames, migrate))
+                flags += flags_of(soaking.plan_for(loaded, result["seed"], frames, migrate))
                 result["command"] = shlex.join(["retick", "simulate", game, *flags])
                 out.notes.print(
                     f"seed {result['seed']}: {result['failures'][0]}\n  {result['command']}", style="red"

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from ...sim.disk import FilePath
 from ...sim.errors import ReplayError
 from ...sim.game import Game
-from ...sim.log import Log, checked_state, open_machine
+from ...sim.log import Log
 from ...sim.machine import Machine
+from ...sim.replaychecks import checked_state, open_machine
 from ...sim.replayfile import EVIDENCE, ReplayFile, create
 from ...sim.replaywriter import Writer
 from .diffs import Difference, diff_saved

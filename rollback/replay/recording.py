@@ -15,9 +15,9 @@ from xxhash import xxh3_64_intdigest
 from ...sim.disk import FilePath, check_writable, destination, whole_file
 from ...sim.errors import ReplayError
 from ...sim.game import Game
-from ...sim.log import checked_rows, checked_state, open_machine
 from ...sim.machine import Machine
 from ...sim.origin import Origin
+from ...sim.replaychecks import checked_rows, checked_state, open_machine
 from ...sim.replayfile import KEYFRAME, ReplayFile, create
 from ...sim.replaywriter import Writer
 from ..diagnose.diffs import Difference, diff_saved

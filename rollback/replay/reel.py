@@ -10,8 +10,9 @@ from xxhash import xxh3_64_intdigest
 from ...sim.disk import FilePath
 from ...sim.errors import ReplayError
 from ...sim.game import Game
-from ...sim.log import Log, checked_rows, checked_state, open_machine
+from ...sim.log import Log
 from ...sim.origin import Origin
+from ...sim.replaychecks import checked_rows, checked_state, open_machine
 from ...sim.replayfile import Block, ReplayFile
 from ...sim.schema.declare import whole_number
 

@@ -6,7 +6,7 @@ from clikit import report, retick
 from games import tally
 
 import retick as rt
-from retick.cli.options import flags_of
+from retick.cli.plans import flags_of
 from retick.net.authority.door import MATCH_IS_OVER
 from retick.net.authority.inheritance import Reception
 from retick.net.succession.succession import Succession

@@ -20,7 +20,7 @@ from typer.testing import CliRunner
 import retick as rt
 from retick.cli import trials
 from retick.cli.app import app
-from retick.cli.options import flags_of
+from retick.cli.plans import flags_of
 from retick.examples import tag
 from retick.testing import Corrupt, Failed, Join, Kick, Leave, Outage, Relink, Restart, simulate, soak
 from retick.testing.headless import Headless
