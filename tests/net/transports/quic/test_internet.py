@@ -283,8 +283,9 @@ def test_a_megabyte_for_a_joiner_at_20_percent_loss_stalls_nobody():
     assert joiner.state_at(joiner.confirmed_frame) == table.host.state_at(joiner.confirmed_frame)
 
 
-@pytest.mark.parametrize(("loss_percent", "packets"), [(0, range(60, 64)), (10, range(115, 135))])
+@pytest.mark.parametrize(("loss_percent", "packets"), [(0, range(60, 64)), (10, range(125, 143))])
 def test_a_host_sends_one_packet_a_frame_and_two_only_once_some_are_lost(loss_percent, packets):
+    """Under loss QUIC also acknowledges each gap at once, and the guest's 120 packets a second have 12."""
     internet = Internet(loss_percent=loss_percent)
     table = Table(SHOOTER, network=internet)
     table.run(until=lambda: table.host.frame > 240)
