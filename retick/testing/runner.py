@@ -34,6 +34,7 @@ class Runner:
         self.branch = 0  # of the fork that its game knows that it is on
         self.cut_off_until = 0.0  # by a partition
         self._damage = [fault.frame for fault in faults if isinstance(fault, Corrupt)]
+        self._to_come = list(self._damage)  # of those, as of the last tick
         self._repaired = -1
         self._first_seed = first_seed
         self._set_timer()
@@ -110,11 +111,14 @@ class Runner:
                 self.ending = event
             elif isinstance(event, Loading):
                 self._enter_match()
+        self._to_come = list(self.peer._local.corruptions)
 
     def _enter_match(self) -> None:
         if self.seed is not None:  # the faults are for the first match
+            # But the tick that has loaded this one may also have caught up with a corruption, and done it.
+            self._damage = [frame for frame in self._to_come if frame not in self.peer._local.corruptions]
+            self._repaired = -1
             self.player.call_off_faults()
-            self._damage = []
         self.seed = self.loaded_seed
         self.ending = None
         self.checked_to = 0

@@ -21,7 +21,7 @@ import retick as rt
 from retick.cli import trials
 from retick.cli.app import app
 from retick.cli.plans import flags_of
-from retick.examples import tag
+from retick.examples import duel, tag
 from retick.testing import Corrupt, Failed, Join, Kick, Leave, Outage, Relink, Restart, simulate, soak
 from retick.testing.headless import Headless
 from retick.testing.loading import GameName
@@ -215,3 +215,13 @@ def test_the_soak_draws_every_kind_of_trouble_and_its_flags_give_the_same_plan(m
     for plan in plans:
         CliRunner().invoke(app, ["simulate", "tag", *flags_of(plan)])
         assert replace(parsed[-1], faults=set(parsed[-1].faults)) == replace(plan, faults=set(plan.faults))
+
+
+def test_a_corruption_that_lands_in_a_rematch_is_known_to_be_injected():
+    """The guest misses the first match, and loads the second and passes frame 90 of it in one tick."""
+    plan = soak.plan_for(duel.game, 3030, 120, False)
+    match = VirtualMatch(duel.game, plan)
+    match.play()
+    assert plan.matches == 2 and match.runners[1].peer.stats.repairs == 1
+    assert not any("another state" in failure for failure in match.report()["failures"])
+    assert VirtualMatch(duel.game, plan).run()["ok"]
