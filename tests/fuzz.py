@@ -14,6 +14,8 @@ with atheris.instrument_imports(include=["retick"]):
 
 QUICK_INPUTS = 1_000_000
 SLOW_SECONDS = 300
+# Every decoder reads each input, and tracing a long one is slow. The `wire` target sends long messages.
+FLAGS = {"decoders": ["-max_len=128"]}
 
 
 def main(name, *flags):
@@ -22,7 +24,8 @@ def main(name, *flags):
     with tempfile.TemporaryDirectory() as folder:
         for number, data in enumerate(corpus()):
             Path(folder, str(number)).write_bytes(data)
-        atheris.Setup([sys.argv[0], folder, limit, "-rss_limit_mb=1024", "-timeout=20", *flags], target)
+        limits = [limit, "-rss_limit_mb=1024", "-timeout=20", *FLAGS.get(name, ())]
+        atheris.Setup([sys.argv[0], folder, *limits, *flags], target)
         atheris.Fuzz()
 
 

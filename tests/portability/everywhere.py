@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CHECKSUMS = "tests/portability/checksums.py"
 BASE = ["xxhash", "platformdirs"]
 NETWORK = ["pyzmq", "rich"]
+INTERNET = ["qh3", "spake2", "cryptography"]
 TESTING = ["pytest", "pytest-timeout", "hypothesis", "mpmath", "fixedpoint"]
 ARM_PACKAGES = (
     "python3.11-minimal libpython3.11-minimal libpython3.11-stdlib libc6 libgcc-s1 libstdc++6 "
@@ -116,7 +117,7 @@ def newest(folder):
     """Python 3.14 evaluates annotations lazily and has new bytecode, so more than the goldens is at stake."""
     run(python("3.14", folder), "-m", "venv", folder / "venv")
     interpreter = folder / "venv/bin/python"
-    packages = ["numpy", "llvmlite", "typer", "pygame-ce", *BASE, *NETWORK, *TESTING]
+    packages = ["numpy", "llvmlite", "typer", "pygame-ce", *INTERNET, *BASE, *NETWORK, *TESTING]
     run(interpreter, "-m", "pip", "install", "--quiet", *packages)
     variables = {"PYTHONPATH": ROOT, "RETICK_CACHE": folder / "cache"}
     check("goldens", interpreter, CHECKSUMS, "--compiled", **variables)
