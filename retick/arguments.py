@@ -18,7 +18,7 @@ from .sim.disk import FilePath
 from .sim.errors import no_such
 from .sim.game import Game
 from .sim.log import Log
-from .sim.origin import Origin, encoded, origin_of
+from .sim.origin import encoded, origin_of
 from .sim.schema.declare import whole_number
 from .sim.schema.forms import Profile, Settings
 
@@ -124,33 +124,28 @@ def options_of(
     return options
 
 
-def _resumed(game: Game, fresh: Origin, given: Mapping[str, Any]) -> Resumption:
+def _resumed(game: Game, players: int | None, given: Mapping[str, Any]) -> Resumption:
     resumed = resumption(game, given["resume"], given.get("settings"))
     origin = resumed.origin
-    if fresh.players != origin.players:
-        raise ValueError(f"the match to resume has {origin.players} players, not {fresh.players}")
+    if players not in (None, origin.players):
+        raise ValueError(f"the match to resume has {origin.players} players, not {players}")
     if given.get("seed") not in (None, origin.seed):
         raise ValueError(f"the match to resume has its own seed, {origin.seed}; leave that out")
     return resumed
 
 
-def players_of(game: Game, players: int | None, given: dict[str, Any]) -> int:
-    """A match to resume knows how many it had. It is read here, and left in `given` for `match_of`."""
-    if players is not None:
-        return players
-    if given.get("resume") is None:
+def match_of(game: Game, players: int | None, seats: int | None, given: Mapping[str, Any]) -> MatchOptions:
+    """The host's options for everyone, checked. With `seats` of None it plays every seat."""
+    if players is None and given.get("resume") is None:
         raise TypeError("give players=, the number of seats; only a match to resume knows its own")
-    resumed = given["resume"] = resumption(game, given["resume"], given.get("settings"))
-    return resumed.origin.players
-
-
-def match_of(game: Game, players: int, seats: int, given: Mapping[str, Any]) -> MatchOptions:
-    """The host's options for everyone, checked."""
     seed, frames, late, least = (given.get(name) for name in ("seed", "frames", "late", "min_players"))
     bits = 64 if getattr(game, "hide", None) else 32  # a guest could try every short seed against its hand
-    origin = origin_of(game, players, secrets.randbits(bits) if seed is None else seed, given.get("settings"))
-    start = Resumption(origin) if given.get("resume") is None else _resumed(game, origin, given)
-    seats = whole_number("seats", seats, 0, players)
+    if seed is None:
+        seed = secrets.randbits(bits)
+    fresh = origin_of(game, 1 if players is None else players, seed, given.get("settings"))  # it checks them
+    start = Resumption(fresh) if given.get("resume") is None else _resumed(game, players, given)
+    players = start.origin.players
+    seats = players if seats is None else whole_number("seats", seats, 0, players)
     window = whole_number(
         "max_prediction", given.get("max_prediction", DEFAULT_WINDOW), 0, limits.MAX_PREDICTION
     )

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-from .arguments import GuestArguments, HostArguments, match_of, options_of, players_of
+from .arguments import GuestArguments, HostArguments, match_of, options_of
 from .dialling import DEFAULT_ADDRESS, Listening, dial, token_of
 from .files import DEFAULT_REPORTS, Files
 from .net.authority.authority import Authority
@@ -56,9 +56,8 @@ def host(
     `relay_token` is for a relay that asks for one. An `address` that begins with `udp://` uses QUIC too,
     with no relay. Both need the `internet` extra. docs/networking.md lists the other options.
     """
-    given: dict[str, Any] = {**options}
-    match = match_of(game, players_of(game, players, given), seats, given)
-    own = options_of(game, seats, given, HostArguments)
+    match = match_of(game, players, seats, options)
+    own = options_of(game, seats, options, HostArguments)
     listening = Listening.of(address, advertise, relay, relay_token)
     private = None if identity is None else identity_at(identity)
     own = replace(own, key=key_of(private) if private else b"", lossy=listening.quic)
@@ -110,10 +109,7 @@ def local(
     This peer plays every seat, unless `seats` says fewer: the others are then empty, or have `bots`.
     """
     given: dict[str, Any] = {"delay": 0, "min_players": 0, **options}
-    players = players_of(game, players, given)
-    if seats is None:
-        seats = players
     match = match_of(game, players, seats, given)
-    own = options_of(game, seats, given, HostArguments)
+    own = options_of(game, match.origin.players if seats is None else seats, given, HostArguments)
     own = replace(own, seat=0)  # whoever had the first seats in a save
     return _peer(Node.hosting(game, own, match, Offline.now()), Offline(), options)

@@ -54,3 +54,10 @@ def test_a_match_to_resume_knows_its_number_of_seats(start, suffix, tmp_path):
 
 def test_the_command_knows_its_version():
     assert retick("--version")[1] == f"retick {version('retick')}\n"
+
+
+def test_wrong_settings_are_named_also_when_the_players_come_from_a_save(tmp_path):
+    with rt.local(SHOOTER, players=2) as peer:
+        peer.save(tmp_path / "save")
+    with pytest.raises(TypeError, match="settings"):
+        rt.local(SHOOTER, resume=tmp_path / "save", settings=5)

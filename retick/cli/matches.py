@@ -193,8 +193,8 @@ def host(
             saved: Any = None if resume is None else resumption(loaded, resume, frame=frame)
         for doubt in doubts:
             out.notes.print(f"warning: {doubt.message}", style="yellow")
-        if players is None:
-            players = 2 if saved is None else saved.origin.players
+        if players is None and saved is None:
+            players = 2
         saver = None
         if save is not None:
             saver = Saver(save, DEFAULT_EVERY_S if save_every is None else save_every)

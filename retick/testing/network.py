@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, Unpack
 
-from ..arguments import GuestArguments, HostArguments, match_of, options_of, players_of
+from ..arguments import GuestArguments, HostArguments, match_of, options_of
 from ..files import Files
 from ..net.node import Node
 from ..net.transports.link import Link
@@ -57,8 +57,7 @@ class Network:
             raise ValueError("this network already has its host")
         if options.get("seed") is None and options.get("resume") is None:
             options["seed"] = self._hub.seed
-        given: dict[str, Any] = {**options}
-        match = match_of(game, players_of(game, players, given), seats, given)
+        match = match_of(game, players, seats, options)
         own = replace(options_of(game, seats, options, HostArguments), key=_key_of(identity))
         end = End(self._hub, own.key or b"host", Link(), hosts=True, drift_percent=drift_percent)
         self._has_host = True
