@@ -1,6 +1,5 @@
 """The table of commands."""
 
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -18,6 +17,8 @@ app = typer.Typer(
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version  # here, so that no other command loads it
+
         print(f"retick {version('retick')}")
         raise typer.Exit
 

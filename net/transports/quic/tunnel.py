@@ -187,5 +187,7 @@ class Tunnel:
             self.due_at = math.inf
             return []
         soonest = now + (0.001 if self._backed_up or not self.established else _ACK_WAIT_S)
-        self.due_at = math.inf if timer is None else max(timer, soonest)
+        if timer is None:
+            timer = math.inf
+        self.due_at = timer if timer > soonest else soonest  # quicker than `max`, for every packet
         return packets
