@@ -35,6 +35,20 @@ def control_messages():
         yield found
 
 
+def _running(make):
+    """The match for the next input. `make` gives a new one now and then, and after `_start_over`."""
+    global _table, _uses
+    if not _uses % _INPUTS_PER_MATCH:
+        _table = make()
+    _uses += 1
+    return _table
+
+
+def _start_over():
+    global _uses
+    _uses = 0
+
+
 def new_table(**options):
     table = Table(GENERAL, guests=1, **{"rematch": True, "frames": 10_000} | options)
     table.join(seats=0, thin=True)
@@ -44,22 +58,19 @@ def new_table(**options):
 
 def wire(data):
     """The first byte picks the sender, and whether the rest is a whole message or a control message."""
-    global _table, _uses
-    if not _uses % _INPUTS_PER_MATCH:
-        _table = new_table()
-    _uses += 1
+    table = _running(new_table)
     choice, body = (data or b"\0")[0], data[1:]
-    sender = _table.peers[choice % 3]
+    sender = table.peers[choice % 3]
     for remote in connections(sender):
         if choice & 4:
             remote.channel.send(body)
         else:
             sender._transport.send([(remote.key, body, False)])
-    _table.run(seconds=1 / 60, rate=60)
-    for peer in _table.peers:
+    table.run(seconds=1 / 60, rate=60)
+    for peer in table.peers:
         assert len(peer.view.ships) and peer.settings.rounds and peer.number not in peer.stats.remotes
-    if not all(peer.phase == "playing" for peer in _table.peers):
-        _uses = 0
+    if not all(peer.phase == "playing" for peer in table.peers):
+        _start_over()
 
 
 def wire_corpus():
@@ -83,12 +94,9 @@ def new_court():
 
 def migration(data):
     """As `wire`, among four peers of a match that can migrate. The first byte may also bring a takeover."""
-    global _table, _uses
-    if not _uses % _INPUTS_PER_MATCH:
-        _table = new_court()
-    _uses += 1
+    table = _running(new_court)
     choice, body = (data or b"\0")[0], data[1:]
-    sender = _table.peers[choice % 4 % len(_table.peers)]
+    sender = table.peers[choice % 4 % len(table.peers)]
     if choice & 4:
         for remote in connections(sender):
             remote.channel.send(body)
@@ -97,15 +105,15 @@ def migration(data):
         uplink._connect(sender._local.now)
         uplink.host.channel._queue[0].data = body or b"\0"
     else:
-        keys = [b"", *(peer._transport.key for peer in _table.peers)]
+        keys = [b"", *(peer._transport.key for peer in table.peers)]
         sender._transport.send([(key, body, False) for key in keys])
     if choice == 0xF0:
-        _table.lose(sender, "close")
-    _table.run(seconds=3 / 60, rate=60)
-    for peer in _table.peers:
+        table.lose(sender, "close")
+    table.run(seconds=3 / 60, rate=60)
+    for peer in table.peers:
         assert len(peer.view.ships) and peer.settings.rounds
-    if len(_table.peers) < 3 or not all(peer.phase == "playing" for peer in _table.peers):
-        _uses = 0
+    if len(table.peers) < 3 or not all(peer.phase == "playing" for peer in table.peers):
+        _start_over()
 
 
 def migration_corpus():
@@ -162,15 +170,17 @@ def relay_corpus():
     return [bytes([0, min(len(packet), 255)]) + packet for packet in _packets()[0]]
 
 
+def new_quic_table():
+    table = Table(GENERAL, network=Internet(rtt_ms=0))
+    table.run(until=lambda: all(peer.frame > 5 for peer in table.peers), rate=60)
+    return table
+
+
 def quic(data):
     """The first byte picks the sender, and how far into the transport the rest gets before it is bad."""
-    global _table, _uses
-    if not _uses % _INPUTS_PER_MATCH:
-        _table = Table(GENERAL, network=Internet(rtt_ms=0))
-        _table.run(until=lambda: all(peer.frame > 5 for peer in _table.peers), rate=60)
-    _uses += 1
+    table = _running(new_quic_table)
     choice, body = (data or b"\0")[0], data[1:]
-    sender = _table.peers[choice % 2]._transport
+    sender = table.peers[choice % 2]._transport
     for line in sender._open.values():
         if choice & 2:
             line.tunnel.send_own(body)
@@ -178,9 +188,9 @@ def quic(data):
             sender._membership.forward(sender.now(), line.card.name, body[:1200])
         elif line.paths.best:
             sender._carrier.send(line.paths.best, body)
-    _table.run(seconds=1 / 60, rate=60)
-    if not all(peer.phase == "playing" and peer.stats.path for peer in _table.peers):
-        _uses = 0
+    table.run(seconds=1 / 60, rate=60)
+    if not all(peer.phase == "playing" and peer.stats.path for peer in table.peers):
+        _start_over()
 
 
 def quic_corpus():
